@@ -2,6 +2,7 @@ package spec
 
 import (
 	"os"
+	"slices"
 
 	"github.com/onsi/gomega"
 
@@ -127,10 +128,9 @@ func (s *span) read() error {
 	}
 	start, buf := s.parts[0].offset, s.parts[0].into
 	if len(s.parts) > 1 {
-		if s.buf == nil {
-			s.buf = make([]byte, MiB)
-		}
-		buf = s.buf[:s.end()-start]
+		length := int(s.end() - start)
+		s.buf = slices.Grow(s.buf[:0], length)
+		buf = s.buf[:length]
 		poison(buf)
 	}
 	n, err := s.file.ReadAt(buf, start)

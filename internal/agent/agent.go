@@ -76,6 +76,8 @@ func (a *agent) obey(message any) {
 	switch m := message.(type) {
 	case wire.Start:
 		a.start(m)
+	case wire.Lull:
+		a.jobs[m.Job].watch.lull = m.On
 	case wire.Inspect:
 		j := a.jobs[m.Job]
 		go func() { a.coordinator.Send(wire.Inspected{Job: m.Job, Ranks: j.inspect()}) }()

@@ -27,9 +27,10 @@ const (
 // looks at the kernel for two innocent reasons: no core to run on, and one long
 // call for which data is moving.
 type watch struct {
-	recorded   uint64
-	stillBeats int
-	activity   map[int]procinfo.Activity // by rank; only the running look uses it
+	recorded                   uint64
+	lull                       bool // no other node's recorders move either
+	stillBeats, beatsSinceLook int
+	activity                   map[int]procinfo.Activity // by rank; only the running look uses it
 
 	looking atomic.Bool
 	// readBeats is how many beats the running look has spent on one process.
@@ -50,6 +51,7 @@ func (j *job) pulse() wire.Pulse {
 		}
 	}
 	w.stillBeats++
+	w.beatsSinceLook++
 	if recorded != w.recorded {
 		w.recorded, w.stillBeats = recorded, 0
 	}
@@ -60,14 +62,15 @@ func (j *job) pulse() wire.Pulse {
 		}
 	}
 	w.readBeats.Add(1)
-	if w.stillBeats > 0 && w.stillBeats%beatsPerLook == 0 && w.looking.CompareAndSwap(false, true) {
+	if w.lull && min(w.stillBeats, w.beatsSinceLook) >= beatsPerLook && w.looking.CompareAndSwap(false, true) {
+		w.beatsSinceLook = 0
 		w.readBeats.Store(0)
 		go j.look(processes, currentOps(processes), recorded)
 	}
 	blocked := w.looking.Load() && w.readBeats.Load() > blockedLook
 	// Starting a rank reads nothing from the mount, so only want of a core can delay it.
 	starved := !j.spawned.Load() || w.rested.Load() != recorded+1 && !blocked
-	return wire.Pulse{Job: j.Job, Progress: recorded + w.moved.Load(), Starved: starved}
+	return wire.Pulse{Job: j.Job, Recorded: recorded, Moved: w.moved.Load(), Starved: starved}
 }
 
 // currentOps is read before a look starts, as the look may outlast the records.

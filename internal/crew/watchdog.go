@@ -37,12 +37,17 @@ const (
 	staleBeat = 5 * wire.BeatInterval
 	// An agent that is silent for the stall time, kept within these bounds, is lost.
 	leastSilence, mostSilence = 5 * time.Second, 10 * time.Second
+	// Agents begin to read /proc when no recorder has moved for this long.
+	lullAfter = wire.BeatInterval * 3 / 2
 )
 
 // watchClock is the time that the coordinator has really spent watching a job.
 type watchClock struct {
 	elapsed, still time.Duration
 	progress       uint64
+	recorded       uint64
+	unrecorded     time.Duration // since a recorder moved
+	lull           bool
 	beats          map[int]uint64
 	silence        map[int]time.Duration
 }
@@ -78,15 +83,34 @@ func (j *Job) Watch(ctx context.Context, limits Limits) Ending {
 func (j *Job) Moved() bool {
 	j.crew.mu.Lock()
 	defer j.crew.mu.Unlock()
-	return j.progress() != j.clock.progress
+	recorded, moved := j.progress()
+	return recorded+moved != j.clock.progress
 }
 
-func (j *Job) progress() uint64 {
-	progress := uint64(len(j.outcomes))
+func (j *Job) progress() (recorded, moved uint64) {
+	recorded = uint64(len(j.outcomes))
 	for _, pulse := range j.pulses {
-		progress += pulse.Progress
+		recorded, moved = recorded+pulse.Recorded, moved+pulse.Moved
 	}
-	return progress
+	return recorded, moved
+}
+
+// noteProgress restarts the clocks that progress restarts, and tells the agents when a lull begins or ends.
+func (j *Job) noteProgress() {
+	clock := &j.clock
+	recorded, moved := j.progress()
+	if recorded+moved != clock.progress {
+		clock.progress, clock.still = recorded+moved, 0
+	}
+	if recorded != clock.recorded {
+		clock.recorded, clock.unrecorded = recorded, 0
+	}
+	if lull := clock.unrecorded >= lullAfter; lull != clock.lull {
+		clock.lull = lull
+		for _, index := range j.nodes {
+			j.crew.Nodes[index].Conn.Send(wire.Lull{Job: j.id, On: lull})
+		}
+	}
 }
 
 // whyGivenUp allows an agent on another node the whole stall time, as it may
@@ -112,6 +136,7 @@ func (j *Job) step(passed time.Duration, limits Limits) (ending Ending, ended bo
 	clock := &j.clock
 	clock.elapsed += passed
 	clock.still += passed
+	clock.unrecorded += passed
 
 	canJudge, unreachable := true, false
 	for _, index := range j.nodes {
@@ -127,9 +152,7 @@ func (j *Job) step(passed time.Duration, limits Limits) (ending Ending, ended bo
 		canJudge = canJudge && !j.pulses[index].Starved && !linkInDoubt && clock.silence[index] < staleBeat
 		unreachable = unreachable || node.lost != "" || len(j.nodes) > 1 && len(node.trouble) > 0
 	}
-	if progress := j.progress(); progress != clock.progress {
-		clock.progress, clock.still = progress, 0
-	}
+	j.noteProgress()
 
 	switch {
 	case j.stopper != nil:

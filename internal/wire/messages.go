@@ -13,7 +13,7 @@ import (
 
 func init() {
 	for _, message := range []any{
-		Start{}, Inspect{}, Audit{}, End{},
+		Start{}, Lull{}, Inspect{}, Audit{}, End{},
 		Hello{}, Beat{}, Done{}, Inspected{}, Audited{}, Ended{},
 		Assignment{}, StackRequest{}, Stack(""), Outcome{},
 	} {
@@ -46,6 +46,12 @@ type (
 		Env []string
 		// Device is the number of the device under test on this node, if known.
 		Device uint64
+	}
+	// Lull says whether the recorders of the whole job have gone still. Only then
+	// is /proc worth its cost: in a large job most nodes are waiting at any time.
+	Lull struct {
+		Job JobID
+		On  bool
 	}
 	// Inspect asks for the evidence about each rank.
 	Inspect struct{ Job JobID }
@@ -101,8 +107,8 @@ const BeatInterval = 100 * time.Millisecond
 // Pulse is one job's sign of life on one node.
 type Pulse struct {
 	Job JobID
-	// Progress changes when a rank gets something done, or the kernel moves data for one.
-	Progress uint64
+	// Recorded changes when a rank gets something done, and Moved when the kernel moves data for one.
+	Recorded, Moved uint64
 	// Starved says that a rank may only be waiting for a core, so it is too early to judge.
 	Starved bool
 }
