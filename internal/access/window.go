@@ -5,6 +5,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/hints"
 	"github.com/pfstest/pfstest/internal/shape"
+	"github.com/pfstest/pfstest/internal/sysio"
 )
 
 // bridge is the widest gap that costs less to read than a call to skip it.
@@ -49,6 +50,7 @@ func (f *File) readModifyWrite(image []byte, base int64, extents []shape.Extent)
 		return err
 	}
 	clear(merged[n:])
+	sysio.WillWriteBack(f.Path, all.Lo, merged)
 	for _, e := range extents {
 		copy(merged[e.Lo-all.Lo:], image[e.Lo-base:e.Hi-base])
 	}

@@ -31,6 +31,7 @@ type Event struct {
 // Answer looks a byte up. It reports false if the rank had nothing to do with it.
 func (l *Log) Answer(rank int, q Query) (Answer, bool) {
 	answer, file := Answer{Rank: rank, Untracked: l.full}, fileID(q.File)
+	var carried *int8 // the pattern that the next write goes over
 	for _, e := range l.entries[:l.count] {
 		switch {
 		case e.file != file:
@@ -39,8 +40,13 @@ func (l *Log) Answer(rank int, q Query) (Answer, bool) {
 		case e.action == byLibrary:
 			answer.ByLibrary = true
 		case q.Offset < e.start || q.Offset >= e.end:
+		case e.action == fetched:
+			carried = &e.pattern
 		case e.action == wrote:
-			answer.Wrote = &Event{e.epoch, int(e.pattern)}
+			if carried == nil || *carried != e.pattern {
+				answer.Wrote = &Event{e.epoch, int(e.pattern)}
+			}
+			carried = nil
 		default:
 			answer.Read = &Event{e.epoch, int(e.pattern)}
 		}

@@ -30,6 +30,7 @@ type action uint8
 const (
 	wrote action = iota
 	read
+	fetched
 	untracked
 	byLibrary
 )
@@ -89,6 +90,13 @@ func (w *Writer) Read(path string, offset int64, data []byte) {
 	if w.reads {
 		w.classify(read, path, offset, data)
 	}
+}
+
+// Fetched records bytes of the filesystem's that a sieving write will hand back to it.
+func (w *Writer) Fetched(path string, offset int64, data []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.classify(fetched, path, offset, data)
 }
 
 // Zeroed records a truncation or a punched hole.

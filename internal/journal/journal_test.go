@@ -13,6 +13,10 @@ func TestJudgeTellsOurBugsFromTheFilesystems(t *testing.T) {
 		pattern.Pattern{Key: 9, Number: number}.Fill(buf, offset)
 		return buf
 	}
+	sieve := func(w *Writer, found, written int) {
+		w.Fetched("f", 0, data(found, 0))
+		w.Wrote("f", 0, data(written, 0))
+	}
 	var epoch uint64
 	for _, c := range []struct {
 		name string
@@ -29,6 +33,9 @@ func TestJudgeTellsOurBugsFromTheFilesystems(t *testing.T) {
 		{"hole", func(a, b *Writer) {}, 0, false, "no rank wrote there"},
 		{"hole filled", func(a, b *Writer) { a.Wrote("f", 0, data(2, 0)) }, 0, true, "wrong byte"},
 		{"truncated", func(a, b *Writer) { a.Wrote("f", 0, data(2, 0)); a.Zeroed("f", 10, 0) }, 0, false, "were right"},
+		{"stale bytes sieved back", func(a, b *Writer) { b.Wrote("f", 0, data(2, 0)); epoch++; sieve(a, 1, 1) }, 2, false, "rank 1 handed to the kernel were right"},
+		{"sieve spoils a gap", func(a, b *Writer) { b.Wrote("f", 0, data(2, 0)); epoch++; sieve(a, 2, 1) }, 2, true, "rank 0 handed a wrong byte"},
+		{"sieve writes its own", func(a, b *Writer) { sieve(a, 1, 2) }, 2, false, "rank 0 handed to the kernel were right"},
 		{"renamed", func(a, b *Writer) { b.Untracked("f") }, 2, false, "not recorded"},
 		{"read right", func(a, b *Writer) { a.Wrote("f", 0, data(2, 0)); b.RecordReads(true); b.Read("f", 0, data(2, 0)) }, 2, true, "kernel gave rank 1 the right"},
 		{"read wrong", func(a, b *Writer) { a.Wrote("f", 0, data(2, 0)); b.RecordReads(true); b.Read("f", 0, data(1, 0)) }, 2, false, "were right"},

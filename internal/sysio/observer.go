@@ -5,6 +5,8 @@ package sysio
 type Observer interface {
 	Wrote(path string, offset int64, data []byte)
 	Read(path string, offset int64, data []byte)
+	// Fetched is what the filesystem holds in a range that is about to be written back.
+	Fetched(path string, offset int64, data []byte)
 	// Zeroed covers truncation and punched holes. Length 0 reaches to the end.
 	Zeroed(path string, offset, length int64)
 	// Untracked says that the file's content changed in a way that has no offset.
@@ -18,7 +20,8 @@ func Observe(o Observer) { observer = o }
 
 type noObserver struct{}
 
-func (noObserver) Wrote(string, int64, []byte) {}
-func (noObserver) Read(string, int64, []byte)  {}
-func (noObserver) Zeroed(string, int64, int64) {}
-func (noObserver) Untracked(string)            {}
+func (noObserver) Wrote(string, int64, []byte)   {}
+func (noObserver) Read(string, int64, []byte)    {}
+func (noObserver) Fetched(string, int64, []byte) {}
+func (noObserver) Zeroed(string, int64, int64)   {}
+func (noObserver) Untracked(string)              {}

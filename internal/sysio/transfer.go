@@ -62,6 +62,10 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 	return done, nil
 }
 
+// WillWriteBack says that data is as the file gave it, and that the next write
+// there goes over it. What that write leaves unchanged is not the caller's doing.
+func WillWriteBack(path string, offset int64, data []byte) { observer.Fetched(path, offset, data) }
+
 // touch brings p's pages into this process. Lustre 2.17 gives EFAULT for a large
 // write from pages that are not, such as those that another rank filled. BIG-05
 // reports that once, so that it need not fail every other spec.
