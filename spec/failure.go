@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -57,9 +56,7 @@ func (r *Rank) fail(message string) {
 	r.findings.Facts = append(r.findings.Facts, report.Fact{Label: "at", Text: placeInSpec()})
 	r.mu.Unlock()
 
-	message = strings.ReplaceAll(message, r.dir()+"/", "")
-	message = regexp.MustCompile(`<[^<>\n]*>:|Expected success, but got an error:|Unexpected error:`).ReplaceAllString(message, "")
-	summary := words.Cut(strings.Join(strings.Fields(message), " "), summaryLimit)
+	summary := words.Cut(strings.ReplaceAll(summarise(message, about.err), r.dir()+"/", ""), summaryLimit)
 	if about.err != nil && !accusesFilesystem(about.err) {
 		r.stop(report.Error, summary)
 	}

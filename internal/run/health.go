@@ -36,34 +36,47 @@ const failoverAdvice = "if that is a failover, --failover-wait waits it out"
 // watch is Job.Watch, with more patience while a server is not answering.
 // It returns Stalled, with the evidence, only once a closer look bears that out.
 func (s *Site) watch(ctx context.Context, job *crew.Job, l limits, result *report.Spec) (crew.Ending, diagnose.Scene) {
-	var waited time.Duration
+	var wait failoverWait
 	defer func() {
-		if waited > 0 {
-			result.Add("failover", "waited %s for a server that was not answering", words.Seconds(waited))
+		if wait.spent > 0 {
+			result.Add("failover", "waited %s for a server that was not answering", words.Seconds(wait.spent))
 		}
 	}()
-	for wasDown := false; ; {
+	for {
 		if ending := job.Watch(ctx, l.Limits); ending != crew.Stalled {
 			return ending, diagnose.Scene{}
 		}
-		asked, down := time.Now(), ""
-		if waited < l.failover {
-			down = s.serverDown(ctx)
+		if s.waitsOutFailover(ctx, &wait, l, result.ID) {
+			l.Hard += l.Stall
+		} else if scene := job.Inspect(); !job.Moved() && !scene.MayBeStarved() {
+			return crew.Stalled, scene
 		}
-		// A server that has just come back gets one more stall time to catch up.
-		if down == "" && (!wasDown || waited >= l.failover) {
-			if scene := job.Inspect(); !job.Moved() && !scene.MayBeStarved() {
-				return crew.Stalled, scene
-			}
-			continue
-		}
-		if down != "" && waited == 0 {
-			s.View.Line("%s: %s; waiting up to %v", result.ID, down, l.failover)
-		}
-		wasDown = down != ""
-		waited += l.Stall + time.Since(asked)
-		l.Hard += l.Stall
 	}
+}
+
+// failoverWait is how much of --failover-wait one job has used.
+type failoverWait struct {
+	spent   time.Duration
+	wasDown bool
+}
+
+// waitsOutFailover reports whether a stall is to be put down to a server that is not answering.
+func (s *Site) waitsOutFailover(ctx context.Context, wait *failoverWait, l limits, id string) bool {
+	if wait.spent >= l.failover {
+		return false
+	}
+	asked := time.Now()
+	down := s.serverDown(ctx)
+	// A server that has just come back gets one more stall time to catch up.
+	if down == "" && !wait.wasDown {
+		return false
+	}
+	if wait.spent == 0 {
+		s.View.Line("%s: %s; waiting up to %v", id, down, l.failover)
+	}
+	wait.wasDown = down != ""
+	wait.spent += l.Stall + time.Since(asked)
+	return true
 }
 
 // serverDown says which server is not answering, or returns "".
