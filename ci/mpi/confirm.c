@@ -114,6 +114,29 @@ static void small_appends(void)
     conclude(&file, "small-appends", memcmp(got + start, data + start, steps * ranks * block) != 0);
 }
 
+/* One write of small pieces, dealt out to the ranks in turn. Its three aggregators race. */
+static void interleaved_write(void)
+{
+    const int piece = 4, pieces = 125, start = 38135, count = (pieces - rank + ranks - 1) / ranks;
+    char mine[piece * count];
+    MPI_File file;
+    int wrong = 0;
+    file = create("cb_nodes", "3");
+    view(file, start + piece * rank, count, piece, piece * ranks);
+    for (int i = 0; i < count; i++)
+        memcpy(mine + i * piece, data + start + (i * ranks + rank) * piece, piece);
+    for (int try = 0; try < 20; try++) {
+        MPI_File_set_size(file, 0);
+        settle(file);
+        MPI_File_write_at_all(file, 0, mine, sizeof mine, MPI_BYTE, MPI_STATUS_IGNORE);
+        settle(file);
+        plain_read(start + piece * pieces);
+        wrong |= memcmp(got + start, data + start, piece * pieces) != 0;
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    conclude(&file, "interleaved-write", wrong);
+}
+
 /* Rank 0 sieves over the gaps that rank 1 fills with plain writes. It is a race too. */
 static void sieve_beside_plain(void)
 {
@@ -171,6 +194,7 @@ int main(int argc, char **argv)
     stripes_reported();
     read_inside_read();
     small_appends();
+    interleaved_write();
     sieve_beside_plain();
     junk_in_holes();
     return MPI_Finalize();

@@ -5,6 +5,7 @@
  *
  *   hang         the last rank never returns from a collective write
  *   hang-nested  the same, if its view is a nested datatype and OMPIO was not asked for
+ *   ponder       no fault: rank 0 computes for 12 s in its first collective write
  *   corrupt      a collective write stores its first byte inverted
  *   refuse       a collective write returns MPI_ERR_IO on the last rank
  *   abort        the last rank aborts in a collective write
@@ -14,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 static int nested;
@@ -62,6 +64,8 @@ int MPI_File_write_at_all(MPI_File file, MPI_Offset at, const void *data, int co
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     while (rank == ranks - 1 && (fault("hang") || nested))
         pause();
+    while (rank == 0 && fault("ponder") && clock() < 12 * CLOCKS_PER_SEC)
+        continue;
     if (rank == ranks - 1 && fault("abort")) {
         fputs("the shim gives up\n", stderr);
         abort();

@@ -40,6 +40,8 @@ type process struct {
 	cpuAtRest atomic.Int64
 	// delegate is the process that makes the MPI call that the rank was last seen in, or 0.
 	delegate atomic.Int64
+	// pieces is the size of that call.
+	pieces atomic.Int64
 }
 
 func spawn(j *job, number int) (_ *process, err error) {

@@ -19,8 +19,9 @@ const (
 	// progress to show. One in a collective needs only enough to see its inbox.
 	fairChance        = 300 * time.Millisecond
 	fairChanceWaiting = 4 * time.Millisecond
-	// An MPI library can sort millions of pieces before its first write.
+	// An MPI library sorts all pieces before its first write, which shows nowhere.
 	fairChanceComputing = 10 * time.Second
+	fairChancePerPiece  = 20 * time.Microsecond
 )
 
 // watch is what the agent knows of a job whose recorders have gone still. It
@@ -58,6 +59,7 @@ func (j *job) pulse() wire.Pulse {
 	if w.stillBeats == 1 {
 		for _, p := range processes {
 			p.delegate.Store(int64(p.recorder.Delegated()))
+			p.pieces.Store(p.recorder.Workload())
 			p.cpuAtRest.Store(int64(procinfo.CPUTime(p.worker())))
 		}
 	}
@@ -105,7 +107,7 @@ func (j *job) look(processes []*process, ops []flight.Operation, recorded uint64
 			movedSince := activity[p.rank].MovedSince
 			if op.Kind == flight.Library {
 				movedSince = activity[p.rank].LibraryMovedSince
-				starved = starved || activity[p.rank].Restless(w.activity[p.rank]) && p.idleCPU() < fairChanceComputing
+				starved = starved || activity[p.rank].Restless(w.activity[p.rank]) && p.idleCPU() < fairChanceComputing+time.Duration(p.pieces.Load())*fairChancePerPiece
 			}
 			if movedSince(w.activity[p.rank]) {
 				w.moved.Add(1)

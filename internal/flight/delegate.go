@@ -17,3 +17,13 @@ func (s *Slot) Delegated() int {
 	}
 	return delegate
 }
+
+// Workload says how many pieces, of all ranks together, the next Library calls have to sort out.
+func Workload(pieces int64) {
+	if self.slot != nil {
+		self.slot.pieces.Store(pieces)
+	}
+}
+
+// Workload is what the rank last said of its Library calls.
+func (s *Slot) Workload() (pieces int64) { return s.pieces.Load() }

@@ -27,6 +27,7 @@ const SlotSize = (int(unsafe.Sizeof(Slot{})) + 63) &^ 63
 type Slot struct {
 	progress atomic.Uint64
 	delegate atomic.Int64
+	pieces   atomic.Int64
 	step     text
 	ring     [ringLength]record
 	locks    [maxLocks]heldLock

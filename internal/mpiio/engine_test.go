@@ -97,6 +97,10 @@ func TestHangInTheLibraryNamesTheRank(t *testing.T) {
 	}
 }
 
+func TestLibraryThatComputesOverMillionsOfPiecesIsNotHung(t *testing.T) {
+	start(t, t.TempDir(), mpitest.MPICH(t), mpitest.Shim(t, "ponder"), "--focus=BIG-04", "--stall=2s", "--ranks=2").Wait().Expect(0).Spec("BIG-04", report.Pass)
+}
+
 func TestHangInTheFilesystemIsNotTheLibrarys(t *testing.T) {
 	fs := faulttest.With(t, faultfs.Fault{When: faultfs.When{Calls: []faultfs.Call{faultfs.Write}, File: "data*"}, Do: faultfs.Block()})
 	hang := start(t, fs.Dir(), mpitest.MPICH(t), nil, "--focus=COLL-01", "--stall=2s").Wait().Expect(3).Spec("COLL-01", report.Hang)

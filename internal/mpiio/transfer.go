@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/collective"
+	"github.com/pfstest/pfstest/internal/flight"
+	"github.com/pfstest/pfstest/internal/group"
 	"github.com/pfstest/pfstest/internal/shape"
 )
 
@@ -40,6 +42,8 @@ func (f *File) transfer(o op, view collective.View, buf []byte) (int, error) {
 		return 0, cmp.Or(err, fmt.Errorf("a buffer of %d bytes is too short for the view", len(buf)))
 	}
 	a := legalize(shape.View(view), buf)
+	flight.Workload(a.file.Pieces)
+	defer flight.Workload(0)
 	move, err := f.prepare(o, a)
 	var answer reply
 	switch {
@@ -96,10 +100,15 @@ func (f *File) prepare(o op, a access) (move request, err error) {
 }
 
 func (f *File) collectively(move request, a access, unprepared error) (answer reply, err error) {
-	if err = f.agree(unprepared); err == nil {
-		err = f.change(opSetView, map[bool]int64{true: 1}[a.derived()])
+	if err = f.agree(unprepared); err != nil {
+		return answer, err
 	}
+	pieces, err := f.group.Allreduce(group.Sum, a.file.Pieces)
 	if err != nil {
+		return answer, err
+	}
+	flight.Workload(pieces[0]) // one aggregator may get them all
+	if err = f.change(opSetView, map[bool]int64{true: 1}[a.derived()]); err != nil {
 		return answer, err
 	}
 	answer, err = f.together(move)
