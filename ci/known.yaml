@@ -1,41 +1,62 @@
-# Known failures and hangs of the nightly matrix.
+# Known failures of the nightly matrix. Each reason names the check of ci/confirm
+# that shows the fault without pfstest, and a spec is added only once one does.
 #
 # GlusterFS and MooseFS cache on their clients for about a second, so which
-# specs meet a stale cache varies from run to run. docs/beds.md pairs each
-# finding with the check of ci/confirm that shows it without pfstest.
+# specs meet a stale cache varies from run to run.
 known:
-  - {spec: COLL-*, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: stale data and sizes on the other client}
-  - {spec: HINT-*, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: stale data and sizes on the other client}
-  - {spec: STRIPE-08, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: stale data and sizes on the other client}
-  - {spec: STRIPE-14, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: stale data and sizes on the other client}
-  - {spec: FLUSH-*, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: stale data and sizes on the other client}
-  - {spec: CONS-*, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: stale data and sizes on the other client}
-  - {spec: LOCK-04, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: stale data and sizes on the other client}
-  - {spec: BIG-*, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: stale data and sizes on the other client}
-  - {spec: COLL-26, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: stale data and attributes on the other client}
-  - {spec: HINT-08, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: stale data and attributes on the other client}
-  - {spec: CONS-*, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: stale data and attributes on the other client}
-  - {spec: META-04, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: stale names on the other client}
-  - {spec: META-06, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: stale names on the other client}
-  - {spec: META-09, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: stale names on the other client}
-  - {spec: FLUSH-08, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: stale names and attributes on the other client}
-  - {spec: META-08, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: stale names and attributes on the other client}
-  - {spec: LOCK-08, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: flock is released after close returns}
-  - {spec: COLL-22, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS has stale data and sizes on the other client}
-  - {spec: COLL-24, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS has stale data and sizes on the other client}
-  - {spec: HINT-04, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS has stale data and sizes on the other client}
-  - {spec: STRIPE-14, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS has stale data and sizes on the other client}
-  - {spec: CONS-01, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS has stale data and sizes on the other client}
-  - {spec: CONS-02, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS has stale data and sizes on the other client}
-  - {spec: CONS-06, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS has stale data and sizes on the other client}
-  - {spec: CONS-14, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS has stale data and sizes on the other client}
-  - {spec: CONS-15, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS has stale data and sizes on the other client}
-  - {spec: CONS-16, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS has stale data and sizes on the other client}
-  - {spec: LOCK-04, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS has stale data and sizes on the other client}
-  - {spec: COLL-26, where: {mount-type: fuse}, verdict: deviation, flaky: true, reason: MooseFS has stale attributes on the other client}
-  - {spec: CONS-12, where: {mount-type: fuse}, verdict: deviation, flaky: true, reason: MooseFS has stale attributes on the other client}
-  - {spec: META-08, where: {mount-type: fuse}, verdict: deviation, flaky: true, reason: MooseFS has stale attributes on the other client}
-  - {spec: COLL-27, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS gives EEXIST to a plain O_CREAT that loses a race}
-  - {spec: META-02, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS gives EEXIST to a plain O_CREAT that loses a race}
-  - {spec: LOCK-11, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: MooseFS keeps a lock when another descriptor is closed}
-  - {spec: LOCK-08, where: {mount-type: fuse}, verdict: deviation, flaky: true, reason: MooseFS releases flock after close returns}
+  # GlusterFS
+  - {spec: "COLL-0[12345679]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
+  - {spec: "COLL-1[07]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
+  - {spec: "COLL-2[157]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
+  - {spec: "HINT-0[129]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
+  - {spec: HINT-10, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: ci/confirm short_after_reopen}
+  - {spec: BIG-01, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
+  - {spec: FLUSH-05, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_size_after_reopen}
+  - {spec: BIG-05, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_size_after_reopen}
+  - {spec: "COLL-1[19]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_after_reopen}
+  - {spec: COLL-24, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_after_reopen}
+  - {spec: HINT-08, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: ci/confirm stale_after_reopen}
+  - {spec: FLUSH-02, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_after_reopen}
+  - {spec: CONS-03, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_after_reopen}
+  - {spec: CONS-17, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_after_reopen}
+  - {spec: FLUSH-01, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_after_sync}
+  - {spec: CONS-09, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: ci/confirm stale_after_sync}
+  - {spec: FLUSH-07, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_after_msync}
+  - {spec: COLL-26, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: ci/confirm stale_after_write}
+  - {spec: CONS-01, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_after_write}
+  - {spec: STRIPE-14, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_write}
+  - {spec: CONS-06, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_write}
+  - {spec: CONS-11, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: ci/confirm short_after_write}
+  - {spec: "CONS-1[45]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_write}
+  - {spec: CONS-08, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_under_lock}
+  - {spec: LOCK-04, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_under_lock}
+  - {spec: HINT-04, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm sieve_undoes_write}
+  - {spec: CONS-02, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_size}
+  - {spec: CONS-12, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: ci/confirm stale_mtime}
+  - {spec: META-08, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: ci/confirm stale_mode}
+  - {spec: CONS-05, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm torn_append}
+  - {spec: CONS-16, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm append_races_truncate}
+  - {spec: FLUSH-08, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: ci/confirm missing_during_rename}
+  - {spec: META-04, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm missing_during_rename}
+  - {spec: META-09, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm old_name_after_rename}
+  - {spec: META-06, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm old_file_after_recreate}
+  - {spec: LOCK-08, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: ci/confirm flock_outlives_close}
+  # MooseFS, whose type is plain fuse
+  - {spec: CONS-01, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm stale_after_write}
+  - {spec: COLL-26, where: {mount-type: fuse}, verdict: deviation, flaky: true, reason: ci/confirm short_after_write}
+  - {spec: STRIPE-14, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm short_after_write}
+  - {spec: CONS-06, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm short_after_write}
+  - {spec: CONS-14, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm short_after_write}
+  - {spec: COLL-27, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm sieve_undoes_write}
+  - {spec: HINT-04, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm sieve_undoes_write}
+  - {spec: LOCK-04, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm sieve_undoes_write}
+  - {spec: CONS-15, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm index_before_data}
+  - {spec: CONS-02, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm stale_size}
+  - {spec: "COLL-2[24]", where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm stale_size_after_sync}
+  - {spec: CONS-12, where: {mount-type: fuse}, verdict: deviation, flaky: true, reason: ci/confirm stale_mtime}
+  - {spec: META-08, where: {mount-type: fuse}, verdict: deviation, flaky: true, reason: ci/confirm stale_mode}
+  - {spec: CONS-16, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm append_races_truncate}
+  - {spec: COLL-27, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm plain_create_fails}
+  - {spec: META-02, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm plain_create_fails}
+  - {spec: LOCK-11, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm lock_outlives_close}
+  - {spec: LOCK-08, where: {mount-type: fuse}, verdict: deviation, flaky: true, reason: ci/confirm flock_outlives_close}
