@@ -47,7 +47,6 @@ known:
   - {spec: STRIPE-14, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm short_after_write}
   - {spec: CONS-06, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm short_after_write}
   - {spec: CONS-14, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm short_after_write}
-  - {spec: COLL-27, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm sieve_undoes_write}
   - {spec: HINT-04, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm sieve_undoes_write}
   - {spec: LOCK-04, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm sieve_undoes_write}
   - {spec: CONS-15, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm index_before_data}
@@ -56,7 +55,7 @@ known:
   - {spec: CONS-12, where: {mount-type: fuse}, verdict: deviation, flaky: true, reason: ci/confirm stale_mtime}
   - {spec: META-08, where: {mount-type: fuse}, verdict: deviation, flaky: true, reason: ci/confirm stale_mode}
   - {spec: CONS-16, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm append_races_truncate}
-  - {spec: COLL-27, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm plain_create_fails}
+  - {spec: COLL-27, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm plain_create_fails sieve_undoes_write}
   - {spec: META-02, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm plain_create_fails}
   - {spec: LOCK-11, where: {mount-type: fuse}, verdict: fail, flaky: true, reason: ci/confirm lock_outlives_close}
   - {spec: LOCK-08, where: {mount-type: fuse}, verdict: deviation, flaky: true, reason: ci/confirm flock_outlives_close}

@@ -20,8 +20,10 @@ func TestEachOfOurKnownFailuresNamesItsCheck(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, e := range known {
-		if check := strings.TrimPrefix(e.Reason, "ci/confirm "); !strings.Contains(string(checks), "@check\ndef "+check+"(") {
-			t.Errorf("%s: ci/confirm has no check %q", e.Spec, check)
+		for check := range strings.SplitSeq(strings.TrimPrefix(e.Reason, "ci/confirm "), " ") {
+			if !strings.Contains(string(checks), "@check\ndef "+check+"(") {
+				t.Errorf("%s: ci/confirm has no check %q", e.Spec, check)
+			}
 		}
 		if strings.Contains(e.Spec, "*") {
 			t.Errorf("%s would excuse specs that nobody has confirmed", e.Spec)
