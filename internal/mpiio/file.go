@@ -62,13 +62,16 @@ func (s *Session) Open(g *group.Group, path string, flags int, given collective.
 func (f *File) members(parsed hints.Settings) (members []int64, err error) {
 	type opener struct {
 		Rank    int64
-		Request string
+		Request map[string]string
 	}
-	mine := opener{int64(f.session.world.Rank()), fmt.Sprint(f.flags, parsed.Shared())}
+	mine := opener{int64(f.session.world.Rank()), parsed.Shared()}
+	mine.Request["the mode"] = fmt.Sprint(f.flags)
 	all, err := gather(f.group, mine)
 	for _, theirs := range all {
-		if theirs.Request != mine.Request {
-			f.session.stop(report.Skip, "ranks that differ on a hint or a mode make an MPI program erroneous, and no error is promised")
+		for _, name := range slices.Sorted(maps.Keys(hints.Merge(theirs.Request, mine.Request))) {
+			if theirs.Request[name] != mine.Request[name] {
+				f.session.stop(report.Skip, "the ranks differ on "+name+", which makes an MPI program erroneous, and no error is promised")
+			}
 		}
 		members = append(members, theirs.Rank)
 	}
