@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -68,10 +67,8 @@ func checkAgreement(g *group.Group, flags int, settings hints.Settings) error {
 		}
 		return "nothing"
 	}
-	for _, name := range slices.Sorted(maps.Keys(hints.Merge(first, mine))) {
-		if mine[name] != first[name] && !planted.Bug("hints-not-compared") {
-			return agree(g, fmt.Errorf("ranks disagree on %s: rank 0 gives %s, rank %d gives %s", name, show(first, name), g.Rank(), show(mine, name)))
-		}
+	if name, differ := hints.FirstDifference(first, mine); differ && !planted.Bug("hints-not-compared") {
+		return agree(g, fmt.Errorf("ranks disagree on %s: rank 0 gives %s, rank %d gives %s", name, show(first, name), g.Rank(), show(mine, name)))
 	}
 	return agree(g, nil)
 }

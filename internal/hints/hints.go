@@ -116,6 +116,19 @@ func (s Settings) Shared() map[string]string {
 	return shared
 }
 
+// FirstDifference returns the first name, in order, on which two results of Shared differ.
+func FirstDifference(a, b map[string]string) (name string, found bool) {
+	if maps.Equal(a, b) {
+		return "", false
+	}
+	for _, name := range slices.Sorted(maps.Keys(Merge(a, b))) {
+		if a[name] != b[name] {
+			return name, true
+		}
+	}
+	return "", false
+}
+
 // WhyUnknown says that a key is unknown, and names the nearest that is known.
 func WhyUnknown(key string) string {
 	const longest = 64 // bounds the quadratic comparison

@@ -68,10 +68,8 @@ func (f *File) members(parsed hints.Settings) (members []int64, err error) {
 	mine.Request["the mode"] = fmt.Sprint(f.flags)
 	all, err := gather(f.group, mine)
 	for _, theirs := range all {
-		for _, name := range slices.Sorted(maps.Keys(hints.Merge(theirs.Request, mine.Request))) {
-			if theirs.Request[name] != mine.Request[name] {
-				f.session.stop(report.Skip, "the ranks differ on "+name+", which makes an MPI program erroneous, and no error is promised")
-			}
+		if name, differ := hints.FirstDifference(theirs.Request, mine.Request); differ {
+			f.session.stop(report.Skip, "the ranks differ on "+name+", which makes an MPI program erroneous, and no error is promised")
 		}
 		members = append(members, theirs.Rank)
 	}
