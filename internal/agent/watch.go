@@ -107,7 +107,7 @@ func (j *job) look(processes []*process, ops []flight.Operation, recorded uint64
 			movedSince := activity[p.rank].MovedSince
 			if op.Kind == flight.Library {
 				movedSince = activity[p.rank].LibraryMovedSince
-				starved = starved || activity[p.rank].Restless(w.activity[p.rank]) && p.idleCPU() < fairChanceComputing+time.Duration(p.pieces.Load())*fairChancePerPiece
+				starved = starved || activity[p.rank].Restless(w.activity[p.rank]) && p.mayBeComputing()
 			}
 			if movedSince(w.activity[p.rank]) {
 				w.moved.Add(1)
@@ -124,6 +124,11 @@ func (j *job) look(processes []*process, ops []flight.Operation, recorded uint64
 
 // worker is the process whose state counts for the rank.
 func (p *process) worker() int { return cmp.Or(int(p.delegate.Load()), p.pid) }
+
+// mayBeComputing reports that an MPI library has not yet had the CPU time that its call may need.
+func (p *process) mayBeComputing() bool {
+	return p.idleCPU() < fairChanceComputing+time.Duration(p.pieces.Load())*fairChancePerPiece
+}
 
 func (p *process) idleCPU() time.Duration {
 	return procinfo.CPUTime(p.worker()) - time.Duration(p.cpuAtRest.Load())
