@@ -20,6 +20,7 @@ archives:
   - wrap_in_directory: true
     files:
       - README.md
+      - CHANGELOG.md
       - docs/*
       - {src: ci/examples/*, dst: examples}
       - {src: .build/completions/*, dst: completions}
@@ -32,6 +33,7 @@ nfpms:
     section: admin
     contents:
       - {src: README.md, dst: /usr/share/doc/pfstest/README.md}
+      - {src: CHANGELOG.md, dst: /usr/share/doc/pfstest/CHANGELOG.md}
       - {src: docs/*, dst: /usr/share/doc/pfstest/docs}
       - {src: ci/examples/*, dst: /usr/share/doc/pfstest/examples}
       - {src: .build/completions/pfstest.bash, dst: /usr/share/bash-completion/completions/pfstest}

@@ -16,9 +16,20 @@ func IsLauncher(name string) bool {
 // IsInterpreter recognises a program whose next argument is the real one.
 func IsInterpreter(word string) bool { return interpreter.MatchString(path.Base(word)) }
 
+// Wraps recognises a program that runs the command which follows its options.
+func Wraps(name string) bool { return wrapper.MatchString(name) }
+
+// IsValue reports whether the word after these belongs to an option of a launcher.
+func IsValue(before []string) bool {
+	n := len(before)
+	return n > 0 && (takesOne.MatchString(before[n-1]) || takesTwo.MatchString(before[n-1])) ||
+		n > 1 && takesTwo.MatchString(before[n-2]) && !strings.Contains(before[n-1], "=")
+}
+
 var (
 	interpreter = regexp.MustCompile(`^(python[\d.]*|(ba|da|z|k|t?c)?sh|perl|julia|Rscript)$`)
-	passesOn    = regexp.MustCompile(`^(env|time|timeout|nice|numactl|taskset|stdbuf|valgrind|pfstest|watch-rank|\d+|\w+=.*)$`)
+	wrapper     = regexp.MustCompile(`^(env|time|timeout|nice|ionice|nohup|numactl|taskset|hwloc-bind|stdbuf|valgrind|[sl]trace|pfstest|watch-rank)$`)
+	setting     = regexp.MustCompile(`^(-|\d+$|\w+=)`)
 	// The launchers' options that are followed by words which might pass for a program.
 	takesOne = regexp.MustCompile(`^--?([AHJefmoptwx]|hosts?|hostfile|machinefile|rankfile|nodelist|wdir|wd|chdir|path|prefix|map-by|rank-by|bind-to|` +
 		`cpu-bind|mem-bind|distribution|partition|account|job-name|mpi|export|gres|output|error|iface|launcher|bootstrap|g?envlist)$`)
@@ -27,15 +38,12 @@ var (
 
 // ProgramOf guesses from a launcher's command line which program it runs. It is only for naming a result.
 func ProgramOf(line []string) string {
-	for i := 0; i < len(line); i++ {
-		switch word, name := line[i], path.Base(line[i]); {
-		case takesTwo.MatchString(word) && i+1 < len(line) && !strings.Contains(line[i+1], "="):
-			i += 2
-		case takesOne.MatchString(word):
-			i++
+	for i, word := range line {
+		switch name := path.Base(word); {
+		case IsValue(line[:i]):
 		case word == "-c" && i > 0 && IsInterpreter(line[i-1]):
 			return path.Base(line[i-1])
-		case !strings.HasPrefix(word, "-") && !IsLauncher(name) && !IsInterpreter(word) && !passesOn.MatchString(word) && !passesOn.MatchString(name):
+		case !setting.MatchString(word) && !IsLauncher(name) && !IsInterpreter(word) && !Wraps(name):
 			return name
 		}
 	}

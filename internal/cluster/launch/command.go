@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
+
+	"github.com/pfstest/pfstest/internal/check/cmdline"
 )
 
 // SecretVariable carries the run's secret through launchers that pass on the
@@ -149,4 +152,22 @@ func (p *Plan) fill(agent []string, host string) (words []string) {
 		}
 	}
 	return words
+}
+
+// checkTemplate refuses a template in which a shell could split or run a path of the agent's command line.
+func (p *Plan) checkTemplate(agent []string) error {
+	awkward := slices.IndexFunc(agent, func(word string) bool { return strings.Contains(word, "/") && !cmdline.Plain(word) })
+	if p.Kind != template || awkward < 0 {
+		return nil
+	}
+	for i, word := range p.words {
+		before, after, found := strings.Cut(word, commandField)
+		shells := cmdline.Shells(p.words[:i])
+		// The quoting of fill holds for one shell, and outside quotes.
+		quoted := word != commandField && shells <= 1 && cmdline.Shells(strings.Fields(before)) == 0 && !strings.ContainsAny(before+after, "'\"`\\#<")
+		if found && !quoted && (word != commandField || shells > 0) {
+			return fmt.Errorf("--launcher: a shell in the template could split or run the path %q: use a path with no spaces or special characters", agent[awkward])
+		}
+	}
+	return nil
 }

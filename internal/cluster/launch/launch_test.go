@@ -78,3 +78,26 @@ func TestCommands(t *testing.T) {
 		}
 	}
 }
+
+func TestATemplateNeverSplitsOrRunsAPath(t *testing.T) {
+	for template, safe := range map[string]bool{
+		`blaunch {host} {command}`:              true,
+		`pdsh -w {hosts} 'nice {command}'`:      true,
+		`sh -c 'exec on {host} {command}'`:      true,
+		`rsh {host} {command}`:                  false,
+		`sh -c 'ssh {host} {command}'`:          false,
+		`ssh {host} sh -c 'nice {command}'`:     false,
+		`sh -c 'on {host} "numactl {command}"'`: false,
+	} {
+		plan, err := Options{Launcher: template, Hosts: "a"}.Plan(env{}.around())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := plan.checkTemplate([]string{"/x$(id) y/pfstest", "0"}); (err == nil) != safe {
+			t.Errorf("%s: got %v", template, err)
+		}
+		if err := plan.checkTemplate([]string{"/opt/pfstest", "0", "[::1]:80"}); err != nil {
+			t.Errorf("%s, with a plain path: %v", template, err)
+		}
+	}
+}

@@ -26,6 +26,9 @@ type Launch struct {
 
 // Start starts an agent on each of the plan's hosts. Stop must follow.
 func (p *Plan) Start(ctx context.Context, agent Agent, secret link.Secret) (*Launch, error) {
+	if err := p.checkTemplate(agent(byHostname)); err != nil {
+		return nil, err
+	}
 	l := &Launch{Exits: make(chan struct{}, 1)}
 	for _, words := range p.commands(ctx, agent) {
 		input := ""

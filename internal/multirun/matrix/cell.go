@@ -13,6 +13,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/pflag"
 
+	"github.com/pfstest/pfstest/internal/check/cmdline"
 	"github.com/pfstest/pfstest/internal/check/runconfig"
 )
 
@@ -76,8 +77,24 @@ func (d *decoder) cell(fixed layers, c combination) (Cell, error) {
 				return cell, fmt.Errorf("%s refers to %s, which this cell does not set, or which looks like a secret", key, name)
 			}
 		}
+		if err := d.checkValues(cell, key); err != nil {
+			return cell, err
+		}
 	}
 	return cell, nil
+}
+
+// checkValues refuses a value that a script in the command or the wrapper could split or run.
+func (d *decoder) checkValues(cell Cell, key string) error {
+	valueOf := func(name string) string { return cell.layers.get(d.keyFor(name)) }
+	if !slices.ContainsFunc(d.referencesIn(cell.layers.get(key)), func(name string) bool { return !cmdline.Plain(valueOf(name)) }) {
+		return nil
+	}
+	words, _ := shellquote.Split(cell.layers.get(key))
+	if _, refused := cmdline.Fill(words, reference, func(match string) string { return valueOf(reference.FindStringSubmatch(match)[1]) }); refused != "" {
+		return fmt.Errorf(`%s has %s inside a script, which could split or run its value: pass it as an argument, as in sh -c 'app "$1"' sh %[2]s`, key, refused)
+	}
+	return nil
 }
 
 func isPrivateSecret(key string) bool {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,8 @@ import (
 
 // dirField stands for a run's folder in the command. Without it, that is the working folder.
 const dirField = "{dir}"
+
+var dirPattern = regexp.MustCompile(regexp.QuoteMeta(dirField))
 
 // CommandFlags are those of triage's flags that apply to a user's command.
 var CommandFlags = []string{"repeat", "control", "stall", "timeout", "fstype", "interface", "ports", "out", "junit-dialect"}
@@ -152,8 +155,9 @@ func (c *Command) runOnce(ctx context.Context, t *trial) (goOn bool) {
 func (c *Command) config(ctx context.Context, t *trial, folder string) (runconfig.Config, error) {
 	s, command := c.Settings, t.applyTo(c.Words, c.forwards())
 	if c.takesDir() {
-		for i, word := range command {
-			command[i] = strings.ReplaceAll(word, dirField, folder)
+		var err error
+		if command, err = withFolder(command, folder); err != nil {
+			return nil, err
 		}
 	} else { // A shell changes the folder, since that may block.
 		command = append([]string{"/bin/sh", "-c", `cd "$1" && shift && exec "$@"`, "pfstest", folder}, command...)

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/pfstest/pfstest/internal/check/cmdline"
 	"github.com/pfstest/pfstest/internal/cluster/hostlist"
 	"github.com/pfstest/pfstest/internal/command/settings"
 	"github.com/pfstest/pfstest/internal/coordinator"
@@ -110,17 +112,47 @@ func (c *Command) prepare(ctx context.Context) error {
 		folders += fmt.Sprintf(", control is %s (%s)", c.places[OnControl].Folder(), c.places[OnControl].Mount.Type)
 	}
 	c.out.View.Line("%s", folders)
-	if c.takesDir() {
-		return nil
+	if !c.takesDir() {
+		return c.anchor(ctx, dir)
 	}
-	anchored, err := coordinator.RunTask(ctx, dir.Site, "find the command's files", workdir.Anchor, workdir.Command{Words: c.Words, Base: s.Base}, dir.OneRank())
+	for _, place := range c.places {
+		if _, err := withFolder(c.Words, place.Scratch[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withFolder puts a run's folder in the command.
+func withFolder(command []string, folder string) ([]string, error) {
+	filled, refused := cmdline.Fill(command, dirPattern, func(string) string { return folder })
+	if refused != "" {
+		return nil, fmt.Errorf(`%s is part of a script, which could split or run the name %s: write "$PFSTEST_DIR" there, or pass %[1]s as an argument`,
+			dirField, words.Quote(folder))
+	}
+	return filled, nil
+}
+
+// anchor makes the names of programs, scripts and host files absolute, so that the command can run elsewhere.
+// Any other file may be an earlier run's output, which must not be written again.
+func (c *Command) anchor(ctx context.Context, dir *site) error {
+	base := c.Settings.Base
+	found, err := coordinator.RunTask(ctx, dir.Site, "find the command's files", workdir.FindFiles, workdir.Command{Words: c.Words, Base: base}, dir.OneRank())
 	if err != nil {
 		return err
 	}
-	c.Words = anchored[0].Words
+	if unsure := found[0].Programs; unsure != nil {
+		return fmt.Errorf("each run is in an empty folder, and %s may be a program to run or a file to write: give its absolute path, or use %s", words.Quote(c.Words[unsure[0]]), dirField)
+	}
+	for _, i := range found[0].Run {
+		if !cmdline.Plain(base) && cmdline.Shells(c.Words[:i]) > 0 {
+			return fmt.Errorf("a shell could split or run the name %s: give the absolute path of %s, quoted for that shell", words.Quote(base), words.Quote(c.Words[i]))
+		}
+		c.Words[i] = filepath.Join(base, c.Words[i])
+	}
 	c.out.View.Line("each run is in an empty folder: %s", shellquote.Join(c.Words...))
-	for _, word := range anchored[0].Unanchored {
-		c.notes = append(c.notes, fmt.Sprintf("The runs did not see your file %s. If it is an input, give its absolute path.", words.Quote(word)))
+	for _, i := range found[0].Other {
+		c.notes = append(c.notes, fmt.Sprintf("The runs did not see your file %s. If it is an input, give its absolute path.", words.Quote(c.Words[i])))
 	}
 	return nil
 }

@@ -97,3 +97,55 @@ func TestRealHangs(t *testing.T) {
 		expectBlame(t, r, report.ExitHung, "the program")
 	})
 }
+
+// triageIn runs triage in a folder that has these files. All are executable, as on some mounts.
+func triageIn(t *testing.T, files map[string]string, args ...string) e2e.Result {
+	t.Helper()
+	home := t.TempDir()
+	for name, text := range files {
+		e2e.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o777))
+		e2e.Must(t, os.WriteFile(filepath.Join(home, name), []byte(text), 0o777))
+	}
+	r := e2e.Command{Dir: home, Args: append([]string{"triage", "--repeat=1"}, args...)}.Start(t).Wait()
+	for name, text := range files {
+		if now, err := os.ReadFile(filepath.Join(home, name)); string(now) != text {
+			t.Errorf("%q: %s holds %q, %v", args, name, now, err)
+		}
+	}
+	if _, err := os.Stat(filepath.Join(home, "RAN")); err == nil {
+		t.Errorf("%q: a folder's name was run", args)
+	}
+	return r
+}
+
+func TestAFoldersNameIsNeverSplitOrRun(t *testing.T) {
+	t.Parallel()
+	files := map[string]string{"my/thesis": "mine", "my data/a": "", "x$(touch RAN)/a": ""}
+	triageIn(t, files, "my data", "--", "sh", "-c", "rm -rf {dir}/f").Expect(report.ExitNothingChecked, "part of a script")
+	triageIn(t, files, "my", "--control=my data", "--", "sh", "-c", "rm -rf {dir}/f").Expect(report.ExitNothingChecked, "part of a script")
+	triageIn(t, files, "x$(touch RAN)", "--", "sh", "-c", `touch "{dir}/f"`).Expect(report.ExitNothingChecked, "part of a script")
+	triageIn(t, files, "my data", "--", "touch", "{dir}/f").Expect(report.ExitOK)
+	triageIn(t, files, "x$(touch RAN)", "--", "sh", "-c", `touch "$PFSTEST_DIR/f" && test -e f`).Expect(report.ExitOK)
+}
+
+func TestOnlyWhatIsSureToBeRunIsMadeAbsolute(t *testing.T) {
+	t.Parallel()
+	const writes = "#!/bin/sh\nfor last; do :; done; echo new >\"$last\"\n"
+	files := map[string]string{"d/a": "", "result.h5": "old", "hosts": "n1", "sim.py": "", "app": writes, "bin/python3": writes, "bin/mpiexec": writes}
+	for line, want := range map[string]string{
+		"bin/python3 -m sim result.h5":                      "/python3 -m sim result.h5",
+		"bin/python3 -msim result.h5":                       "/python3 -msim result.h5",
+		"bin/python3 - result.h5":                           "/python3 - result.h5",
+		"bin/python3 -u -W ignore sim.py result.h5":         "/sim.py result.h5",
+		"bin/python3 -m mpi4py sim.py result.h5":            "/sim.py result.h5",
+		"./app -f result.h5":                                "/app -f result.h5",
+		"timeout 1h tee ./result.h5":                        "timeout 1h tee ./result.h5",
+		"bin/mpiexec -f hosts --mca a b -n 2 app result.h5": "/app result.h5",
+		"bin/mpiexec --new-option x -n 2 ./app ./result.h5": "/app ./result.h5",
+		"bin/mpiexec -n 1 true : -n 2 ./app result.h5":      "/app result.h5",
+		"bin/mpiexec --oversubscribe tee result.h5":         " tee result.h5",
+	} {
+		triageIn(t, files, append([]string{"d", "--"}, strings.Fields(line)...)...).Expect(report.ExitOK, want+"\n", "did not see your file")
+	}
+	triageIn(t, files, "d", "--", "cp", "/dev/null", "./app").Expect(report.ExitNothingChecked, "a program to run or a file to write")
+}
