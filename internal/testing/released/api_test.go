@@ -29,7 +29,9 @@ var (
 	record = flag.String("record", "", "record the API of the source `tree` of a release")
 )
 
-func apiFile(name string) string { return filepath.Join("testdata", "api", name+".export") }
+func (r release) apiFile(name string) string {
+	return filepath.Join("testdata", string(r), "api", name+".export")
+}
 
 // load returns the public packages of a source tree, by their names.
 func load(t *testing.T, tree string) map[string]*types.Package {
@@ -48,8 +50,8 @@ func load(t *testing.T, tree string) map[string]*types.Package {
 	return byName
 }
 
-func releasedAPI(t *testing.T, name string) *types.Package {
-	p, err := gcexportdata.Read(bytes.NewReader(read(t, apiFile(name))), token.NewFileSet(), map[string]*types.Package{}, module+name)
+func (r release) releasedAPI(t *testing.T, name string) *types.Package {
+	p, err := gcexportdata.Read(bytes.NewReader(read(t, r.apiFile(name))), token.NewFileSet(), map[string]*types.Package{}, module+name)
 	e2e.Must(t, err)
 	return p
 }
@@ -111,21 +113,23 @@ func fields(p *types.Package) map[string]field {
 }
 
 func TestTheGoAPI(t *testing.T) {
-	if *record != "" {
-		for name, p := range load(t, *record) {
-			var data bytes.Buffer
-			e2e.Must(t, gcexportdata.Write(&data, nil, p)) // with no file set, it holds no paths
-			e2e.Must(t, os.WriteFile(apiFile(name), data.Bytes(), 0o666))
-		}
-	}
 	now := load(t, e2e.Root(t))
-	for _, name := range public {
-		expectNone(t, "package "+name, apiBreaks(releasedAPI(t, name), now[name]))
-	}
+	eachRelease(t, func(t *testing.T, r release) {
+		if *record != "" {
+			for name, p := range load(t, *record) {
+				var data bytes.Buffer
+				e2e.Must(t, gcexportdata.Write(&data, nil, p)) // with no file set, it holds no paths
+				e2e.Must(t, os.WriteFile(r.apiFile(name), data.Bytes(), 0o666))
+			}
+		}
+		for _, name := range public {
+			expectNone(t, "package "+name, apiBreaks(r.releasedAPI(t, name), now[name]))
+		}
+	})
 }
 
 func TestTheRecordHoldsPromotedMethods(t *testing.T) {
-	spec := releasedAPI(t, "spec")
+	spec := latest.releasedAPI(t, "spec")
 	for typeName, method := range map[string]string{"File": "Fallocate", "CollectiveFile": "Sync"} {
 		if found, path, _ := types.LookupFieldOrMethod(spec.Scope().Lookup(typeName).Type(), true, nil, method); found == nil || len(path) < 2 {
 			t.Errorf("%s.%s is not recorded as a promoted method", typeName, method)

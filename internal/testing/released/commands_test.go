@@ -13,6 +13,17 @@ import (
 	"github.com/pfstest/pfstest/internal/testing/e2e"
 )
 
+// release is a released commit, and its folder in testdata.
+type release string
+
+const latest release = "464eb34"
+
+func eachRelease(t *testing.T, test func(*testing.T, release)) {
+	for _, r := range []release{"f875254", latest} {
+		t.Run(string(r), func(t *testing.T) { test(t, r) })
+	}
+}
+
 func read(t *testing.T, path string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(path)
@@ -21,15 +32,24 @@ func read(t *testing.T, path string) []byte {
 }
 
 // stored is the absolute path of a file in testdata.
-func stored(t *testing.T, name string) string {
-	path, err := filepath.Abs(filepath.Join("testdata", name))
+func (r release) stored(t *testing.T, name string) string {
+	path, err := filepath.Abs(filepath.Join("testdata", string(r), name))
 	e2e.Must(t, err)
 	return path
 }
 
+// matching lists files in testdata, of which there must be some.
+func (r release) matching(t *testing.T, pattern string) []string {
+	paths, err := filepath.Glob(r.stored(t, pattern))
+	if len(paths) == 0 {
+		t.Fatalf("no file matches %s: %v", pattern, err)
+	}
+	return paths
+}
+
 // records returns the words of each line of a file in testdata.
-func records(t *testing.T, name string) (lines [][]string) {
-	for line := range strings.Lines(string(read(t, stored(t, name)))) {
+func (r release) records(t *testing.T, name string) (lines [][]string) {
+	for line := range strings.Lines(string(read(t, r.stored(t, name)))) {
 		lines = append(lines, strings.Fields(line))
 	}
 	if len(lines) == 0 {
@@ -46,8 +66,8 @@ func expectNone(t *testing.T, where string, breaks []string) {
 }
 
 // flagsLost lists the released flags of a command, and their choices, that its help does not offer.
-func flagsLost(t *testing.T, command, help string) (lost []string) {
-	for _, words := range records(t, "commands.txt") {
+func (r release) flagsLost(t *testing.T, command, help string) (lost []string) {
+	for _, words := range r.records(t, "commands.txt") {
 		if words[0] != command || len(words) == 1 {
 			continue
 		}
@@ -66,23 +86,25 @@ func flagsLost(t *testing.T, command, help string) (lost []string) {
 }
 
 func TestCommandsAndFlags(t *testing.T) {
-	for _, words := range records(t, "commands.txt") {
-		if command := words[0]; len(words) == 1 {
-			expectNone(t, command, flagsLost(t, command, e2e.Run(t, command, "--help").Expect(0, "pfstest "+command).Output))
+	eachRelease(t, func(t *testing.T, r release) {
+		for _, words := range r.records(t, "commands.txt") {
+			if command := words[0]; len(words) == 1 {
+				expectNone(t, command, r.flagsLost(t, command, e2e.Run(t, command, "--help").Expect(0, "pfstest "+command).Output))
+			}
 		}
-	}
+	})
 }
 
 func TestTheGuardSeesARemovedFlag(t *testing.T) {
 	help := strings.NewReplacer("--ranks ", "--processes ", "|cdash", "").Replace(e2e.Run(t, "run", "--help").Output)
-	if got, want := flagsLost(t, "run", help), []string{"--ranks", "--junit-dialect cdash"}; !slices.Equal(got, want) {
+	if got, want := latest.flagsLost(t, "run", help), []string{"--ranks", "--junit-dialect cdash"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 // Each of run's flags is also a variable, and so is its folder.
 func TestVariables(t *testing.T) {
-	for _, words := range records(t, "commands.txt") {
+	for _, words := range latest.records(t, "commands.txt") {
 		if words[0] != "run" || len(words) == 1 || words[1] == "--help" {
 			continue
 		}
@@ -104,17 +126,19 @@ func TestVariables(t *testing.T) {
 }
 
 func TestSpecIDs(t *testing.T) {
-	list := e2e.Run(t, "list", "--json").Expect(0).Output
-	for _, words := range records(t, "specs.txt") {
-		if !strings.Contains(list, `"id": "`+words[0]+`"`) {
-			t.Errorf("%s is gone", words[0])
+	eachRelease(t, func(t *testing.T, r release) {
+		list := e2e.Run(t, "list", "--json").Expect(0).Output
+		for _, words := range r.records(t, "specs.txt") {
+			if !strings.Contains(list, `"id": "`+words[0]+`"`) {
+				t.Errorf("%s is gone", words[0])
+			}
 		}
-	}
+	})
 }
 
 // The codes are written as numbers, because that is how users' scripts have them.
 func TestExitCodes(t *testing.T) {
-	good, bad := stored(t, "results/soak.json"), stored(t, "results/run.json")
+	good, bad := latest.stored(t, "results/soak.json"), latest.stored(t, "results/run.json")
 	for _, c := range []struct {
 		code int
 		args []string

@@ -62,18 +62,21 @@ func reopen[T any](t *testing.T, data []byte) []byte {
 }
 
 func TestResultsOpenWhole(t *testing.T) {
-	for _, kind := range []string{"run", "soak", "matrix", "watch", "triage"} {
-		path := stored(t, "results/"+kind+".json")
-		again := e2e.Run(t, "report", path, "--format=json").Expect(0).Output
-		expectNone(t, kind, fieldsLost(t, read(t, path), []byte(again)))
-		e2e.Run(t, "report", path).Expect(0, "</html>")
-	}
+	eachRelease(t, func(t *testing.T, r release) {
+		for _, path := range r.matching(t, "results/*.json") {
+			again := e2e.Run(t, "report", path, "--format=json").Expect(0).Output
+			expectNone(t, path, fieldsLost(t, read(t, path), []byte(again)))
+			e2e.Run(t, "report", path).Expect(0, "</html>")
+		}
+	})
 }
 
 func TestTheTablesOfTriageAndBenchOpenWhole(t *testing.T) {
-	table, measured := read(t, stored(t, "triage.json")), read(t, stored(t, "bench.json"))
-	expectNone(t, "triage.json", fieldsLost(t, table, reopen[triage.Table](t, table)))
-	expectNone(t, "bench.json", fieldsLost(t, measured, reopen[bench.Report](t, measured)))
+	eachRelease(t, func(t *testing.T, r release) {
+		table, measured := read(t, r.stored(t, "triage.json")), read(t, r.stored(t, "bench.json"))
+		expectNone(t, "triage.json", fieldsLost(t, table, reopen[triage.Table](t, table)))
+		expectNone(t, "bench.json", fieldsLost(t, measured, reopen[bench.Report](t, measured)))
+	})
 }
 
 func TestTheGuardSeesARemovedJSONField(t *testing.T) {
@@ -81,7 +84,7 @@ func TestTheGuardSeesARemovedJSONField(t *testing.T) {
 		report.Run
 		Seconds *struct{} `json:"seconds,omitempty"`
 	}
-	before := read(t, stored(t, "results/run.json"))
+	before := read(t, latest.stored(t, "results/run.json"))
 	var run withoutSeconds
 	e2e.Must(t, json.Unmarshal(before, &run.Run))
 	after, err := json.Marshal(run)
@@ -92,42 +95,48 @@ func TestTheGuardSeesARemovedJSONField(t *testing.T) {
 }
 
 func TestBaselinesOpenWhole(t *testing.T) {
-	for _, name := range []string{"baseline.yaml", "known.yaml"} {
-		text := read(t, stored(t, name))
-		known, err := baseline.Parse(name, text)
-		e2e.Must(t, err)
-		var again bytes.Buffer
-		e2e.Must(t, known.Write(&again))
-		expectNone(t, name, fieldsLost(t, text, again.Bytes()))
-	}
+	eachRelease(t, func(t *testing.T, r release) {
+		for _, name := range []string{"baseline.yaml", "known.yaml"} {
+			text := read(t, r.stored(t, name))
+			known, err := baseline.Parse(name, text)
+			e2e.Must(t, err)
+			var again bytes.Buffer
+			e2e.Must(t, known.Write(&again))
+			expectNone(t, name, fieldsLost(t, text, again.Bytes()))
+		}
+	})
 }
 
 // A resumed matrix keeps a cell only if its name and the digest of all its settings are as they were.
 func TestAMatrixFileMeansWhatItMeant(t *testing.T) {
-	out, results := t.TempDir(), read(t, stored(t, "results/matrix.json"))
-	e2e.Must(t, os.WriteFile(filepath.Join(out, "results.json"), results, 0o666))
-	resumed := e2e.Command{Dir: stored(t, ""), Args: []string{"matrix", "matrix.yaml", "--resume", "--out", out}}.Start(t).Wait()
-	if resumed.Expect(0, "5 cells", "1 passed unexpectedly"); strings.Count(resumed.Output, "kept from") != 5 {
-		t.Errorf("want every cell kept:\n%s", resumed.Output)
-	}
+	eachRelease(t, func(t *testing.T, r release) {
+		out, results := t.TempDir(), read(t, r.stored(t, "results/matrix.json"))
+		e2e.Must(t, os.WriteFile(filepath.Join(out, "results.json"), results, 0o666))
+		resumed := e2e.Command{Dir: r.stored(t, ""), Args: []string{"matrix", "matrix.yaml", "--resume", "--out", out}}.Start(t).Wait()
+		if resumed.Expect(0, "5 cells", "1 passed unexpectedly"); strings.Count(resumed.Output, "kept from") != 5 {
+			t.Errorf("want every cell kept:\n%s", resumed.Output)
+		}
+	})
 }
 
 // The folder has 20 MiB of patterned data, so it is stored as its names and checksums.
 func TestADurabilityFolderStillVerifies(t *testing.T) {
-	dir, data := t.TempDir(), make([]byte, 2097184)
-	for _, words := range records(t, "durability.sha256") {
-		sum, folder := words[0], filepath.Dir(words[1])
-		key, err := strconv.ParseUint(strings.TrimPrefix(folder, "pfstest-durability-FLUSH-10-"), 16, 64)
-		e2e.Must(t, err)
-		pattern.Pattern{Key: key, Number: 2}.Fill(data, 0)
-		if got := fmt.Sprintf("%x", sha256.Sum256(data)); got != sum {
-			t.Fatalf("the pattern has changed: %s had the checksum %s, and has %s", words[1], sum, got)
+	eachRelease(t, func(t *testing.T, r release) {
+		dir, data := t.TempDir(), make([]byte, 2097184)
+		for _, words := range r.records(t, "durability.sha256") {
+			sum, folder := words[0], filepath.Dir(words[1])
+			key, err := strconv.ParseUint(strings.TrimPrefix(folder, "pfstest-durability-FLUSH-10-"), 16, 64)
+			e2e.Must(t, err)
+			pattern.Pattern{Key: key, Number: 2}.Fill(data, 0)
+			if got := fmt.Sprintf("%x", sha256.Sum256(data)); got != sum {
+				t.Fatalf("the pattern has changed: %s had the checksum %s, and has %s", words[1], sum, got)
+			}
+			e2e.Must(t, os.MkdirAll(filepath.Join(dir, folder), 0o700))
+			if filepath.Base(words[1]) == "unflushed" {
+				clear(data) // as a power cut may leave it
+			}
+			e2e.Must(t, os.WriteFile(filepath.Join(dir, words[1]), data, 0o600))
 		}
-		e2e.Must(t, os.MkdirAll(filepath.Join(dir, folder), 0o700))
-		if filepath.Base(words[1]) == "unflushed" {
-			clear(data) // as a power cut may leave it
-		}
-		e2e.Must(t, os.WriteFile(filepath.Join(dir, words[1]), data, 0o600))
-	}
-	e2e.Run(t, "durability", "verify", dir, "--ranks=2").Expect(0).Spec("FLUSH-10", report.Pass, report.Slow)
+		e2e.Run(t, "durability", "verify", dir, "--ranks=2").Expect(0).Spec("FLUSH-10", report.Pass, report.Slow)
+	})
 }
