@@ -13,13 +13,13 @@ import (
 )
 
 func watchCommand() *cobra.Command {
-	s := settings.New()
+	s := watch.NewSettings()
 	var options watch.Options
 	cmd := &cobra.Command{
 		Use:   "watch [flags] -- COMMAND...",
 		Short: "Run any MPI program or test suite under the watchdog, and name the rank if it hangs",
 		Long: `Run any MPI program under the watchdog, and name the rank if it hangs.
-A program that may still be computing is not ended before --timeout.
+A program that may still go on is reported, and ended only by a limit that you set.
 Under ctest or make, each test is its own result: a hung one is ended, and the suite goes on.
 
 Exit codes: 0 it succeeded, 1 it failed, 2 it could not be started, 3 a hang or timeout.`,
@@ -37,8 +37,10 @@ Exit codes: 0 it succeeded, 1 it failed, 2 it could not be started, 3 a hang or 
 	}
 	borrowFlags(cmd, s, watch.Flags...)
 	cmd.Flags().Var(settings.Duration(&options.TestTimeout, time.Second/2), "test-timeout", "in a test suite, end a test or an MPI job after this long, and go on")
+	cmd.Flags().BoolVar(&options.KillBackground, "kill-background", false, "kill the processes that a finished command leaves running")
 	cmd.Flags().SetInterspersed(false)
-	cmd.Flag("stall").Usage = "judge the command after this long with no progress"
+	cmd.Flag("stall").Usage = "judge the command after this long with no progress; if given, also end one that waits for something outside"
+	cmd.Flag("failover-wait").Usage = "give a filesystem call this long before calling a hang"
 	cmd.Flag("timeout").Usage = "end the command after this long, whatever it is doing"
 	return cmd
 }

@@ -21,6 +21,8 @@ type Process struct {
 	Name      string
 	Parent    bool // it has children
 	Condition native.Condition
+	Waker     native.Waker // if it waits, and not in the filesystem
+	Holds     []string     // files that it has locked
 	Thread    procinfo.Thread
 	Call      report.Operation // Seconds is how long it has gone without waking
 	Mount     string
@@ -48,6 +50,10 @@ type Program struct {
 	Finished     []int // ranks whose wrappers saw them exit
 	Wrapped      bool  // some rank runs under one now
 	Still, Stall time.Duration
+	// FailoverWait is how long a call on a filesystem may go unanswered.
+	FailoverWait time.Duration
+	// StallIsLimit says that the user set Stall, and so wants no longer wait for anything outside the job.
+	StallIsLimit bool
 }
 
 // ProgramFinding is the diagnosis of a watched program.
@@ -56,10 +62,12 @@ type ProgramFinding struct {
 	Certainty report.Certainty
 	Reason    string // for the certainty
 	Summary   string
-	culprits  []Process
-	others    []Process
-	exited    []int // the culprits, if they have no process
-	unseen    string
+	// Failover says that the job would be called hung, but for FailoverWait.
+	Failover bool
+	culprits []Process
+	others   []Process
+	exited   []int // the culprits, if they have no process
+	unseen   string
 }
 
 // Cause is why the program does not move.
@@ -202,35 +210,6 @@ func oddOneOut(subjects []Process, still time.Duration) ProgramFinding {
 	}
 	f.Summary = strings.Join(parts, "; ")
 	return f
-}
-
-// setCertainty says how sure it is that the job will never go on. Any sign of work makes it unsure.
-func (f *ProgramFinding) setCertainty(subjects []Process, s Program) {
-	culprit := f.culprits[0]
-	blocked := culprit.Condition == native.InFileCall || culprit.Condition == native.Stopped
-	working := pick(subjects, func(p Process) bool { return p.Condition.MayBeWorking() && (p.Condition != native.Opaque || !blocked) })
-	waking := pick(subjects, func(p Process) bool { return in(native.InFileCall, native.BehindLock)(p) && !s.quiet(p) })
-	fresh := pick(subjects, func(p Process) bool { return p.SeenOnce })
-	blind := pick(subjects, in(native.Opaque))
-
-	f.Certainty = report.Likely
-	switch {
-	case f.unseen != "":
-		f.Certainty, f.Reason = report.Unsure, f.unseen+" cannot be seen from here, and may be working"
-	case len(working) > 0:
-		alike := pick(working, in(working[0].Condition))
-		f.Certainty, f.Reason = report.Unsure, who(alike)+" "+working[0].doubt()
-	case len(waking) > 0:
-		f.Certainty, f.Reason = report.Unsure, who(waking)+" woke in the filesystem lately, which may only be slow"
-	case len(fresh) > 0:
-		f.Certainty, f.Reason = report.Unsure, who(fresh)+" could be inspected only once"
-	case len(blind) > 0:
-		f.Reason = who(blind) + " used the CPU, and without stacks a wait in MPI looks like work"
-	case blocked:
-		f.Certainty, f.Reason = report.Sure, "the kernel shows that it has not run, and no other process is working"
-	default:
-		f.Reason = culprit.doubt()
-	}
 }
 
 // queues reports a wait for the file's lock in the kernel, which another call holds.

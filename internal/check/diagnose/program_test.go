@@ -46,7 +46,7 @@ func TestJudge(t *testing.T) {
 		{"a lost node", []Process{barrier, {Condition: native.Silent}}, false, report.Likely, "1", "rank 1 not answering"},
 	} {
 		launcher := Process{ID: native.Identity{Rank: native.NoRank}, Name: "mpiexec", Parent: true}
-		s := Program{Stall: 30 * time.Second, Still: 30 * time.Second, Processes: []Process{launcher}}
+		s := Program{Stall: 30 * time.Second, Still: 30 * time.Second, StallIsLimit: true, Processes: []Process{launcher}}
 		for rank, p := range c.ranks {
 			if p.ID = (native.Identity{Rank: rank, Size: len(c.ranks)}); c.local {
 				p.ID.LocalSize = p.ID.Size
@@ -66,5 +66,40 @@ func TestNoSamplesAreNoEvidence(t *testing.T) {
 	f := Program{Processes: []Process{{ID: native.Identity{Size: 1}, Condition: native.WaitsInMPI, Stack: native.Stack{{Function: "PMPI_Barrier"}}}}}.Judge()
 	if strings.Contains(f.Reason, "sample") || !strings.Contains(f.Reason, "sleeps in MPI") {
 		t.Errorf("got %q", f.Reason)
+	}
+}
+
+func TestOnlyWhatIsSurelyStuckIsEndedByDefault(t *testing.T) {
+	barrier := Process{Condition: native.WaitsInMPI, Stack: native.Stack{{Function: "PMPI_Barrier"}}}
+	writing := Process{Condition: native.InFileCall, Call: report.Operation{Call: "pwrite", Seconds: 30}}
+	lock := Process{Condition: native.BehindLock, Call: report.Operation{Call: "fcntl", File: "/f", Seconds: 30}}
+	holder, stopped := barrier, Process{Condition: native.Stopped, Thread: procinfo.Thread{State: "T"}}
+	holder.Holds = []string{"/f"}
+	for name, c := range map[string]struct {
+		ranks                          []Process
+		atOnce, afterFailover, ifStall bool
+	}{
+		"a deadlock":                 {[]Process{barrier, barrier}, true, true, true},
+		"a wait with no timer":       {[]Process{barrier, {}}, true, true, true},
+		"a lock that the job holds":  {[]Process{holder, lock}, true, true, true},
+		"one stopped rank":           {[]Process{barrier, stopped}, true, true, true},
+		"a call on a filesystem":     {[]Process{{Waker: native.Timer}, writing}, false, true, true},
+		"a wait in the kernel":       {[]Process{barrier, {Condition: native.InKernel}}, false, true, true},
+		"a paused job":               {[]Process{stopped, stopped}, false, false, true},
+		"a rank under a debugger":    {[]Process{barrier, {Condition: native.Stopped, Thread: procinfo.Thread{State: "t"}}}, false, false, true},
+		"another job's lock":         {[]Process{barrier, lock}, false, false, true},
+		"a wait for a GPU or a peer": {[]Process{barrier, {Condition: native.Spinning, Waker: native.Outside}}, false, false, true},
+		"a silent node":              {[]Process{barrier, {Condition: native.Silent}}, false, false, true},
+		"a timed wait":               {[]Process{barrier, {Waker: native.Timer}}, false, false, false},
+	} {
+		for rank := range c.ranks {
+			c.ranks[rank].PID, c.ranks[rank].ID = rank, native.Identity{Rank: rank, Size: 2, LocalSize: 2}
+		}
+		ended := func(still time.Duration, stallGiven bool) bool {
+			return Program{Processes: c.ranks, Stall: 30 * time.Second, Still: still, FailoverWait: 20 * time.Minute, StallIsLimit: stallGiven}.Judge().Hung()
+		}
+		if a, b, given := ended(time.Minute, false), ended(time.Hour, false), ended(time.Hour, true); a != c.atOnce || b != c.afterFailover || given != c.ifStall {
+			t.Errorf("%s is ended at once: %v, after a failover: %v, and with --stall: %v", name, a, b, given)
+		}
 	}
 }

@@ -84,7 +84,7 @@ func (p Process) doubt() string {
 		return "each rank sleeps in MPI, and neither its stack nor its messages have changed, but one very long transfer would look alike"
 	}
 	return map[native.Condition]string{
-		native.Asleep:     "nothing runs, but a sleeper may wait for a timer, a device or something outside the job",
+		native.Asleep:     "nothing runs and no timer is set, but a signal or something outside the job may wake it",
 		native.WaitsInMPI: "each rank's stack and messages stayed the same in " + words.Count(p.Samples, "sample") + ", but one very long transfer would look alike",
 		native.BehindLock: "nothing runs, but the lock's holder may be outside the job",
 		native.InKernel:   "it has not run, but the kernel does not show what it waits for",

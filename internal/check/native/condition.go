@@ -40,6 +40,16 @@ const (
 	Unreadable
 )
 
+// Waker is what may end a process's wait.
+type Waker int
+
+// The wakers, from the least likely to act.
+const (
+	TheJob  Waker = iota // only another of its processes
+	Outside              // a person, a service, a device or another job
+	Timer
+)
+
 // MayBeWorking reports that the job may yet go on by itself.
 func (c Condition) MayBeWorking() bool { return c >= Computing }
 

@@ -16,6 +16,11 @@ func IsLauncher(name string) bool {
 // IsInterpreter recognises a program whose next argument is the real one.
 func IsInterpreter(word string) bool { return interpreter.MatchString(path.Base(word)) }
 
+// IsRunner recognises a program that runs the tests of a suite.
+func IsRunner(name string) bool {
+	return slices.Contains([]string{"ctest", "make", "gmake", "ninja", "meson"}, name)
+}
+
 // Wraps recognises a program that runs the command which follows its options.
 func Wraps(name string) bool { return wrapper.MatchString(name) }
 

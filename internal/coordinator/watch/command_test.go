@@ -28,7 +28,6 @@ func TestExitStatus(t *testing.T) {
 		{"exit 3", "exited with status 3", report.ExitFailed, report.Fail},
 		{"exit 127", "exited with status 127", report.ExitFailed, report.Fail},
 		{"kill -KILL $$", "killed by SIGKILL", report.ExitFailed, report.Crash},
-		{"sleep 600 & true", "which the command left running", report.ExitOK, report.Pass},
 	} {
 		e2e.Run(t, "watch", "sh", "-c", c.script).Expect(c.code, c.text).Spec(watch.ID, c.verdict)
 	}
@@ -58,7 +57,7 @@ func TestEndsItsOwnProcessesAndNoOthers(t *testing.T) {
 
 	// This one leaves its parent and its session, and ignores SIGTERM.
 	pidFile := filepath.Join(t.TempDir(), "pid")
-	script := `(setsid sh -c 'trap "" TERM; echo $$ >"$0"; exec sleep 600' "$0" &); exec sleep 600`
+	script := `(setsid sh -c 'trap "" TERM; echo $$ >"$0"; exec sleep infinity' "$0" &); exec sleep infinity`
 	r := e2e.Run(t, "watch", "--stall", "1s", "--", "sh", "-c", script, pidFile)
 	expectHang(t, r, report.CauseUnknown, report.Likely, "", "sleep (pid")
 
@@ -74,7 +73,7 @@ func TestEndsItsOwnProcessesAndNoOthers(t *testing.T) {
 
 func TestInterruptKeepsTheEvidence(t *testing.T) {
 	p := e2e.Command{Args: []string{"watch", "--stall", "1s", "--", "sh", "-c", "i=0; while :; do i=$((i+1)); done"}}.Start(t)
-	p.Until("the notice", func() bool { return strings.Contains(p.Printed(), "not ended before --timeout") })
+	p.Until("the notice", func() bool { return strings.Contains(p.Printed(), "left to run") })
 	e2e.Must(t, p.Process.Signal(syscall.SIGINT))
 	if d := p.Wait().Expect(130, "interrupted by SIGINT").Spec(watch.ID, report.NotRun).Diagnosis; d.Certainty != report.Unsure || len(d.Groups) != 1 {
 		t.Errorf("got %+v, want one group and no certainty", d)
@@ -105,13 +104,13 @@ func TestPythonFrames(t *testing.T) {
 	folder := inFolder(t, map[string]string{"py-spy": `#!/bin/sh
 echo '[{"os_thread_id": null, "frames": [{"name": "save", "short_filename": "app.py", "line": 7}]}]'`})
 	e2e.Command{
-		Args: []string{"watch", "--stall", "1s", "--", "python3", "-c", "import time; f = open('data', 'w'); time.sleep(600)"},
+		Args: []string{"watch", "--stall", "1s", "--", "python3", "-c", "import signal; f = open('data', 'w'); signal.pause()"},
 		Env:  []string{"PATH=" + folder + ":" + os.Getenv("PATH")}, Dir: folder,
 	}.Start(t).Wait().Expect(report.ExitHung, "save at app.py:7", filepath.Join(folder, "data")+", 0 B")
 }
 
 func TestOpenFilesWithTheirLayouts(t *testing.T) {
-	c := e2e.Command{Args: []string{"watch", "--stall", "1s", "--", "sh", "-c", "exec sleep 600 3>data"}, Dir: faulttest.Lustre(t, faultfs.LustreHealthy).Dir()}
+	c := e2e.Command{Args: []string{"watch", "--stall", "1s", "--", "sh", "-c", "exec sleep infinity 3>data"}, Dir: faulttest.Lustre(t, faultfs.LustreHealthy).Dir()}
 	for name, value := range faulttest.LustreEnv(t) {
 		c.Env = append(c.Env, name+"="+value)
 	}

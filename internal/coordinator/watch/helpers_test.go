@@ -24,7 +24,7 @@ func chunked(t *testing.T, library string) string {
 // watchJob watches four ranks of a program.
 func watchJob(t *testing.T, library, stall string, program ...string) e2e.Result {
 	t.Helper()
-	words := []string{e2e.Binary(t), "watch", "--stall", stall, "--timeout", "90s", "--", "mpiexec." + library, "-n", "4"}
+	words := []string{e2e.Binary(t), "watch", "--stall", stall, "--timeout", "90s", "--failover-wait", "0s", "--", "mpiexec." + library, "-n", "4"}
 	return mpitest.Offline(t, slices.Concat(words, program)...).Start(t).Wait()
 }
 

@@ -3,6 +3,7 @@ package watch
 import (
 	"bytes"
 	"os"
+	"os/exec"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,7 @@ type commandOutput struct {
 	held    atomic.Int32 // streams that wait for our own reader
 	muted   atomic.Bool
 	streams sync.WaitGroup
+	pipes   []*os.File // our ends
 
 	mu   sync.Mutex
 	tail []byte
@@ -35,6 +37,7 @@ func (o *commandOutput) pipeTo(destination *os.File, onLine func(string)) (*os.F
 	if err != nil {
 		return nil, err
 	}
+	o.pipes = append(o.pipes, from)
 	queue := make(chan []byte, backlog)
 	go func() {
 		defer close(queue)
@@ -85,6 +88,19 @@ func (o *commandOutput) last() (text string, dropped int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return string(o.tail), o.bytes.Load() - int64(len(o.tail))
+}
+
+// handOver gives the pipes to readers that outlive us, so that a background process gets no SIGPIPE.
+func (o *commandOutput) handOver() {
+	for _, pipe := range o.pipes {
+		_ = pipe.SetReadDeadline(time.Now())
+	}
+	o.drain(drainTimeout)
+	for _, pipe := range o.pipes {
+		reader := exec.Command("/bin/cat")
+		reader.Stdin, reader.Dir = pipe, "/"
+		_ = reader.Start()
+	}
 }
 
 func (o *commandOutput) drain(limit time.Duration) {

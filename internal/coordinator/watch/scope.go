@@ -53,10 +53,6 @@ type job struct {
 	stopped      bool // by us
 }
 
-func isRunner(name string) bool {
-	return slices.Contains([]string{"ctest", "make", "gmake", "ninja", "meson"}, name)
-}
-
 // enclosingTest is the nearest scope, from this one up, that is a harness's test. It may be nil.
 func (sc *scope) enclosingTest() (test *scope) {
 	for ; sc != nil; sc = sc.parent {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/pfstest/pfstest/internal/check/native"
 	"github.com/pfstest/pfstest/internal/check/paths"
 	"github.com/pfstest/pfstest/internal/node/observe"
@@ -34,7 +36,7 @@ func (w *session) supervise(ctx context.Context, sc *scope, gone <-chan struct{}
 		if how == hung && sc.dog.newJob.Load() { // the job has just ended by itself
 			continue
 		}
-		whole := len(jobs) == 0 || jobs[0].isCommand || how == interrupted || sc.dog.elapsed >= w.settings.Timeout
+		whole := len(jobs) == 0 || jobs[0].isCommand || how == interrupted || w.pastTimeout(&sc.dog)
 		if how == exited || sc.pid == 0 && whole || hasInner && how == interrupted {
 			return how
 		}
@@ -47,14 +49,24 @@ func (w *session) supervise(ctx context.Context, sc *scope, gone <-chan struct{}
 	}
 }
 
+// sayUnsure reports a stall that is no reason to end the job. The saved reports have it too, in case the job's own limit ends us.
 func (w *session) sayUnsure(sc *scope, f finding) {
-	limit, where := fmt.Sprint("--timeout ", w.settings.Timeout), ""
+	plan, where := "left to run", ""
+	if w.settings.Timeout > 0 {
+		plan = fmt.Sprint("not ended before --timeout ", w.settings.Timeout)
+	}
 	if sc.pid != 0 || f.job != nil && !f.job.isCommand {
 		if where = " in " + w.nameOf(sc, f.job); w.TestTimeout > 0 {
-			limit = fmt.Sprint("--test-timeout ", w.TestTimeout)
+			plan = fmt.Sprint("not ended before --test-timeout ", w.TestTimeout)
 		}
 	}
-	w.out.View.Line("pfstest: no progress%s: %s\npfstest: not ended before %s, as %s", where, f.Summary, limit, f.Reason)
+	if f.Failover {
+		plan = fmt.Sprint("waiting up to --failover-wait ", w.settings.FailoverWait)
+	}
+	stalled := report.Spec{ID: ID, Text: shellquote.Join(w.command...), Verdict: report.NotRun, Summary: fmt.Sprintf("no progress%s: %s", where, f.Summary)}
+	f.Explain(&stalled, sc.dog.still)
+	w.save(stalled)
+	w.out.View.Line("pfstest: %s\npfstest: %s, as %s", stalled.Summary, plan, f.Reason)
 }
 
 // nameOf is the name of the test or, failing that, of its program.
@@ -82,7 +94,7 @@ func (w *session) nameOf(sc *scope, j *job) string {
 func (w *session) diagnoseAll(ctx context.Context, sc *scope, how ending) (stops []*stop) {
 	dog := &sc.dog
 	elapsed := dog.sinceJob
-	if sc.pid == 0 && (dog.elapsed >= w.settings.Timeout || how == interrupted) {
+	if sc.pid == 0 && (w.pastTimeout(dog) || how == interrupted) {
 		elapsed = dog.elapsed
 	}
 	if how == interrupted && errors.Is(context.Cause(ctx), errOutOfTime) {

@@ -172,7 +172,7 @@ func (s *suite) visit(c census, pid int, sc *scope) {
 	if observe.Name(pid) != name { // It may have become a launcher, whose children bear its name until their exec.
 		return
 	}
-	if isRunner(name) {
+	if native.IsRunner(name) {
 		s.visitRunner(c, name, children, sc)
 		return
 	}

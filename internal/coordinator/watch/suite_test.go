@@ -18,7 +18,7 @@ func inFolder(t *testing.T, files map[string]string) string {
 	t.Helper()
 	folder := e2e.OpenDir(t)
 	files["mpiexec"] = "#!/bin/sh\nPMI_RANK=0 PMI_SIZE=1 MPI_LOCALNRANKS=1 \"$@\"\nexit $?\n"
-	files["good"], files["bad"], files["stuck"] = "#!/bin/sh\nexec sleep 0.4\n", "#!/bin/sh\nsleep 0.4\nexit 4\n", "#!/bin/sh\nexec sleep 600\n"
+	files["good"], files["bad"], files["stuck"] = "#!/bin/sh\nexec sleep 0.4\n", "#!/bin/sh\nsleep 0.4\nexit 4\n", "#!/bin/sh\nexec sleep infinity\n"
 	for name, text := range files {
 		e2e.Must(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o755))
 	}

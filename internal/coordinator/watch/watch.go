@@ -29,7 +29,16 @@ import (
 const ID = "WATCH"
 
 // Flags are those of run's flags that a watch takes.
-var Flags = []string{"stall", "timeout", "out", "junit-dialect", "interface", "ports"}
+var Flags = []string{"stall", "timeout", "failover-wait", "out", "junit-dialect", "interface", "ports"}
+
+// NewSettings returns the defaults of a watch. The job is somebody's work, so it has no
+// time limit, and a filesystem gets more than the 15 minutes that a Lustre failover may take.
+func NewSettings() *settings.Settings {
+	s := settings.New()
+	s.Timeout, s.FailoverWait = 0, 20*time.Minute
+	s.Flags.Lookup("timeout").DefValue, s.Flags.Lookup("failover-wait").DefValue = "0", s.FailoverWait.String()
+	return s
+}
 
 const (
 	// launcherGrace is how long a launcher gets to end its ranks and remove its files.
@@ -43,6 +52,8 @@ var errOutOfTime = errors.New("the command is out of time")
 // Options is the flags that only a watch has.
 type Options struct {
 	TestTimeout time.Duration // 0 is none
+	// KillBackground ends the processes that a finished command leaves running.
+	KillBackground bool
 }
 
 // session is one watched command.
@@ -71,7 +82,12 @@ func Run(ctx context.Context, s *settings.Settings, options Options, command []s
 	w.suite = &suite{interval: lookInterval(s.Stall)}
 	w.results = report.Run{
 		Format: report.Format, Version: provenance.Version(), Started: time.Now(), ExitCode: -1, Dir: s.Base, Environment: provenance.Environment(),
-		Settings: map[string]string{"command": shellquote.Join(command...), "stall": s.Stall.String(), "timeout": s.Timeout.String()},
+		Settings: map[string]string{"command": shellquote.Join(command...)},
+	}
+	for _, limit := range []string{"stall", "timeout", "failover-wait"} {
+		if s.Given(limit) { // a default is no limit, and must not become one when bisect runs this again
+			w.results.Settings[limit] = s.Flags.Lookup(limit).Value.String()
+		}
 	}
 	if w.out, err = output.Open(s.Destination(), &w.results); err != nil {
 		return report.ExitNothingChecked, err
@@ -197,14 +213,19 @@ func (w *session) shellRefused() bool {
 	return strings.HasPrefix(text, "pfstest: ") && strings.Contains(text, w.command[0])
 }
 
-// tidy ends what a command that has exited left behind.
+// tidy deals with what a command that has exited left running.
 func (w *session) tidy(result *report.Spec) {
 	t := w.suite.tree
-	if !t.EmptyWithin(time.Second) {
+	switch {
+	case t.EmptyWithin(time.Second):
+	case w.KillBackground:
 		result.Add("ended", "%s, which the command left running", words.Count(len(t.All()), "background job"))
 		if pids := t.End(0); len(pids) > 0 {
 			result.Add("left", "%s", outlived(pids, observe.NodeName()))
 		}
+	default:
+		result.Add("not watched", "pid %s, which the command left running", words.Ranges(t.All()))
+		w.output.handOver()
 	}
 	w.output.drain(drainTimeout)
 }

@@ -108,7 +108,7 @@ func (w *session) watch(ctx context.Context, sc *scope, gone <-chan struct{}) en
 			restart()
 		}
 		switch isTest := sc.pid != 0 || len(jobs) > 0 && !jobs[0].isCommand; {
-		case sc.pid == 0 && dog.elapsed >= w.settings.Timeout, isTest && w.TestTimeout > 0 && dog.sinceJob >= w.TestTimeout:
+		case sc.pid == 0 && w.pastTimeout(dog), isTest && w.TestTimeout > 0 && dog.sinceJob >= w.TestTimeout:
 			return outOfTime
 		case pending == nil && dog.still >= due:
 			asked, pending = observe.Inspection{StallID: dog.stallID}, make(chan []finding, 1)
@@ -117,6 +117,10 @@ func (w *session) watch(ctx context.Context, sc *scope, gone <-chan struct{}) en
 			}(asked, dog.still, pending)
 		}
 	}
+}
+
+func (w *session) pastTimeout(dog *watchdog) bool {
+	return w.settings.Timeout > 0 && dog.elapsed >= w.settings.Timeout
 }
 
 // inspect judges each job of a scope by itself, and last whatever else in the scope is worth judging.
@@ -132,7 +136,7 @@ func (w *session) inspect(sc *scope, ask observe.Inspection, still time.Duration
 			}
 			local := make(chan []diagnose.Process)
 			go func() { local <- observer.Inspect(ask) }()
-			program := diagnose.Program{Stall: w.settings.Stall, Still: still}
+			program := diagnose.Program{Stall: w.settings.Stall, Still: still, FailoverWait: w.settings.FailoverWait, StallIsLimit: w.settings.Given("stall")}
 			if j != nil || sc.pid == 0 {
 				w.wrappers.of(j).inspect(ask, &program)
 			}

@@ -30,7 +30,7 @@ const dirField = "{dir}"
 var dirPattern = regexp.MustCompile(regexp.QuoteMeta(dirField))
 
 // CommandFlags are those of triage's flags that apply to a user's command.
-var CommandFlags = []string{"repeat", "control", "stall", "timeout", "fstype", "interface", "ports", "out", "junit-dialect"}
+var CommandFlags = []string{"repeat", "control", "stall", "timeout", "failover-wait", "fstype", "interface", "ports", "out", "junit-dialect"}
 
 // Command is one triage of a user's command.
 type Command struct {
@@ -162,10 +162,11 @@ func (c *Command) config(ctx context.Context, t *trial, folder string) (runconfi
 	} else { // A shell changes the folder, since that may block.
 		command = append([]string{"/bin/sh", "-c", `cd "$1" && shift && exec "$@"`, "pfstest", folder}, command...)
 	}
-	config := runconfig.Config{runconfig.Command: shellquote.Join(command...), runconfig.Dir: folder}
-	for _, flag := range []string{"stall", "timeout", "interface", "ports"} {
-		if s.Given(flag) {
-			config[flag] = s.Flags.Lookup(flag).Value.String()
+	config := runconfig.Config{runconfig.Command: shellquote.Join(command...), runconfig.Dir: folder, "kill-background": "true"}
+	// The defaults are limits too, unlike those of a watch: what a run makes is thrown away in any case.
+	for _, flag := range []string{"stall", "timeout", "failover-wait", "interface", "ports"} {
+		if value := s.Flags.Lookup(flag).Value.String(); value != "" {
+			config[flag] = value
 		}
 	}
 	for name, value := range t.env {

@@ -30,7 +30,7 @@ var nodeFlags = []string{"hosts", "hostfile", "launcher", "launcher-args", "laun
 
 // Flags are those of run that triage takes too.
 var Flags = append([]string{
-	"ranks", "focus", "skip", "label-filter", "hint", "stall", "timeout", "time-scale", "strict", "expect", "seed",
+	"ranks", "focus", "skip", "label-filter", "hint", "stall", "timeout", "failover-wait", "time-scale", "strict", "expect", "seed",
 	"peer-dir", "fstype", "max-bytes", "mpiexec", "mpi-io", "out", "junit-dialect",
 }, nodeFlags...)
 

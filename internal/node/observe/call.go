@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/moby/sys/mountinfo"
@@ -130,15 +129,12 @@ func tcpBytes(pid int) (total uint64) {
 		return 0
 	}
 	defer unix.Close(handle) //nolint:errcheck // nothing was written
-	folder := fmt.Sprintf("/proc/%d/fd/", pid)
-	entries, _ := os.ReadDir(folder)
-	for _, entry := range entries {
+	for _, d := range descriptors(pid) {
 		// Only sockets, since closing a copy of a file would flush it.
-		if target, _ := os.Readlink(folder + entry.Name()); !strings.HasPrefix(target, "socket:") {
+		if !strings.HasPrefix(d.target, "socket:") {
 			continue
 		}
-		theirs, _ := strconv.Atoi(entry.Name())
-		if ours, err := unix.PidfdGetfd(handle, theirs, 0); err == nil {
+		if ours, err := unix.PidfdGetfd(handle, d.fd, 0); err == nil {
 			if info, err := unix.GetsockoptTCPInfo(ours, unix.IPPROTO_TCP, unix.TCP_INFO); err == nil {
 				total += info.Bytes_received
 			}

@@ -21,6 +21,9 @@ type examination struct {
 func (e *examination) classify(seen reading) {
 	threads := procinfo.Threads(e.pid)
 	busy := slices.DeleteFunc(slices.Clone(threads), func(t procinfo.Thread) bool { return !e.isBusy(t) })
+	if len(seen.calls) == 0 || seen.calls[0].forLock {
+		e.Holds = lockedFiles(e.pid)
+	}
 	switch {
 	case len(threads) == 0:
 		e.Condition = native.Unreadable
@@ -37,7 +40,7 @@ func (e *examination) classify(seen reading) {
 	case len(busy) == 0 && e.now.cpu-e.before.cpu > e.now.taken.Sub(e.before.taken)/10:
 		e.Condition = native.Computing // in threads that have ended
 	default:
-		e.runningOrAsleep(busy)
+		e.runningOrAsleep(threads, busy)
 	}
 }
 
@@ -68,9 +71,10 @@ func (e *examination) inCall(seen reading) {
 	}
 }
 
-func (e *examination) runningOrAsleep(busy []procinfo.Thread) {
+func (e *examination) runningOrAsleep(threads, busy []procinfo.Thread) {
 	if e.Parent && e.ID.Rank == native.NoRank && len(busy) == 0 {
-		return // a launcher's timers do not show that the job is working
+		e.Waker = e.waker(threads, busy)
+		return // what a launcher changes does not show that the job is working
 	}
 	e.memory = readMap(e.pid)
 	for _, t := range busy {
@@ -78,11 +82,12 @@ func (e *examination) runningOrAsleep(busy []procinfo.Thread) {
 			return
 		}
 	}
+	e.Waker = e.waker(threads, busy)
 	if _, sampled := e.now.marks[e.pid]; !sampled {
 		call, _ := readSystemCall(procinfo.Thread{PID: e.pid, TID: e.pid})
 		e.now.marks[e.pid] = mark{frames: e.memory.stackAbove(call.stackPointer)}
 	}
-	e.now.state = sideEffects{messages: e.memory.messages(), received: tcpBytes(e.pid)}
+	e.now.state = sideEffects{messages: e.memory.messages(), received: tcpBytes(e.pid) + e.memory.fabricTraffic()}
 	if call := e.Stack.MPICall(); call < 0 || e.Stack[call].InMPI { // else MPI's own counters are among them
 		e.now.state.globals = e.memory.globals()
 	}
@@ -94,7 +99,7 @@ func (e *examination) runningOrAsleep(busy []procinfo.Thread) {
 	switch {
 	case e.Condition == native.Spinning && !same:
 		e.Condition = native.Computing
-	case e.before.examined && !same:
+	case e.before.inspections > 0 && !same:
 		e.Condition = native.Cycling
 	}
 }

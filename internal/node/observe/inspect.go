@@ -22,14 +22,16 @@ type Inspection struct {
 
 // baseline is a process at the previous inspection.
 type baseline struct {
-	stallID  int
-	taken    time.Time
-	cpu      time.Duration
-	threads  map[int]procfs.ProcSchedstat
-	state    sideEffects
-	examined bool
-	marks    map[int]mark // by thread
-	result   diagnose.Process
+	stallID     int
+	taken       time.Time
+	cpu         time.Duration
+	threads     map[int]procfs.ProcSchedstat
+	state       sideEffects
+	inspections int // so far in this stall
+	// sleepsInMPI is what the stack of a sleeping rank showed.
+	sleepsInMPI bool
+	marks       map[int]mark // by thread
+	result      diagnose.Process
 }
 
 // sideEffects is what a process changes by working, even if it is never seen at it.
@@ -104,8 +106,8 @@ func (o *Observer) examine(s *subject, ask Inspection, id native.Identity) diagn
 	e := examination{tree: o.tree, pid: s.pid, before: s.baseline, now: readBaseline(s.pid, ask.StallID)}
 	e.ID, e.Thread, e.Parent = id, procinfo.Inspect(s.pid), len(Children(s.pid)) > 0
 	e.classify(s.last())
-	e.SeenOnce = !e.before.examined
-	e.now.result, e.now.examined = e.Process, true
+	e.SeenOnce = e.before.inspections == 0
+	e.now.result, e.now.inspections = e.Process, e.before.inspections+1
 	if s.baseline = e.now; ask.Last {
 		return o.withStack(e.Process, s.pid)
 	}

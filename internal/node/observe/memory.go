@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/prometheus/procfs"
@@ -132,4 +134,20 @@ func (m memory) callerFrames(returnAddress uint64) uint32 {
 		return 0
 	}
 	return crc32.ChecksumIEEE(content[slot-savedRegisters:])
+}
+
+// fabricTraffic counts what the node's InfiniBand ports have carried, if the process uses one. RDMA shows in
+// nothing that belongs to the process. The unit is large, so that a filesystem's pings seldom change the count.
+func (m memory) fabricTraffic() (total uint64) {
+	const wordsInUnit = 1 << 24
+	if !slices.ContainsFunc(m.regions, func(r *procfs.ProcMap) bool { return strings.HasPrefix(r.Pathname, "/dev/infiniband/") }) {
+		return 0
+	}
+	counters, _ := filepath.Glob("/sys/class/infiniband/*/ports/*/counters/port_*_data")
+	for _, counter := range counters {
+		text, _ := os.ReadFile(counter)
+		words, _ := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
+		total += words
+	}
+	return total / wordsInUnit
 }
