@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/check/judge"
@@ -31,6 +31,22 @@ type Client struct {
 	Mount      checkup.Mount
 	// Unfit says why it cannot take part, or is nil.
 	Unfit *Unfitness
+
+	// step is the longest that one step of a trial has taken it, or is likely to, in nanoseconds.
+	step *atomic.Int64
+}
+
+// Took takes in the time of one step of a trial.
+func (cl *Client) Took(step time.Duration) {
+	if int64(step) > cl.step.Load() {
+		cl.step.Store(int64(step))
+	}
+}
+
+// HasTime reports whether a step is likely to end early enough for the removal of its files, which takes longer.
+func (cl *Client) HasTime(ctx context.Context) bool {
+	deadline, limited := ctx.Deadline()
+	return !limited || time.Until(deadline) > time.Duration(cl.step.Load())*5/2
 }
 
 // Path joins without cleaning, since the folder may go up from a link.
@@ -42,6 +58,8 @@ type Unfitness struct {
 	Text string
 	// Doubtful says that it may not be the client's fault.
 	Doubtful bool
+	// Own says that it must be, even if no other client shows that the servers work.
+	Own bool
 }
 
 // UnfitBy classifies the error of a call.
@@ -60,30 +78,35 @@ const mostBlocked = 4
 
 var errPiledUp = fmt.Errorf("%w: it is not called while %d processes of earlier checks are blocked on it", ErrSilent, mostBlocked)
 
-func piledUp(g checkup.Greeting) error {
-	pids := map[int]bool{}
-	for thread, pid := range g.Blocked {
-		if strings.HasPrefix(thread, g.Key) {
-			pids[pid] = true
-		}
+// Call runs a task on a client. The subject is what the task could block on, such as a target, or ""
+// for the whole mount. While a call of an earlier check is blocked on that, Call waits and adds no other:
+// checks every few seconds must not pile up processes.
+func Call[In, Out any](ctx context.Context, cl *Client, subject string, task rank.Task[In, Out], in In) (out Out, err error) {
+	if err := cl.awaitEarlier(ctx, subject); err != nil {
+		return out, err
 	}
-	if len(pids) >= mostBlocked {
-		return errPiledUp
-	}
-	return nil
+	return call(ctx, cl, cl.threadFor(subject), task, in)
 }
 
-// Call runs a task on a client. The subject is what the task could block on, such as a target, or ""
-// for the whole mount. If a call of an earlier check is still blocked on that, Call adds no other:
-// checks every minute must not pile up processes.
-func Call[In, Out any](ctx context.Context, cl *Client, subject string, task rank.Task[In, Out], in In) (out Out, err error) {
-	thread := cl.Greeting.Key
-	if subject != "" { // A thread's name has room for five more characters.
-		thread += fmt.Sprintf("%05x", crc32.ChecksumIEEE([]byte(subject))>>12)
+func (cl *Client) threadFor(subject string) string {
+	if subject == "" {
+		return cl.Greeting.Key
 	}
-	if pid, blocked := cl.Greeting.Blocked[thread]; blocked {
-		return out, fmt.Errorf("%w: a call of an earlier check is still blocked, in process %d", ErrSilent, pid)
+	return cl.Greeting.Key + fmt.Sprintf("%05x", crc32.ChecksumIEEE([]byte(subject))>>12) // A thread's name has room for five more characters.
+}
+
+func (cl *Client) awaitEarlier(ctx context.Context, subject string) error {
+	if cl.Greeting.Earlier == nil {
+		return nil
 	}
+	pid, err := call(ctx, cl, "", checkup.Await, checkup.Queue{Thread: cl.threadFor(subject), Earlier: cl.Greeting.Earlier})
+	if pid != 0 {
+		return fmt.Errorf("%w: a call of an earlier check is still blocked, in process %d", ErrSilent, pid)
+	}
+	return err
+}
+
+func call[In, Out any](ctx context.Context, cl *Client, thread string, task rank.Task[In, Out], in In) (out Out, err error) {
 	outcome, err := cl.Server.Call(ctx, task.With(in), thread)
 	if err != nil {
 		return out, err

@@ -7,11 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/pfstest/pfstest/internal/check/judge"
 	"github.com/pfstest/pfstest/internal/node/checkup"
-	"github.com/pfstest/pfstest/internal/node/scratch"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -54,7 +50,9 @@ func (s *Set) share(ctx context.Context) {
 		makers = makers[1:]
 		name, problem := s.makeScratch(ctx, maker, try, best.maker == nil && (len(makers) == 0 || try == mostTries))
 		if problem != nil {
-			failure = problem
+			if !failure.Own {
+				failure = problem
+			}
 			continue
 		}
 		g := s.lookFor(ctx, name, maker, candidates)
@@ -84,7 +82,7 @@ func (s *Set) LikeliestFirst(clients []*Client) []*Client {
 		ofType[cl.Mount.Type]++
 	}
 	doubt := func(cl *Client) (n int) {
-		if slices.Contains(cl.Mount.Options, "ro") {
+		if cl.Mount.ReadOnly() {
 			n += 2
 		}
 		if cl.Mount.Local {
@@ -94,28 +92,6 @@ func (s *Set) LikeliestFirst(clients []*Client) []*Client {
 	}
 	slices.SortStableFunc(order, func(a, b *Client) int { return cmp.Or(doubt(a)-doubt(b), ofType[b.Mount.Type]-ofType[a.Mount.Type]) })
 	return order
-}
-
-// makeScratch returns the new folder's name. The last hope of one gets all the time that is left.
-func (s *Set) makeScratch(ctx context.Context, maker *Client, try int, lastHope bool) (string, *Unfitness) {
-	if !lastHope {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, s.Patience/2, ErrSilent)
-		defer cancel()
-	}
-	name := scratch.NewName()
-	path := maker.Path(name)
-	switch made, err := Call(ctx, maker, fmt.Sprint("scratch ", try), checkup.Make, scratch.Order{Path: path, Owner: scratch.Self(path)}); {
-	case err != nil:
-		s.late[name] = maker
-		return "", UnfitBy(err)
-	case slices.Contains([]unix.Errno{unix.EACCES, unix.EPERM, unix.ENOTDIR, unix.ENAMETOOLONG}, made.Errno):
-		return "", &Unfitness{Kind: judge.Unmet, Text: string(made.Problem)}
-	case made.Problem != "":
-		return "", &Unfitness{Kind: report.Refusal, Text: string(made.Problem), Doubtful: made.Errno == unix.ENOSPC || made.Errno == unix.EDQUOT}
-	}
-	s.made[name] = maker
-	return name, nil
 }
 
 // lookFor sorts clients by whether they see a new folder.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/check/judge"
@@ -12,6 +13,7 @@ import (
 	"github.com/pfstest/pfstest/internal/node/checkup"
 	"github.com/pfstest/pfstest/internal/node/rank"
 	"github.com/pfstest/pfstest/internal/node/scratch"
+	"github.com/pfstest/pfstest/report"
 )
 
 // Set is the clients of a site, and a scratch folder that the fit ones share.
@@ -25,16 +27,16 @@ type Set struct {
 	Patience time.Duration
 
 	settings *settings.Settings
-	// made holds the maker of each scratch folder, and late those that were asked for one and did not answer.
-	made, late map[string]*Client
+	// made lists the scratch folders, and late those that were asked for and not made in time.
+	made, late []*making
 }
 
 // Survey starts a rank on each node for each of the folders, and finds the fit clients by the context's deadline. Tidy must follow.
 func Survey(ctx context.Context, agents *jobs.Agents, folders []string, s *settings.Settings, patience time.Duration) *Set {
-	set := &Set{Patience: patience, settings: s, made: map[string]*Client{}, late: map[string]*Client{}}
+	set := &Set{Patience: patience, settings: s}
 	for index, node := range agents.Nodes {
 		for i, folder := range folders {
-			cl := &Client{Node: node.Name, Name: node.Name, Kernel: node.Kernel, Folder: folder, Server: agents.Serve(rank.Server.With(true), index)}
+			cl := &Client{Node: node.Name, Name: node.Name, Kernel: node.Kernel, Folder: folder, Server: agents.Serve(rank.Server.With(true), index), step: new(atomic.Int64)}
 			if i > 0 {
 				cl.Name += "/peer"
 			}
@@ -42,10 +44,8 @@ func Survey(ctx context.Context, agents *jobs.Agents, folders []string, s *setti
 		}
 	}
 	for i, answer := range AskAll(ctx, set.All, patience, set.describe) {
-		if answer.Err != nil {
+		if set.All[i].Unfit = answer.Value; answer.Err != nil {
 			set.All[i].Unfit = UnfitBy(answer.Err)
-		} else if answer.Value != "" {
-			set.All[i].Unfit = &Unfitness{Kind: judge.Unmet, Text: answer.Value}
 		}
 	}
 	set.share(ctx)
@@ -61,31 +61,38 @@ func (s *Set) Caches() int {
 	return len(caches)
 }
 
-// describe fills in what a client says of itself, and returns what is wrong with its folder, or "".
-func (s *Set) describe(ctx context.Context, cl *Client) (string, error) {
+// describe fills in what a client says of itself, and returns what is wrong with its folder, or nil.
+func (s *Set) describe(ctx context.Context, cl *Client) (*Unfitness, error) {
 	asked := time.Now()
-	greeting, err := Call(ctx, cl, "greeting", checkup.Greet, cl.Folder)
+	greeting, err := call(ctx, cl, "", checkup.Greet, cl.Folder)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	// The node read its clock at some time between the question and the answer.
-	cl.Greeting, cl.ClockAhead = greeting, max(time.Until(greeting.Now), min(greeting.Now.Sub(asked), 0))
-	if err := piledUp(greeting); err != nil {
-		return "", err
+	if cl.Greeting, cl.ClockAhead = greeting, max(time.Until(greeting.Now), min(greeting.Now.Sub(asked), 0)); greeting.Killed >= mostBlocked {
+		return nil, errPiledUp
 	}
+	asked = time.Now()
 	locations, err := Call(ctx, cl, "", scratch.Locate, []string{cl.Folder})
+	located := time.Since(asked)
 	if err == nil {
 		cl.Mount, err = Call(ctx, cl, "", checkup.Survey, cl.Folder)
 	}
-	switch types := &s.settings.FSTypes; {
-	case err != nil:
-		return "", err
-	case locations[0].Unmounted != "" && (len(*types) == 0 || !types.Allow(locations[0].Type)):
-		return locations[0].Unmounted + " is in /etc/fstab but is not mounted", nil
-	case locations[0].Problem == "" && !types.Allow(locations[0].Type):
-		return fmt.Sprintf("folder %q is on %s, and --fstype asks for %s", cl.Folder, locations[0].Type, types), nil
+	if err != nil {
+		return nil, err
 	}
-	return string(locations[0].Problem), nil
+	cl.Took(surveysInAStep * min(cl.Mount.Took, located)) // one slow call alone may be chance
+	switch at, types := locations[0], &s.settings.FSTypes; {
+	case at.Unmounted != "" && (len(*types) == 0 || !types.Allow(at.Type)):
+		return &Unfitness{Kind: judge.Unmet, Text: at.Unmounted + " is in /etc/fstab but is not mounted", Own: true}, nil
+	case (at.Type != "" || at.Problem == "") && !types.Allow(at.Type):
+		return &Unfitness{Kind: judge.Unmet, Text: fmt.Sprintf("folder %q is on %s, and --fstype asks for %s", cl.Folder, at.Type, types), Own: at.Type != ""}, nil
+	case cl.Mount.Explains(at.Errno):
+		return &Unfitness{Kind: report.Refusal, Text: string(at.Problem), Own: true}, nil
+	case at.Problem != "":
+		return &Unfitness{Kind: judge.Unmet, Text: string(at.Problem)}, nil
+	}
+	return nil, nil
 }
 
 // controls is how many fit clients take the second look beside the unfit ones.
@@ -108,8 +115,10 @@ func (s *Set) LookAgain(ctx context.Context) {
 		asked = append(asked, new(*cl)) // a copy, as the original is at work
 	}
 	answers := AskAll(ctx, asked, s.Patience/2, func(ctx context.Context, cl *Client) (string, error) {
-		if problem, err := s.describe(ctx, cl); problem != "" || err != nil {
-			return problem, err
+		if unfit, err := s.describe(ctx, cl); err != nil {
+			return "", err
+		} else if unfit != nil {
+			return unfit.Text, nil
 		}
 		return Call(ctx, cl, "", checkup.Look, checkup.Search{Path: cl.Path(s.Scratch)})
 	})
@@ -125,24 +134,4 @@ func (s *Set) LookAgain(ctx context.Context) {
 			cl.Unfit = &Unfitness{Kind: first.Kind, Text: "it called in, and then stopped answering"}
 		}
 	}
-}
-
-// Tidy removes the scratch folders, and returns those that may be left. It uses a sound client, if there is one.
-func (s *Set) Tidy(ctx context.Context, sound *Client) (left []string) {
-	for name, maker := range s.late {
-		if sound != nil { // Otherwise the removal would only block too.
-			s.made[name] = sound
-		} else if len(s.Fit) > 0 {
-			left = append(left, maker.Path(name))
-		}
-	}
-	if sound != nil {
-		s.made[s.Scratch] = sound
-	}
-	for name, by := range s.made {
-		if problem, err := Call(ctx, by, "removal", scratch.Remove, by.Path(name)); err != nil || problem != "" {
-			left = append(left, by.Path(name))
-		}
-	}
-	return left
 }

@@ -72,7 +72,7 @@ func (c *Check) refusal() error {
 // explainAbsent accounts for the nodes that took no part in the trials.
 func (c *Check) explainAbsent(a *account) {
 	for _, absence := range c.site.LeftOut {
-		if absence.Unsure {
+		if absence.Unsure || c.nodes == 1 {
 			a.undecided(starts, judge.Finding{Kind: judge.OutOfTime}, absence.Why)
 		} else {
 			a.BadNodes = append(a.BadNodes, absence.Nodes...)
@@ -93,8 +93,8 @@ func (c *Check) explainAbsent(a *account) {
 		case judge.Died:
 			about = starts
 		}
-		onlyNode := c.nodes == 1 && (len(c.Fit) == 0 || f.Kind != report.StaleName)
-		if sure := onlyNode || c.Trusted && (f.Kind != judge.Died || 2*gone <= len(c.All)); sure && usable && !cl.Unfit.Doubtful {
+		compared := c.Trusted && usable && (f.Kind != judge.Died || 2*gone <= len(c.All))
+		if sure := c.nodes == 1 && cl.Unfit.Own || compared; sure && !cl.Unfit.Doubtful {
 			a.BadNodes = append(a.BadNodes, cl.Node)
 			a.add(about, f, cl.Unfit.Text, cl.Name)
 		} else {

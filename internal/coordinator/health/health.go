@@ -87,7 +87,7 @@ func (c *Check) Close() (left []string) {
 		if i := slices.IndexFunc(c.Fit, func(cl *clients.Client) bool { return !slices.Contains(c.badNodes, cl.Node) }); i >= 0 {
 			sound = c.Fit[i]
 		}
-		ctx, cancel := context.WithTimeout(context.Background(), max(min(time.Until(c.deadline), c.Patience), 0)+tidyTime)
+		ctx, cancel := context.WithTimeout(context.Background(), max(time.Until(c.deadline), 0)+tidyTime)
 		defer cancel()
 		left = c.Tidy(ctx, sound)
 	}

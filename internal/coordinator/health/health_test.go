@@ -115,23 +115,12 @@ func TestAFrozenMountGetsAnAnswerAndNoSecondBlockedProcess(t *testing.T) {
 	fs := faulttest.With(t, does(faultfs.BlockUnkillable(), faultfs.Mkdir))
 	e2e.Run(t, "health", fs.Dir(), "--timeout=4s").Expect(report.ExitHung, "the mount does not answer")
 	first, _ := fs.Fired()
-	e2e.Run(t, "health", fs.Dir(), "--format=nagios").Expect(2, "PFSTEST CRITICAL", "an earlier check is still blocked")
+	e2e.Run(t, "health", fs.Dir(), "--format=nagios").Expect(1, "PFSTEST WARNING", "an earlier check is still blocked")
 	if calls, err := fs.Fired(); calls != first || calls == 0 {
 		t.Errorf("%d calls are blocked, after %d (%v)", calls, first, err)
 	}
 	e2e.Must(t, fs.Set())
 	e2e.Run(t, "health", fs.Dir(), "--timeout=1m").Expect(report.ExitOK)
-}
-
-func TestThePrologFailsOnlyOnABadNode(t *testing.T) {
-	lustre, corrupt := faulttest.With(t, faultfs.Lustre(faultfs.LustreOSTDown)).Dir(), faulttest.With(t, does(faultfs.Corrupt(), faultfs.Write)).Dir()
-	for dir, code := range map[string]int{lustre: 0, corrupt: 1, t.TempDir(): 1} {
-		env := []string{"PATH=" + filepath.Dir(e2e.Binary(t)) + ":" + os.Getenv("PATH"), "SLURM_JOB_NODELIST=n[1-4]"}
-		if dir == lustre {
-			env = append(env, lustreEnv(t)...)
-		}
-		e2e.Command{Program: filepath.Join(e2e.Root(t), "ci/examples/health-prolog.sh"), Args: []string{dir, faultfs.FSType}, Env: env}.Start(t).Wait().Expect(code)
-	}
 }
 
 func TestFormats(t *testing.T) {

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,10 +43,11 @@ func newSeries(set *clients.Set, on []*target, seed uint64) *series {
 // trial is one that may still be running.
 type trial struct {
 	culprit.Result
-	began time.Time
-	step  checkup.Step
-	ended bool
-	done  chan struct{}
+	began   time.Time
+	step    checkup.Step
+	ended   bool
+	givenUp time.Time
+	done    chan struct{}
 }
 
 // await returns when the trial is done, or has reached an age, which may change meanwhile.
@@ -130,24 +132,37 @@ func (s *series) take(ctx context.Context, t *trial, number int) {
 		if turn.Step.ByReader() {
 			by = reader
 		}
+		if turn.Step < checkup.Remove && !by.HasTime(ctx) {
+			s.giveUp(t)
+			break
+		}
 		turn.Dir = by.Path(dir)
+		began := time.Now()
 		taken, err := clients.Call(ctx, by, on.Name, checkup.Take, turn)
-		if ctx.Err() != nil {
+		if by.Took(time.Since(began)); ctx.Err() != nil {
 			return
 		}
 		if err != nil {
 			why := clients.UnfitBy(err)
 			taken.Failures = map[culprit.Check]culprit.Failure{culprit.Data: {Finding: judge.Finding{Kind: why.Kind}, Text: why.Text}}
 		}
-		if s.record(t, turn, taken) {
-			continue
+		if goesOn := s.record(t, turn, taken); errors.Is(err, clients.ErrSilent) {
+			return
+		} else if !goesOn {
+			break
 		}
-		if !errors.Is(err, clients.ErrSilent) && turn.Step < checkup.Remove { // The writer lets go of its locks.
-			turn.Step, turn.Dir = checkup.Remove, writer.Path(dir)
-			_, _ = clients.Call(ctx, writer, on.Name, checkup.Take, turn)
-		}
-		return
 	}
+	if turn.Step < checkup.Remove && t.step > 0 { // The writer lets go of its locks.
+		turn.Step, turn.Dir = checkup.Remove, writer.Path(dir)
+		_, _ = clients.Call(ctx, writer, on.Name, checkup.Take, turn)
+	}
+}
+
+// giveUp ends a trial for want of time. It counts only if it had lasted long enough to be hung.
+func (s *series) giveUp(t *trial) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.givenUp = time.Now()
 }
 
 // record takes in a step, and reports whether the trial goes on.
@@ -189,7 +204,7 @@ func (s *series) results() (results []culprit.Result) {
 	hung := s.pace.hung()
 	for _, t := range s.begun {
 		result := t.Result
-		if age := time.Since(t.began); !t.ended && age >= hung {
+		if age := cmp.Or(t.givenUp, time.Now()).Sub(t.began); !t.ended && age >= hung {
 			failure := culprit.Failure{Finding: judge.Finding{Kind: judge.Stalled}, Alone: t.step == checkup.WriteAndLock}
 			failure.Text = fmt.Sprintf("no answer after %s, while %s", words.Seconds(age), t.step)
 			result.Outcomes[culprit.Data] = culprit.Outcome{Ran: true, Failure: &failure}

@@ -27,7 +27,12 @@ const tooSlow report.Kind = "far slower than its peers"
 
 func (s *series) explain(a *account) {
 	for _, found := range s.judgement.Culprits {
-		s.explainCulprit(a, found)
+		if s.mayBeTheServers(found) {
+			failure := found.Example.Outcomes[found.Check].Failure
+			a.undecided(topicOf(found.Check), failure.Finding, failure.Text+"; with one client, a fault of the servers looks the same")
+		} else {
+			s.explainCulprit(a, found)
+		}
 	}
 	for check := range culprit.Checks {
 		s.explainRest(a, check)
@@ -41,6 +46,16 @@ func (s *series) explain(a *account) {
 // blames reports that a target, or a path to it, is named.
 func (s *series) blames(t *target) bool {
 	return slices.ContainsFunc(s.judgement.Culprits, func(c culprit.Culprit) bool { return c.Target != culprit.None && s.on[c.Target] == t })
+}
+
+// mayBeTheServers reports a client that had no peer to be compared with, and a failure that need not be its own.
+func (s *series) mayBeTheServers(found culprit.Culprit) bool {
+	if len(s.Fit) > 1 || found.Client == culprit.None || found.Check == culprit.Speed {
+		return false
+	}
+	failure := found.Example.Outcomes[found.Check].Failure
+	wrongData := failure.Crossed == judge.AfterCloseAndOpen || failure.Kind == report.Junk
+	return !wrongData && !s.Fit[0].Mount.Explains(failure.Errno)
 }
 
 func (s *series) explainCulprit(a *account, found culprit.Culprit) {
@@ -59,7 +74,7 @@ func (s *series) explainCulprit(a *account, found culprit.Culprit) {
 			lag.Call, lag.Samples, lag.Quickest.Round(10*time.Microsecond), lag.Usual.Round(time.Microsecond)), s.name(found.Party))
 		return
 	}
-	failure, controls := *found.Example.Outcomes[found.Check].Failure, "; with one client, a fault of the servers looks the same"
+	failure, controls := *found.Example.Outcomes[found.Check].Failure, ""
 	if found.Controls > 0 {
 		controls = fmt.Sprintf(", and %d of %d controls", found.ControlsFailed, found.Controls)
 	}

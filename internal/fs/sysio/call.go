@@ -92,11 +92,12 @@ func ReadDir(path string) ([]string, error) {
 	return names, errors.Join(err, dir.Close())
 }
 
-// RmdirOrList removes a folder if it is empty, and else lists it. It refuses a mount
+// RmdirOrList removes a folder if it is empty, and else lists it, so that it can be emptied. It refuses a mount
 // point, also that of a bind mount, which the kernel tells by EBUSY from rmdir.
 func RmdirOrList(path string) ([]string, error) {
 	switch err := Rmdir(path); {
 	case errors.Is(err, unix.ENOTEMPTY), errors.Is(err, unix.EEXIST):
+		allowEmptying(path)
 		names, listErr := ReadDir(path)
 		if len(names) == 0 && listErr == nil {
 			return nil, Rmdir(path)
@@ -128,6 +129,14 @@ func RemoveAll(path string) error {
 		return nil
 	}
 	return err
+}
+
+// allowEmptying gives a folder's owner back the rights that a program may have taken away.
+func allowEmptying(dir string) {
+	var st unix.Stat_t
+	if Do("lstat", dir, func() error { return unix.Lstat(dir, &st) }) == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR && st.Mode&0o700 != 0o700 {
+		_ = Do("chmod", dir, func() error { return unix.Chmod(dir, st.Mode&0o7777|0o700) })
+	}
 }
 
 // WithoutPath is an error without the call and the path that this package put around it.

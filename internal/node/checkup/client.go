@@ -3,81 +3,22 @@
 package checkup
 
 import (
-	"fmt"
-	"hash/fnv"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/moby/sys/mountinfo"
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/drivers"
-	"github.com/pfstest/pfstest/internal/check/paths"
 	"github.com/pfstest/pfstest/internal/fs/fstype"
 	"github.com/pfstest/pfstest/internal/fs/known"
 	"github.com/pfstest/pfstest/internal/fs/lustre"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
-	"github.com/pfstest/pfstest/internal/node/procinfo"
 	"github.com/pfstest/pfstest/internal/node/rank"
 	"github.com/pfstest/pfstest/internal/node/scratch"
 )
-
-// Greeting is what a node can say without touching the mount.
-type Greeting struct {
-	Now time.Time
-	// Key stands for this node's present mount of the folder, and begins the names of the threads that call it.
-	Key string
-	// Blocked holds the threads of earlier checks that are still in a call: the pid, by the thread's name.
-	Blocked map[string]int
-}
-
-// Greet takes the folder.
-var Greet = rank.Define("greet", func(_ *rank.Env, folder string) Greeting {
-	identity, _ := procinfo.NodeIdentity()
-	key := fnv.New32a()
-	fmt.Fprint(key, identity, folder)
-	mounts, _ := mountinfo.GetMounts(nil)
-	for _, m := range mounts {
-		if paths.Within(m.Mountpoint, folder) {
-			fmt.Fprint(key, m.ID)
-		}
-	}
-	greeting := Greeting{Key: fmt.Sprintf("%06x", key.Sum32()>>8), Blocked: blockedThreads()}
-	greeting.Now = time.Now()
-	return greeting
-})
-
-// blockedThreads finds the busy threads of this user's servers that have been killed, and live on.
-func blockedThreads() map[string]int {
-	const killed = 1 << (unix.SIGKILL - 1)
-	blocked := map[string]int{}
-	processes, _ := procfs.AllProcs()
-	for _, process := range processes {
-		// Unlike most of /proc, a name can be read while the process is stuck.
-		if name, _ := process.Comm(); !strings.HasPrefix(name, rank.ServerName) {
-			continue
-		}
-		for _, thread := range procinfo.Threads(process.PID) {
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/status", process.PID, thread.TID))
-			var name string
-			var uid int
-			var own, shared uint64
-			for line := range strings.Lines(string(status)) {
-				_, _ = fmt.Sscanf(line, "Name: "+rank.ServerName+"%s", &name)
-				_, _ = fmt.Sscanf(line, "Uid: %d", &uid)
-				_, _ = fmt.Sscanf(line, "SigPnd: %x", &own)
-				_, _ = fmt.Sscanf(line, "ShdPnd: %x", &shared)
-			}
-			if thread.Uninterruptible() && name != "" && uid == os.Getuid() && (own|shared)&killed != 0 {
-				blocked[name] = process.PID
-			}
-		}
-	}
-	return blocked
-}
 
 // Mount is what a folder is on, as one node sees it.
 type Mount struct {
@@ -90,10 +31,21 @@ type Mount struct {
 	CloseToOpen bool
 	// Documented holds what the filesystem says of its departures from POSIX, by trait.
 	Documented map[string]string
+	// Took is the time that the survey took, which is a first sign of the mount's speed.
+	Took time.Duration
+}
+
+// ReadOnly reports how it is mounted. A server may refuse writes too, but then for every client.
+func (m Mount) ReadOnly() bool { return slices.Contains(m.Options, "ro") }
+
+// Explains reports an error that must be this client's own, and not the servers'.
+func (m Mount) Explains(errno unix.Errno) bool {
+	return errno == unix.ENOTCONN || errno == unix.ECONNABORTED || errno == unix.EROFS && m.ReadOnly() || errno == unix.EIO && m.Local
 }
 
 // Survey takes the folder. The result is empty if that cannot be found.
 var Survey = rank.Define("survey", func(_ *rank.Env, folder string) Mount {
+	began := time.Now()
 	info, err := sysio.MountOf(folder + "/.")
 	if err != nil {
 		return Mount{}
@@ -104,6 +56,7 @@ var Survey = rank.Define("survey", func(_ *rank.Env, folder string) Mount {
 		Local:   info.Major != 0 || slices.Contains([]string{"tmpfs", "ramfs", "rootfs", "overlay", "btrfs", "zfs"}, info.FSType),
 	}
 	m.Cache, _, _ = scratch.Identify(folder)
+	m.Took = time.Since(began)
 	t := known.Find(m.Type, os.Getenv(drivers.Variable))
 	if t.Driver == drivers.Lustre {
 		m.ClientVersion = lustre.ClientVersion()

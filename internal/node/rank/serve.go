@@ -28,10 +28,11 @@ func (e *Env) serve(input wire.Input) {
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	nameThread(ServerName + call.Thread)
+	NameThread(call.Thread)
 	outcome := tasks[call.Task.Name](e, call.Task.Input)
-	nameThread(ServerName)
+	NameThread("")
 	e.agent.Send(wire.Outcome{Ending: wire.Paused, Output: wire.Pack(wire.Reply{ID: call.ID, Output: outcome.Output})})
 }
 
-func nameThread(name string) { _ = os.WriteFile("/proc/thread-self/comm", []byte(name), 0) }
+// NameThread names the caller's thread, which must be locked to it.
+func NameThread(name string) { _ = os.WriteFile("/proc/thread-self/comm", []byte(ServerName+name), 0) }

@@ -1,12 +1,14 @@
 package scratch
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/check/paths"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
@@ -17,11 +19,12 @@ import (
 type Location struct {
 	// Path has no ".." in it, so names can safely be joined to it.
 	Path string
-	// Type is that of the filesystem, or "" if it is not known.
+	// Type is that of the filesystem, or "" if it is not known. A folder that does not exist has that of the nearest one above it.
 	Type string
 	// Unmounted is a mount point of /etc/fstab that the folder lies under, and that has nothing mounted on it.
 	Unmounted string
 	Problem   Problem
+	Errno     unix.Errno // of the problem
 }
 
 // Locate finds each of the folders. It writes nothing.
@@ -38,7 +41,11 @@ func locate(folder string) Location {
 	typed := filepath.Clean(folder)
 	actual, err := resolve(inside)
 	if err != nil {
-		return Location{Path: typed, Unmounted: unmountedAbove(typed, typed), Problem: unusable(folder, err)}
+		location := Location{Path: typed, Unmounted: unmountedAbove(typed, typed), Problem: unusable(folder, err)}
+		if errors.As(err, &location.Errno); location.Errno == unix.ENOENT && filepath.Dir(typed) != typed {
+			location.Type = locate(filepath.Dir(typed)).Type
+		}
+		return location
 	}
 	// Without a "..", the user's own spelling is kept: a link may lead elsewhere on each node.
 	location := Location{Path: typed, Unmounted: unmountedAbove(typed, actual)}

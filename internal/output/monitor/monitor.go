@@ -50,12 +50,18 @@ const (
 // SpeedID is the result that is about slowness, which alone is only a warning.
 const SpeedID = "HEALTH-09"
 
+// onlySilent reports that a node which was checked alone gave no answer in time, which a busy server would explain.
+func onlySilent(run *report.Run, result report.Spec) bool {
+	h := run.Health
+	return h != nil && len(h.Nodes) == 1 && len(h.BadNodes)+len(h.BadTargets) == 0 && (result.ExitCode(false) == report.ExitHung || result.Verdict == report.Crash)
+}
+
 // Nagios returns a plugin's line and exit code. The error is why nothing was checked, if there is one.
 func Nagios(run *report.Run, refusal error) (string, int) {
 	code, text := OK, Headline(run)
 	for _, result := range slices.Concat(run.Problems, run.Specs) {
 		level := Critical
-		if result.ID == SpeedID {
+		if result.ID == SpeedID || onlySilent(run, result) {
 			level = Warning
 		}
 		if result.ExitCode(false) != report.ExitOK && level > code {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pfstest/pfstest/internal/testing/testenv"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -66,4 +67,18 @@ func TestCleanRemovesOnlyWhatItCanProveDead(t *testing.T) {
 		t.Errorf("left %v, want %v:\n%s", got, want, result.Output)
 	}
 	Run(t, "clean", dir, "--older-than=48h").Expect(report.ExitOK, "removed "+dir+"/pfstest-keptfarawaya", "kept "+dir+"/pfstest-keptnamesake")
+}
+
+func TestFoldersThatForbidTheirOwnerAreRemoved(t *testing.T) {
+	testenv.NeedRoot(t) // to be an ordinary user, whom modes bind
+	const forbid = "mkdir -p a/b/c && touch a/b/f && chmod 0 a/b/c a/b && chmod 500 a ."
+	dir, binary := OpenDir(t), Copy(t, Binary(t), OpenDir(t))
+	Command{Program: binary, User: Nobody, Args: []string{"triage", dir, "--repeat=1", "--", "sh", "-c", forbid}}.Start(t).Wait().Expect(report.ExitOK)
+	owner, age := beforeAReboot(t)
+	left := leftBy(t, dir, "pfstest-aaaaaaaaaaaa", owner, age)
+	Command{Program: "sh", Args: []string{"-c", forbid + " && chown -R 65534 . && touch -d 2001-01-01 ."}, Dir: left}.Start(t).Wait().Expect(0)
+	Command{Program: binary, User: Nobody, Args: []string{"clean", dir}}.Start(t).Wait().Expect(report.ExitOK)
+	if got := entries(t, dir); len(got) > 0 {
+		t.Errorf("%v is left", got)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -104,6 +105,18 @@ func (p *Process) waitFor(limit time.Duration) Result {
 		p.t.Fatalf("%v has not ended, or something holds its output open:\n%s", p.Args, p.Printed())
 	}
 	return Result{p.ProcessState.ExitCode(), p.Printed(), p.Out, p.t}
+}
+
+// Family lists the processes that have come from the command. One whose first thread has ended counts too.
+func (p *Process) Family() (pids []int) {
+	threads, _ := filepath.Glob("/proc/[0-9]*/task/*/environ")
+	for _, thread := range threads {
+		if env, _ := os.ReadFile(thread); bytes.Contains(env, []byte(familyVariable+"="+p.Out+"\x00")) {
+			pid, _ := strconv.Atoi(strings.Split(thread, "/")[2])
+			pids = append(pids, pid)
+		}
+	}
+	return slices.Compact(pids)
 }
 
 // Printed is the output so far.

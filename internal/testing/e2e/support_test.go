@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,9 +23,8 @@ func suitesTest(t testing.TB) string { return Build(t, "suites.test", "test", "-
 
 // family finds the living processes that came from p.
 func (p *Process) family() (found []procfs.Proc) {
-	all, _ := procfs.AllProcs()
-	for _, process := range all {
-		if env, _ := process.Environ(); slices.Contains(env, familyVariable+"="+p.Out) {
+	for _, pid := range p.Family() {
+		if process, err := procfs.NewProc(pid); err == nil {
 			found = append(found, process)
 		}
 	}
