@@ -21,6 +21,7 @@ import (
 	"github.com/pfstest/pfstest/internal/coordinator"
 	"github.com/pfstest/pfstest/internal/coordinator/suite"
 	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/output/redact"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -45,7 +46,7 @@ func Main(m *testing.M) {
 		os.Exit(report.ExitOK)
 	case err != nil:
 		s, _, _ := testSettings()
-		fmt.Fprintln(os.Stderr, "pfstest:", refuse(s, err))
+		fmt.Fprintln(redact.Stderr, "pfstest:", refuse(s, err))
 		os.Exit(report.ExitNothingChecked)
 	case flag.NArg() > 0:
 		os.Exit(command.Run(flag.Args()))

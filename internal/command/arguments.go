@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/command/settings"
 	"github.com/pfstest/pfstest/internal/coordinator"
+	"github.com/pfstest/pfstest/internal/output/redact"
 )
 
 // borrowFlags gives a command some of run's flags.
@@ -45,7 +47,7 @@ func completeWithHints(s *settings.Settings, args []string) error {
 	}
 	warnings, err := coordinator.ReadHintsFile(s)
 	for _, warning := range warnings {
-		fmt.Fprintln(os.Stderr, "warning:", warning)
+		fmt.Fprintln(redact.Stderr, "warning:", warning)
 	}
 	return err
 }
@@ -61,8 +63,13 @@ func takes(n int, what string) cobra.PositionalArgs {
 }
 
 func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := os.Stdout.Write(redact.JSON(text.Bytes()))
+	return err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/pfstest/pfstest/internal/coordinator/health"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/output/monitor"
+	"github.com/pfstest/pfstest/internal/output/redact"
 	"github.com/pfstest/pfstest/internal/output/terminal"
 	"github.com/pfstest/pfstest/internal/output/words"
 	"github.com/pfstest/pfstest/report"
@@ -72,7 +73,7 @@ func refuseHealth(nagios bool, err error) error {
 	if nagios {
 		var line string
 		line, exitCode = monitor.Nagios(&report.Run{}, err)
-		fmt.Print(line)
+		fmt.Fprint(redact.Stdout, line)
 	}
 	return err
 }
@@ -97,7 +98,7 @@ func checkHealth(ctx context.Context, s *settings.Settings, accepted *pflag.Flag
 	if err == nil {
 		defer func() {
 			for _, path := range check.Close() {
-				fmt.Fprintf(os.Stderr, "pfstest: %s may be left: remove it later with pfstest clean\n", path)
+				fmt.Fprintf(redact.Stderr, "pfstest: %s may be left: remove it later with pfstest clean\n", path)
 			}
 		}()
 		err = check.Run(ctx, &run)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pfstest/pfstest/internal/coordinator/suite"
+	"github.com/pfstest/pfstest/internal/output/redact"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -34,7 +35,7 @@ func Run(args []string) int {
 	root.SetArgs(args)
 	if cmd, err := root.ExecuteC(); err != nil {
 		replaceEarlierReports(cmd, args, err)
-		fmt.Fprintln(os.Stderr, "pfstest:", err)
+		fmt.Fprintln(redact.Stderr, "pfstest:", err)
 		if exitCode == report.ExitOK {
 			exitCode = report.ExitNothingChecked
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/pfstest/pfstest/fsprobe"
 	"github.com/pfstest/pfstest/internal/command/settings"
 	"github.com/pfstest/pfstest/internal/coordinator"
+	"github.com/pfstest/pfstest/internal/output/redact"
 )
 
 func probeCommand() *cobra.Command {
@@ -32,7 +33,7 @@ func probeCommand() *cobra.Command {
 				if asJSON {
 					return printJSON(mount)
 				}
-				_, err := fmt.Print(mount.Table())
+				_, err := fmt.Fprint(redact.Stdout, mount.Table())
 				return err
 			})
 			return err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/pfstest/pfstest/internal/command/settings"
 	"github.com/pfstest/pfstest/internal/multirun/matrix"
 	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/output/redact"
 )
 
 // otherReports are the files that a command writes beside results.json and junit.xml.
@@ -55,6 +55,6 @@ func replaceEarlierReports(cmd *cobra.Command, args []string, cause error) {
 	}
 	refusal := output.Refusal{Destination: s.Destination(), Cause: cause, Others: otherReports[cmd.Name()], KeepResults: flags.Changed("resume")}
 	if err := refusal.ReplaceEarlier(); err != nil {
-		fmt.Fprintf(os.Stderr, "pfstest: any reports in %s are an earlier run's: %s\n", refusal.Path, strings.ReplaceAll(err.Error(), "\n", "; "))
+		fmt.Fprintf(redact.Stderr, "pfstest: any reports in %s are an earlier run's: %s\n", refusal.Path, strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
 }

@@ -49,7 +49,7 @@ func diffCommand() *cobra.Command {
 Each is a results.json, or the folder of one. The exit code is 1 if something broke.`,
 		Args: takes(2, "two results"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			before, after, err := readTwo(args)
+			before, after, err := readTwo(args, output.ReadResults)
 			if err != nil {
 				return err
 			}
@@ -65,9 +65,9 @@ Each is a results.json, or the folder of one. The exit code is 1 if something br
 	}
 }
 
-func readTwo(paths []string) (first, second *report.Run, err error) {
-	if first, err = output.ReadResults(paths[0]); err == nil {
-		second, err = output.ReadResults(paths[1])
+func readTwo(paths []string, read func(string) (*report.Run, error)) (first, second *report.Run, err error) {
+	if first, err = read(paths[0]); err == nil {
+		second, err = read(paths[1])
 	}
 	return first, second, err
 }
@@ -100,7 +100,7 @@ name the programs and variables to run with, so use only results that you trust.
 Exit codes: 0 a cause was found, 1 none was, 2 nothing could be tried.`,
 		Args: takes(2, "two results"),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
-			if b.Good, b.Bad, err = readTwo(args); err == nil {
+			if b.Good, b.Bad, err = readTwo(args, output.ReadUnredacted); err == nil {
 				exitCode, err = multirun.Bisect(output.Interruptible(), b)
 			}
 			return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/check/program"
 	"github.com/pfstest/pfstest/internal/node/rank"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/report"
@@ -22,11 +21,8 @@ func (s *Session) OutFolder() string { return s.out.Path }
 // Keep saves files in the output folder, and reports whether it could.
 func (s *Session) Keep(files ...output.File) bool { return s.out.Add(files...) == nil }
 
-// A Reproducer is given programs that may show a failed spec's finding by themselves.
-type Reproducer func(ctx context.Context, programs []program.Program, result *report.Spec)
-
-// ReproduceWith sets the reproducer of a session that is prepared.
-func (s *Session) ReproduceWith(r Reproducer) { s.site.reproduce = r }
+// Discard removes files that were saved.
+func (s *Session) Discard(files ...output.File) { s.out.Remove(files...) }
 
 // Record is for a command whose results come from no spec. It marks them by the
 // baseline, and saves them in place of the earlier ones, with any other files.

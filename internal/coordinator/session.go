@@ -24,11 +24,12 @@ var ErrDeadline = errors.New("the test runner's time limit was near; raise it wi
 
 // Session is one run of specs.
 type Session struct {
-	settings *settings.Settings
-	how      settings.Invocation
-	chosen   []*catalogue.Definition
-	out      *output.Reports
-	site     *Site // nil until the agents are up
+	settings   *settings.Settings
+	how        settings.Invocation
+	chosen     []*catalogue.Definition
+	out        *output.Reports
+	site       *Site // nil until the agents are up
+	reproducer Reproducer
 
 	// mu makes Close wait for a spec that is still running when Ginkgo returns.
 	mu         sync.Mutex
@@ -206,6 +207,7 @@ func (s *Session) Close(ctx context.Context) (int, error) {
 	s.accountForRest(ctx)
 	if s.results.Complete = true; s.site != nil {
 		s.results.InCommon = s.site.inCommon(&s.results)
+		s.reproduce(ctx)
 	}
 	code := s.results.Judge()
 	if s.refusal != nil {

@@ -49,9 +49,9 @@ type Site struct {
 	folders     []string // the user's folder, through each mount
 	made        bool
 	// limitMet is the errno of a limit of the environment that the last spec or task met, or 0.
-	limitMet  unix.Errno
-	involved  involved
-	reproduce Reproducer // may be nil
+	limitMet unix.Errno
+	involved involved
+	failures []failure
 	// dead says why no more can be run, or is "".
 	dead string
 }

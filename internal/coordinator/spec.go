@@ -73,8 +73,8 @@ func (s *Site) runSpec(ctx context.Context, d *catalogue.Definition, title strin
 		} else if decisive.Kind != judge.NoEvidence {
 			s.lookForLimit(ctx, decisive.Finding, &result)
 			s.noteInvolved(ctx, decisive, &result)
-			if result.Verdict == report.Fail && decisive.Programs != nil && s.reproduce != nil {
-				s.reproduce(ctx, decisive.Programs, &result)
+			if result.Verdict == report.Fail && decisive.Programs != nil {
+				s.failures = append(s.failures, failure{d.ID, decisive.Programs, len(s.ClientOf)})
 			}
 			return result
 		}

@@ -3,7 +3,6 @@ package multirun
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/pfstest/pfstest/internal/multirun/childrun"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/output/provenance"
+	"github.com/pfstest/pfstest/internal/output/redact"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -20,7 +20,7 @@ import (
 // it names a cause, and 1 if not.
 func Bisect(ctx context.Context, b bisect.Bisection) (int, error) {
 	defaults, isFlag := settings.New(), standsForFlags()
-	b.Defaults, b.Progress = defaults.Recorded(), os.Stdout
+	b.Defaults, b.Progress = defaults.Recorded(), redact.Stdout
 	delete(b.Defaults, "seed")
 	delete(b.Defaults, "ranks") // left out, it would follow a Slurm allocation
 	b.Repeatable = func(key string) bool {
@@ -36,7 +36,7 @@ func Bisect(ctx context.Context, b bisect.Bisection) (int, error) {
 	if err != nil {
 		fmt.Println("\nStopped early. So far:")
 	}
-	answer.Write(os.Stdout)
+	answer.Write(redact.Stdout)
 	if err != nil || len(answer.Keys) == 0 {
 		return output.ExitCode(ctx, report.ExitFailed), err
 	}

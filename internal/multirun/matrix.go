@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"github.com/pfstest/pfstest/internal/multirun/matrix"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/output/page"
+	"github.com/pfstest/pfstest/internal/output/redact"
 	"github.com/pfstest/pfstest/internal/output/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -50,7 +50,7 @@ func (m *Matrix) Run(ctx context.Context) (int, error) {
 	}
 	defer out.Close()
 	// A cell does not know its own name, so the baseline is applied here.
-	execution.Runner = childrun.Child(environmentWithout(func(name string) bool { return name == settings.Variable("baseline") }))
+	execution.Runner = childrun.ChildWithReproducers(environmentWithout(func(name string) bool { return name == settings.Variable("baseline") }))
 	execution.Progress = out.View
 	execution.Save = func(whole *report.Run) { out.Update(whole, pageOf(whole)) }
 	execution.SaveCell = func(cell matrix.Cell, result childrun.Result) error { return saveCell(out, cell, result) }
@@ -134,7 +134,7 @@ func (m *Matrix) load() (*matrix.Execution, error) {
 		}
 	}
 	for _, warning := range append(file.Warnings, m.warnings(execution, file)...) {
-		fmt.Fprintln(os.Stderr, "warning:", warning)
+		fmt.Fprintln(redact.Stderr, "warning:", warning)
 	}
 	if m.Resume {
 		if execution.Earlier, err = output.ReadEarlierResults(s.Abs(s.Out), output.AnswerLimit); err != nil {
@@ -152,13 +152,13 @@ func listCells(shared runconfig.Config, cells []matrix.Cell) {
 	const longEnvironment = 1000
 	configOf := matrix.Cell.Config
 	if assignments := strings.Join(shared.Assignments(), " "); len(assignments) > longEnvironment {
-		fmt.Printf("For every cell:\n    export %s\n", assignments)
+		fmt.Fprintf(redact.Stdout, "For every cell:\n    export %s\n", assignments)
 		configOf = matrix.Cell.OwnConfig
 	}
 	for _, cell := range cells {
-		fmt.Printf("%s\n    %s\n", cell.Name, configOf(cell).Shell())
+		fmt.Fprintf(redact.Stdout, "%s\n    %s\n", cell.Name, configOf(cell).Shell())
 	}
-	fmt.Printf("%s; nothing was run\n", words.Count(len(cells), "cell"))
+	fmt.Fprintf(redact.Stdout, "%s; nothing was run\n", words.Count(len(cells), "cell"))
 }
 
 func (m *Matrix) warnings(execution *matrix.Execution, file *matrix.Matrix) (warnings []string) {
@@ -185,7 +185,7 @@ func (m *Matrix) warnings(execution *matrix.Execution, file *matrix.Matrix) (war
 // pageOf makes the page of a matrix. If that fails, the page holds the reason.
 func pageOf(results *report.Run) output.File {
 	var html bytes.Buffer
-	if err := page.WriteRun(&html, results); err != nil {
+	if err := page.WriteRun(&html, output.Redacted(results)); err != nil {
 		return output.File{Name: pageFile, Data: []byte(err.Error())}
 	}
 	return output.File{Name: pageFile, Data: html.Bytes()}

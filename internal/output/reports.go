@@ -109,10 +109,11 @@ func (r *Reports) save(run *report.Run, others []File) error {
 	if err != nil {
 		return err
 	}
-	return r.Add(append(files, others...)...)
+	return r.store(append(files, redacted(others)...))
 }
 
 func (d Destination) encode(run *report.Run) ([]File, error) {
+	run = Redacted(run)
 	writeJUnit := run.WriteJUnit
 	if d.CDash {
 		writeJUnit = run.WriteCDash
@@ -124,9 +125,12 @@ func (d Destination) encode(run *report.Run) ([]File, error) {
 	return []File{{ResultsFile, results.Bytes()}, {junitFile, junit.Bytes()}}, nil
 }
 
-// Add writes each file atomically. A folder that refuses the very first write is
+// Add saves other files.
+func (r *Reports) Add(files ...File) error { return r.store(redacted(files)) }
+
+// store writes each file atomically. A folder that refuses the very first write is
 // the user's mistake, and an error. After that, results must not be lost.
-func (r *Reports) Add(files ...File) error {
+func (r *Reports) store(files []File) error {
 	for {
 		err := r.write(files)
 		if errors.Is(err, errDied) && r.restartWriter() == nil { // That is no fault of the folder.
@@ -145,6 +149,13 @@ func (r *Reports) Add(files ...File) error {
 		}
 		r.Path, r.fallbacks, r.written = r.fallbacks[0], r.fallbacks[1:], true
 		r.View.Line("%v; the reports go to %s", err, r.Path)
+	}
+}
+
+// Remove removes files that were saved. One that stays is only out of date.
+func (r *Reports) Remove(files ...File) {
+	for _, file := range files {
+		_, _ = r.writer.call(request{Path: paths.Join(r.Path, file.Name), Op: remove})
 	}
 }
 

@@ -14,7 +14,17 @@ import (
 )
 
 // ReadResults reads a results file, or the one in a folder. Its errors name the file.
+// It redacts them, as an earlier release may have stored secrets.
 func ReadResults(path string) (*report.Run, error) {
+	run, err := ReadUnredacted(path)
+	if err != nil {
+		return nil, err
+	}
+	return Redacted(run), nil
+}
+
+// ReadUnredacted is ReadResults for one who runs the stored commands again.
+func ReadUnredacted(path string) (*report.Run, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = paths.Join(path, ResultsFile)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/pfstest/pfstest/internal/output/redact"
 	"github.com/pfstest/pfstest/internal/output/words"
 )
 
@@ -118,7 +119,7 @@ func SameValue(key, a, b string) bool {
 // CellKey is equal for two names of one cell: one may show a variable's value,
 // and the other its fingerprint.
 func CellKey(name string) string {
-	if !strings.Contains(name, Env) {
+	if name = redact.ByForm(name); !strings.Contains(name, Env) {
 		return name
 	}
 	pairs, err := shellquote.Split(name)
@@ -139,4 +140,16 @@ var secretWords = []string{"SECRET", "TOKEN", "PASSW", "PASSPHRASE", "KEY", "CRE
 func IsSecret(key string) bool {
 	name, ok := strings.CutPrefix(key, Env)
 	return ok && slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) })
+}
+
+// Redacted returns a key from whose recorded value a secret has been taken, or "".
+func (c Config) Redacted() string {
+	for _, key := range c.Keys() {
+		// A variable's name that stands for its value is the only unquoted $ in a recorded command.
+		words, _ := shellquote.Split(c[key])
+		if strings.Contains(c[key], redact.Mark) || key == Command && strings.Contains(c[key], "${") && shellquote.Join(words...) != c[key] {
+			return key
+		}
+	}
+	return ""
 }

@@ -32,7 +32,7 @@ type Invocation struct {
 }
 
 // notRepeated are flags that choose specs or handle results, and shape no spec's run.
-var notRepeated = []string{"focus", "skip", "label-filter", "out", "seed", "hint", "baseline", "junit-dialect"}
+var notRepeated = []string{"no-reproducers", "focus", "skip", "label-filter", "out", "seed", "hint", "baseline", "junit-dialect"}
 
 // Repeat is the shell command that runs one spec again as this run did.
 func (s *Settings) Repeat(how Invocation, id string, big bool) string {

@@ -23,18 +23,19 @@ const DirVariable = "PFSTEST_DIR"
 
 // Settings is how one run is set up.
 type Settings struct {
-	Dir, PeerDir string
-	Ranks        int
-	Focus, Skip  Regexp
-	LabelFilter  string
-	Hints        Hints
-	Seed         int64
-	Strict       bool
-	Expect       fsprobe.Model // "" leaves it to what the filesystem claims
-	MaxBytes     int64         // 0 is no cap
-	FSTypes      FSTypes
-	Driver       string
-	Out          string
+	Dir, PeerDir  string
+	Ranks         int
+	Focus, Skip   Regexp
+	LabelFilter   string
+	Hints         Hints
+	Seed          int64
+	Strict        bool
+	NoReproducers bool
+	Expect        fsprobe.Model // "" leaves it to what the filesystem claims
+	MaxBytes      int64         // 0 is no cap
+	FSTypes       FSTypes
+	Driver        string
+	Out           string
 
 	Stall, Timeout, FailoverWait time.Duration
 	TimeScale                    float64
@@ -75,6 +76,7 @@ func New() *Settings {
 	f.Var(Number(&s.TimeScale, 0.001, 1000), "time-scale", "multiply each spec's expected time and limit")
 	f.Var(Duration(&s.FailoverWait, 0), "failover-wait", "wait this long for a server that is not answering, before calling a hang")
 	f.BoolVar(&s.Strict, "strict", false, "count deviations as failures")
+	f.BoolVar(&s.NoReproducers, "no-reproducers", false, "do not shrink failures into C files after the last spec")
 	f.Var(Choice(&s.Expect, fsprobe.POSIX, fsprobe.CloseToOpen), "expect", "hold the mount to this model, not the one that it claims")
 	f.Int64Var(&s.Seed, "seed", s.Seed, "seed for data and random choices (default random)")
 	f.Lookup("seed").DefValue = "0"
@@ -122,11 +124,11 @@ func (s *Settings) ReadEnvironment() (err error) {
 func (s *Settings) Given(flag string) bool { return s.Flags.Changed(flag) }
 
 // Recorded is the settings as results.json keeps them: all but the hints,
-// which have their own field, and the output folder, which changes no result.
+// which have their own field, and the choices of output, which change no result.
 func (s *Settings) Recorded() map[string]string {
 	recorded := map[string]string{}
 	s.Flags.VisitAll(func(flag *pflag.Flag) {
-		if value := flag.Value.String(); value != "" && flag.Name != "hint" && flag.Name != "out" {
+		if value := flag.Value.String(); value != "" && flag.Name != "hint" && flag.Name != "out" && flag.Name != "no-reproducers" {
 			recorded[flag.Name] = value
 		}
 	})

@@ -104,7 +104,7 @@ func (c *campaign[P]) progress() string {
 }
 
 func (c *campaign[P]) done() bool {
-	return c.left() <= 0 || c.site.UntilFailure && c.causes != nil
+	return c.left() <= 0 || c.site.UntilFailure && len(c.causes) > 0
 }
 
 func (c *campaign[P]) explore(ctx context.Context) error {
@@ -167,6 +167,7 @@ func (c *campaign[P]) consider(ctx context.Context, found attempt[P], canRun boo
 	}
 	small, rate := found, once
 	if canRun {
+		defer c.saveUnshrunk(found)()
 		c.site.View.Line("shrinking a finding: %s", found.Result.Summary)
 		small, rate = t.shrink(found, min(max(c.budget()/4, leastShrinkTime), mostShrinkTime))
 	}
@@ -196,6 +197,19 @@ func (c *campaign[P]) consider(ctx context.Context, found attempt[P], canRun boo
 	k.result.Seconds = time.Since(began).Seconds()
 	c.add(k, files)
 	return t.err
+}
+
+// saveUnshrunk keeps a finding from being lost if we are killed while shrinking it. The result takes it back.
+func (c *campaign[P]) saveUnshrunk(found attempt[P]) (discard func()) {
+	k := &cause{symptom: found.Symptom, traits: []string{"unshrunk"}, findings: 1}
+	files := c.describe(&k.result, k.name(), found, once)
+	c.causes = append(c.causes, k)
+	c.session.Record(c.results(), files...)
+	c.causes = slices.Delete(c.causes, len(c.causes)-1, len(c.causes))
+	return func() {
+		c.session.Record(c.results())
+		c.session.Discard(files...)
+	}
 }
 
 // add reports a new cause, which takes in the earlier ones that it accounts for.

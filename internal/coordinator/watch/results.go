@@ -15,6 +15,7 @@ import (
 	"github.com/pfstest/pfstest/internal/check/native"
 	"github.com/pfstest/pfstest/internal/check/testlog"
 	"github.com/pfstest/pfstest/internal/output/provenance"
+	"github.com/pfstest/pfstest/internal/output/redact"
 	"github.com/pfstest/pfstest/internal/output/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -127,7 +128,10 @@ func judgeExit(what string, status syscall.WaitStatus, slow string) (report.Verd
 	return report.Pass, ""
 }
 
-func (j *job) text() string { return shellquote.Join(j.line...) }
+func (j *job) text() string {
+	redact.Learn(j.line)
+	return shellquote.Join(j.line...)
+}
 
 // allResults puts the command's own result with those of its tests. It is left
 // out where they say all that it does, and they are where it is the only job.

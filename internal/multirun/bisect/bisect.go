@@ -56,6 +56,11 @@ func (b *Bisection) Run(ctx context.Context) (*Answer, error) {
 	}
 	maps.DeleteFunc(a.good, private)
 	maps.DeleteFunc(a.bad, private)
+	for _, config := range []runconfig.Config{a.good, a.bad} {
+		if key := config.Redacted(); key != "" {
+			return nil, fmt.Errorf("%s cannot be run again, since a secret was taken out of it: pass secrets in variables", key)
+		}
+	}
 	for _, change := range diff.Compare(pair.Before, pair.After).Around {
 		if !b.Repeatable(change.What) || private(change.What, "") {
 			a.elsewhere = append(a.elsewhere, change)

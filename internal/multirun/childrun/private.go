@@ -1,31 +1,12 @@
 package childrun
 
 import (
-	"cmp"
-	"maps"
-	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/pfstest/pfstest/internal/check/runconfig"
+	"github.com/pfstest/pfstest/internal/output/redact"
 	"github.com/pfstest/pfstest/report"
 )
-
-// shortestMasked keeps a value such as "1" from being replaced wherever it happens to stand.
-const shortestMasked = 6
-
-// maskOf replaces the values of private variables by their names.
-func maskOf(private map[string]string) *strings.Replacer {
-	longestFirst := func(a, b string) int { return cmp.Or(len(private[b])-len(private[a]), cmp.Compare(a, b)) }
-	var pairs []string
-	for _, name := range slices.SortedFunc(maps.Keys(private), longestFirst) {
-		if value := private[name]; len(value) >= shortestMasked {
-			pairs = append(pairs, shellquote.Join(value), "${"+name+"}", value, "${"+name+"}")
-		}
-	}
-	return strings.NewReplacer(pairs...)
-}
 
 // HidePrivate takes the values of private variables out of a run's commands, and
 // out of what its programs printed.
@@ -35,7 +16,7 @@ func HidePrivate(c runconfig.Config, run *report.Run) {
 		return
 	}
 	annotate(c, run)
-	mask := maskOf(private)
+	mask := redact.Variables(private)
 	for i := range run.Specs {
 		if c.RefersToPrivate(runconfig.Command) {
 			run.Specs[i].Text = c[runconfig.Command]

@@ -18,8 +18,10 @@ import (
 
 	"github.com/pfstest/pfstest/internal/check/runconfig"
 	"github.com/pfstest/pfstest/internal/cluster/role"
+	"github.com/pfstest/pfstest/internal/command/settings"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/output/provenance"
+	"github.com/pfstest/pfstest/internal/output/redact"
 	"github.com/pfstest/pfstest/internal/output/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -46,17 +48,24 @@ type Result struct {
 // A Runner makes one run. Cancelling the context interrupts it.
 type Runner func(context.Context, runconfig.Config) Result
 
-// Child returns a Runner whose children start from this environment.
+// Child returns a Runner whose children start from this environment. They spare the mount the search for reproducers.
 func Child(environment []string) Runner {
+	// A variable, since another build may not know the flag.
+	return ChildWithReproducers(append(environment, settings.Variable("no-reproducers")+"=true"))
+}
+
+// ChildWithReproducers is Child for a caller that keeps them.
+func ChildWithReproducers(environment []string) Runner {
 	return func(ctx context.Context, c runconfig.Config) Result {
 		started := time.Now()
+		redact.Learn(slices.Concat(c.Environment(), c.Argv("")))
 		result := run(ctx, c, environment)
 		if result.Run.Started.IsZero() {
 			result.Run.Started, result.Run.Seconds = started, time.Since(started).Seconds()
 		}
 		annotate(c, result.Run)
 		HidePrivate(c, result.Run)
-		mask := maskOf(c.PrivateVariables())
+		mask := redact.Variables(c.PrivateVariables())
 		result.Log, result.Refused = []byte(mask.Replace(string(result.Log))), mask.Replace(result.Refused)
 		return result
 	}
@@ -66,30 +75,30 @@ func run(ctx context.Context, c runconfig.Config, environment []string) Result {
 	if c[runconfig.Binary] != "" && c[runconfig.Wrapper] == "" && !starts(ctx, c[runconfig.Binary]) {
 		return Result{Run: Unchecked(c, report.Hang, fmt.Sprintf("%s did not start within %s", c[runconfig.Binary], words.Seconds(startLimit)))}
 	}
-	// The reports go to memory, since even the temporary folder may be on the mount under test.
-	out, err := os.MkdirTemp("/dev/shm", "pfstest-child-")
-	if err != nil {
-		out, err = os.MkdirTemp("", "pfstest-child-")
-	}
+	out, err := newOutFolder()
 	if err != nil {
 		return Result{Run: Unchecked(c, report.Error, err.Error()), Refused: err.Error()}
 	}
-	defer func() { _ = os.RemoveAll(out) }()
+	defer out.remove()
 
 	self := role.Image
 	if c[runconfig.Wrapper] != "" {
 		self = role.Executable()
 	}
 	var log tail
-	cmd := command(ctx, c.Argv(self, "--out="+out))
+	cmd := command(ctx, c.Argv(self, "--out="+out.path))
 	cmd.Env = append(environment[:len(environment):len(environment)], c.Environment()...)
 	cmd.Stdout, cmd.Stderr = &log, &log
-	ended := cmd.Run()
+	ended := cmd.Start()
+	if ended == nil {
+		out.usedBy(cmd.Process.Pid)
+		ended = cmd.Wait()
+	}
 
-	result := Result{Log: bytes.ReplaceAll(log.text, []byte(out), []byte("."))}
-	result.Run, err = output.ReadResults(filepath.Join(out, output.ResultsFile))
+	result := Result{Log: bytes.ReplaceAll(log.text, []byte(out.path), []byte("."))}
+	result.Run, err = output.ReadResults(filepath.Join(out.path, output.ResultsFile))
 	if err == nil {
-		result.keepReproducers(out)
+		result.keepReproducers(out.path)
 	}
 	switch r := result.Run; {
 	case err != nil:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/check/cmdline"
 	"github.com/pfstest/pfstest/internal/check/runconfig"
+	"github.com/pfstest/pfstest/internal/output/redact"
 )
 
 // reference matches ${{ dir }} and ${{ matrix.dir }}.
@@ -52,7 +53,7 @@ type Cell struct {
 
 func (d *decoder) cell(fixed layers, c combination) (Cell, error) {
 	all := slices.Concat(fixed, layers{c.identity}, c.added)
-	cell := Cell{Name: cmp.Or(all.get(nameKey), c.identity.String(), "default"), Baseline: all.get(baselineKey), varied: c.identity, layers: all, flags: d.run}
+	cell := Cell{Name: redact.ByForm(cmp.Or(all.get(nameKey), c.identity.String(), "default")), Baseline: all.get(baselineKey), varied: c.identity, layers: all, flags: d.run}
 	if all.get(runconfig.Command) != "" {
 		cell.flags = d.watch
 	} else if all.get(runconfig.Explore) != "" {

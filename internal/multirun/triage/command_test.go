@@ -3,6 +3,7 @@ package triage
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -148,4 +149,18 @@ func TestOnlyWhatIsSureToBeRunIsMadeAbsolute(t *testing.T) {
 		triageIn(t, files, append([]string{"d", "--"}, strings.Fields(line)...)...).Expect(report.ExitOK, want+"\n", "did not see your file")
 	}
 	triageIn(t, files, "d", "--", "cp", "/dev/null", "./app").Expect(report.ExitNothingChecked, "a program to run or a file to write")
+}
+
+func TestSIGKILLLeavesNoReportsInMemory(t *testing.T) {
+	t.Parallel()
+	note := filepath.Join(t.TempDir(), "watch's command line")
+	p := e2e.Command{Args: []string{"triage", t.TempDir(), "--control", t.TempDir(), "--", "sh", "-c", `cat /proc/$PPID/cmdline >"$0"; sleep 600`, note}}.Start(t)
+	var folder []byte
+	p.Until("the command runs", func() bool {
+		line, _ := os.ReadFile(note)
+		folder = regexp.MustCompile(`/dev/shm/pfstest-child-\d+`).Find(line)
+		return folder != nil
+	})
+	e2e.Must(t, p.Process.Kill())
+	e2e.Command{Program: "timeout", Args: []string{"60", "sh", "-c", `while test -e "$0"; do sleep 0.1; done`, string(folder)}}.Start(t).Wait().Expect(0)
 }

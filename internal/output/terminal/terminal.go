@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/pfstest/pfstest/internal/output/redact"
 	"github.com/pfstest/pfstest/internal/output/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -105,12 +106,12 @@ func (v *View) width() int {
 	return plainWidth
 }
 
-// printable keeps a rank's output, or a folder's name, from driving the terminal.
+// printable keeps a rank's output, or a folder's name, from driving the terminal. It also redacts, since a log is often published.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, text)
+	}, redact.Text(text))
 }

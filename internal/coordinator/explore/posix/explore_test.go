@@ -48,10 +48,32 @@ func TestASoundMountHasNoFinding(t *testing.T) {
 func TestAFailedSpecGetsACFile(t *testing.T) {
 	t.Parallel()
 	fs := faulttest.With(t, faulttest.Named(t, "write-behind"))
-	result := e2e.Run(t, "run", fs.Clients[0], "--peer-dir", fs.Clients[1], "--ranks", "2", "--focus", "^CONS-01$").Expect(report.ExitFailed)
+	result := e2e.Run(t, "run", fs.Clients[0], "--peer-dir", fs.Clients[1], "--ranks", "2", "--focus", "^CONS-0[12]$").Expect(report.ExitFailed)
+	if before, _, _ := strings.Cut(result.Output, "C file"); !strings.Contains(before, "CONS-02") {
+		t.Errorf("a failure was shrunk before the last spec:\n%s", result.Output)
+	}
 	executable := compile(t, fact(result.Spec("CONS-01", report.Fail), "C file"))
 	expectExit(t, 1, executable, fs.Clients...)
 	expectExit(t, 0, executable, t.TempDir())
+}
+
+func TestReproducersCanBeTurnedOff(t *testing.T) {
+	t.Parallel()
+	fs := faulttest.With(t, faulttest.Named(t, "corrupt-writes"))
+	if r := e2e.Run(t, "run", fs.Dir(), "--ranks=2", "--focus=^CONS-01$", "--no-reproducers").Expect(report.ExitFailed); strings.Contains(r.Output, "C file") {
+		t.Error(r.Output)
+	}
+}
+
+func TestAFindingIsSavedBeforeItIsShrunk(t *testing.T) {
+	t.Parallel()
+	fs := mountWith(t, faultfs.Fault{When: faultfs.On(faultfs.Fsync), Do: faultfs.Block()})
+	p := e2e.Command{Args: []string{"explore", fs.Dir(), "--ranks=2", "--seed=1", "--stall=2s"}}.Start(t)
+	p.Until("it shrinks", func() bool { return strings.Contains(p.Printed(), "shrinking a finding") })
+	e2e.Must(t, p.Process.Kill())
+	result := p.Wait()
+	result.Spec("EXPLORE-hang-unshrunk", report.Hang)
+	result.File("reproducers/EXPLORE-hang-unshrunk.json")
 }
 
 func TestAMatrixCellKeepsItsReproducers(t *testing.T) {
