@@ -34,8 +34,8 @@ linters:
         lower-folders-do-not-coordinate:
           files: ["**/internal/{check,output,node,engine,messaging,fs}/**", "**/{collective,comm,drivers,fsprobe,report}/*.go", "!$test"]
           deny:
-            - {pkg: github.com/pfstest/pfstest/internal/coordinator, desc: imports run from the coordinator down}
-            - {pkg: github.com/pfstest/pfstest/internal/multirun, desc: imports run from the coordinator down}
+            - {pkg: github.com/pfstest/pfstest/internal/run, desc: imports run from the coordinator down}
+            - {pkg: github.com/pfstest/pfstest/internal/nightly, desc: imports run from the coordinator down}
             - {pkg: github.com/pfstest/pfstest/spec, desc: imports run from specs down}
         messaging-knows-no-files:
           files: ["**/internal/messaging/**", "!$test"]

@@ -13,7 +13,7 @@ builds:
     goos: [linux]
     goarch: [amd64, arm64, ppc64le]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/pfstest/pfstest/internal/output/provenance.release={{ .Version }}"]
+    ldflags: ["-s -w -X github.com/pfstest/pfstest/internal/config/provenance.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

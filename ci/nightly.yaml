@@ -34,4 +34,4 @@ matrix:
     - {name: bandwidth, wrapper: ci/bed ext4, bench: all, ranks: 2, size: 16MiB}
     - name: health
       stall: 5m
-      command: env TEST_HEALTH_NODES=16 go test -count=1 -timeout 30m ./internal/coordinator/health -run BadNodes|HealthyBed
+      command: env TEST_HEALTH_NODES=16 go test -count=1 -timeout 30m ./internal/health -run BadNodes|HealthyBed

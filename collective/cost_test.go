@@ -14,8 +14,8 @@ import (
 
 	"github.com/pfstest/pfstest/collective"
 	"github.com/pfstest/pfstest/comm"
+	"github.com/pfstest/pfstest/internal/bench/task"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
-	"github.com/pfstest/pfstest/internal/node/bench"
 	"github.com/pfstest/pfstest/internal/testing/faultfs"
 	"github.com/pfstest/pfstest/internal/testing/faultfs/faulttest"
 )
@@ -93,8 +93,8 @@ func BenchmarkTenTimes(b *testing.B) {
 				times = append(times, float64(tookMore)/float64(took))
 				memory = append(memory, float64(buffers+allocatedMore)/float64(buffers+allocated))
 			}
-			b.ReportMetric(bench.Median(times), "x-time")
-			b.ReportMetric(bench.Median(memory), "x-memory")
+			b.ReportMetric(task.Median(times), "x-time")
+			b.ReportMetric(task.Median(memory), "x-memory")
 		})
 	}
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/engine/agree"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-	"github.com/pfstest/pfstest/internal/testing/planted"
+	"github.com/pfstest/pfstest/internal/planted"
 )
 
 // A RankError is how a collective call fails: every rank gets the error of the

@@ -14,8 +14,8 @@ import (
 	"github.com/pfstest/pfstest/internal/engine/access"
 	"github.com/pfstest/pfstest/internal/engine/twophase"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
+	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-	"github.com/pfstest/pfstest/internal/node/flight"
 )
 
 // A File is one rank's handle on a file that all ranks of a Comm have open. Its

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pfstest/pfstest/drivers"
 	"github.com/pfstest/pfstest/internal/engine/hints"
-	"github.com/pfstest/pfstest/internal/testing/planted"
+	"github.com/pfstest/pfstest/internal/planted"
 )
 
 // Hints tune how a file is laid out and accessed, under the names that the MPI

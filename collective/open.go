@@ -22,7 +22,7 @@ import (
 	"github.com/pfstest/pfstest/internal/fs/known"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-	"github.com/pfstest/pfstest/internal/testing/planted"
+	"github.com/pfstest/pfstest/internal/planted"
 )
 
 // Open opens a file on all ranks of c. It is collective. The flags are those of

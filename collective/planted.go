@@ -7,7 +7,7 @@ import (
 	"github.com/pfstest/pfstest/internal/engine/plan"
 	"github.com/pfstest/pfstest/internal/engine/shape"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-	"github.com/pfstest/pfstest/internal/testing/planted"
+	"github.com/pfstest/pfstest/internal/planted"
 )
 
 // meetsPlantedBug reports whether a collective call has the one access pattern

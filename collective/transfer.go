@@ -14,7 +14,7 @@ import (
 	"github.com/pfstest/pfstest/internal/engine/shape"
 	"github.com/pfstest/pfstest/internal/engine/twophase"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-	"github.com/pfstest/pfstest/internal/testing/planted"
+	"github.com/pfstest/pfstest/internal/planted"
 )
 
 type direction string

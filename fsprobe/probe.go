@@ -13,7 +13,7 @@ import (
 	"github.com/pfstest/pfstest/internal/fs/fstype"
 	"github.com/pfstest/pfstest/internal/fs/known"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
-	"github.com/pfstest/pfstest/internal/testing/planted"
+	"github.com/pfstest/pfstest/internal/planted"
 )
 
 // Probe describes the mount that dir is on. It makes and removes a few small

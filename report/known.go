@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // ExitCode is what this result alone would make the run exit with.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // groupsOnScreen keeps a hang's summary to one screen, however many ranks there are.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/pfstest/pfstest/collective"
-	"github.com/pfstest/pfstest/internal/check/pattern"
-	"github.com/pfstest/pfstest/internal/node/flight"
+	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/history/pattern"
 )
 
 const (

@@ -10,11 +10,11 @@ import (
 	"github.com/onsi/gomega/format"
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/check/judge"
 	"github.com/pfstest/pfstest/internal/engine/agree"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
-	"github.com/pfstest/pfstest/internal/node/catalogue"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/specs/catalogue"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -16,12 +16,12 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/command"
-	"github.com/pfstest/pfstest/internal/command/settings"
-	"github.com/pfstest/pfstest/internal/coordinator"
-	"github.com/pfstest/pfstest/internal/coordinator/suite"
+	"github.com/pfstest/pfstest/internal/cli"
 	"github.com/pfstest/pfstest/internal/output"
-	"github.com/pfstest/pfstest/internal/output/redact"
+	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/specs"
+	"github.com/pfstest/pfstest/internal/words/redact"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -30,15 +30,15 @@ const windDown = 30 * time.Second
 
 // CommandLine is the main function of a site's own pfstest: the whole command
 // line, with the specs of the packages that the executable imports. It does not return.
-func CommandLine() { command.Main() }
+func CommandLine() { cli.Main() }
 
 // Main is the TestMain of a package of specs. The test binary is also the
 // run's agents and ranks, and this is where they branch off. Given a command,
 // as in "site.test run DIR", it acts as CommandLine.
 func Main(m *testing.M) {
-	suite.Enter()
+	specs.Enter()
 	if len(os.Args) == 2 && os.Args[1] == "--help" {
-		os.Exit(command.Run(os.Args[1:]))
+		os.Exit(cli.Run(os.Args[1:]))
 	}
 	flag.CommandLine.Init(os.Args[0], flag.ContinueOnError)
 	switch err := flag.CommandLine.Parse(os.Args[1:]); {
@@ -49,7 +49,7 @@ func Main(m *testing.M) {
 		fmt.Fprintln(redact.Stderr, "pfstest:", refuse(s, err))
 		os.Exit(report.ExitNothingChecked)
 	case flag.NArg() > 0:
-		os.Exit(command.Run(flag.Args()))
+		os.Exit(cli.Run(flag.Args()))
 	}
 	// With no log of the files that were opened, the go command cannot cache
 	// the result, which holds only for the mount as it is now, nor stat them.
@@ -67,10 +67,10 @@ func Run(t *testing.T) {
 	ctx := output.Interruptible()
 	if limit, ok := timeLimit(t); ok {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit-min(windDown, limit/3), coordinator.ErrDeadline)
+		ctx, cancel = context.WithTimeoutCause(ctx, limit-min(windDown, limit/3), run.ErrDeadline)
 		defer cancel()
 	}
-	switch code, err := suite.Run(ctx, s, how); {
+	switch code, err := specs.Run(ctx, s, how); {
 	case err != nil:
 		t.Errorf("pfstest: %v", err)
 	case code != report.ExitOK:

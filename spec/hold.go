@@ -10,11 +10,11 @@ import (
 	"github.com/onsi/gomega"
 
 	"github.com/pfstest/pfstest/collective"
-	"github.com/pfstest/pfstest/internal/check/judge"
-	"github.com/pfstest/pfstest/internal/check/pattern"
-	"github.com/pfstest/pfstest/internal/node/catalogue"
-	"github.com/pfstest/pfstest/internal/node/journal"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/history/journal"
+	"github.com/pfstest/pfstest/internal/history/pattern"
+	"github.com/pfstest/pfstest/internal/specs/catalogue"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -10,10 +10,10 @@ import (
 	"github.com/onsi/gomega"
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/check/judge"
-	"github.com/pfstest/pfstest/internal/command/settings"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
-	"github.com/pfstest/pfstest/internal/node/catalogue"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/specs/catalogue"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
 // AcrossOutage gives a spec two bodies, which "pfstest durability write" and

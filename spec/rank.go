@@ -15,13 +15,13 @@ import (
 	"github.com/pfstest/pfstest/collective"
 	"github.com/pfstest/pfstest/comm"
 	"github.com/pfstest/pfstest/fsprobe"
-	"github.com/pfstest/pfstest/internal/check/judge"
+	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
-	"github.com/pfstest/pfstest/internal/node/catalogue"
-	"github.com/pfstest/pfstest/internal/node/flight"
-	"github.com/pfstest/pfstest/internal/node/journal"
-	"github.com/pfstest/pfstest/internal/node/rank"
+	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/history/journal"
+	"github.com/pfstest/pfstest/internal/specs/catalogue"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
 // Rank is one process's part in a spec. Its methods that return no error end

@@ -22,9 +22,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/fsprobe"
-	"github.com/pfstest/pfstest/internal/check/judge"
-	"github.com/pfstest/pfstest/internal/node/catalogue"
-	"github.com/pfstest/pfstest/internal/node/executor"
+	"github.com/pfstest/pfstest/internal/explore/posix/task"
+	"github.com/pfstest/pfstest/internal/specs/catalogue"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -56,7 +56,7 @@ func Spec(id, text string, parts ...any) {
 			d.Labels = append(d.Labels, part...)
 		case func(*Rank):
 			d.Phases = append(d.Phases, phase(d, part))
-		case func(*executor.Explorer): // for pfstest's own specs only
+		case func(*task.Explorer): // for pfstest's own specs only
 			d.Phases = append(d.Phases, phase(d, func(r *Rank) { part(r.explorer()) }))
 		default:
 			panic(fmt.Sprintf("spec %s: a %T is neither an Option nor a func(*Rank)", id, part))

@@ -7,7 +7,7 @@ import (
 	"github.com/onsi/gomega"
 
 	"github.com/pfstest/pfstest/collective"
-	"github.com/pfstest/pfstest/internal/check/pattern"
+	"github.com/pfstest/pfstest/internal/history/pattern"
 )
 
 // Poison is a byte of no pattern. Fill a buffer with it before a read, and Hold

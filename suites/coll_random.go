@@ -11,8 +11,8 @@ import (
 
 	"github.com/pfstest/pfstest/collective"
 	"github.com/pfstest/pfstest/comm"
-	"github.com/pfstest/pfstest/internal/check/model"
-	"github.com/pfstest/pfstest/internal/check/program"
+	"github.com/pfstest/pfstest/internal/history/model"
+	"github.com/pfstest/pfstest/internal/history/program"
 	. "github.com/pfstest/pfstest/spec"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/pfstest/pfstest/comm"
+	"github.com/pfstest/pfstest/internal/bench/task"
 	"github.com/pfstest/pfstest/internal/cluster/role"
-	"github.com/pfstest/pfstest/internal/node/bench"
 )
 
 // oursArgument makes this program the counterpart of peer.c, with the arguments "RANKS barrier COUNT".
@@ -35,7 +35,7 @@ func barriers(ctx context.Context, a arena, turns int) error {
 		}
 		fmt.Printf("| %d ranks", ranks)
 		for _, l := range libraries {
-			fmt.Printf(" | %.2f", 1e6*bench.Median(times[l]))
+			fmt.Printf(" | %.2f", 1e6*task.Median(times[l]))
 		}
 		fmt.Println(" |")
 	}

@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/pfstest/pfstest/internal/bench/task"
 	"github.com/pfstest/pfstest/internal/engine/shape"
-	"github.com/pfstest/pfstest/internal/node/bench"
 )
 
 //go:embed c
@@ -171,7 +171,7 @@ func (a arena) timesOf(ctx context.Context, line []string) (seconds []float64, e
 }
 
 // describe writes each rank's view as peer.c reads it: a displacement and a tree.
-func describe(p bench.Pattern, ranks int, size int64) string {
+func describe(p task.Pattern, ranks int, size int64) string {
 	var b strings.Builder
 	for rank := range ranks {
 		n, displacement := shape.View(p.View(rank, ranks, size)).File(), int64(0)

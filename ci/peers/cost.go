@@ -6,10 +6,10 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/pfstest/pfstest/internal/bench/task"
 	"github.com/pfstest/pfstest/internal/engine/hints"
 	"github.com/pfstest/pfstest/internal/engine/plan"
 	"github.com/pfstest/pfstest/internal/engine/shape"
-	"github.com/pfstest/pfstest/internal/node/bench"
 )
 
 // cost is what a whole launch takes from the machine, start-up and checks included.
@@ -50,7 +50,7 @@ func medianCost(costs []cost) cost {
 	for _, c := range costs {
 		processor, network = append(processor, c.processor), append(network, c.network)
 	}
-	return cost{bench.Median(processor), bench.Median(network)}
+	return cost{task.Median(processor), task.Median(network)}
 }
 
 // leastTraffic is the bytes of one write and one read that our plan gives to an aggregator on another node.

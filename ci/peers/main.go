@@ -19,15 +19,15 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/node/bench"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/bench/task"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 type options struct {
 	ranks, crowd, turns, trials int
 	mebibytes                   int64
 	sync, aggregate             bool
-	patterns                    []bench.Pattern
+	patterns                    []task.Pattern
 }
 
 func main() {
@@ -46,10 +46,10 @@ func main() {
 	flag.IntVar(&o.trials, "trials", 3, "files written and read in a launch")
 	flag.BoolVar(&o.sync, "sync", false, "time a sync with each write")
 	flag.BoolVar(&o.aggregate, "aggregate", false, "leave out the settings with which each rank does its own I/O")
-	kinds := flag.String("patterns", strings.Join(bench.Kinds(), ","), "patterns to run")
+	kinds := flag.String("patterns", strings.Join(task.Kinds(), ","), "patterns to run")
 	flag.Parse()
 	var err error
-	if o.patterns, err = bench.Patterns(strings.Split(*kinds, ","), 0); err != nil {
+	if o.patterns, err = task.Patterns(strings.Split(*kinds, ","), 0); err != nil {
 		log.Fatal(err)
 	}
 	if min(o.ranks, o.turns, o.trials, int(o.mebibytes)) < 1 || o.mebibytes > 2047 {
@@ -75,7 +75,7 @@ func run(ctx context.Context, o options, folders []string) (err error) {
 	if err := a.build(); err != nil {
 		return err
 	}
-	chosen := map[bench.Pattern][]contestant{}
+	chosen := map[task.Pattern][]contestant{}
 	for _, folder := range folders {
 		if err := table(ctx, a, o, folder, chosen); err != nil {
 			return err
@@ -88,12 +88,12 @@ func run(ctx context.Context, o options, folders []string) (err error) {
 		return err
 	}
 	o.ranks, o.mebibytes, o.turns = o.crowd, max(1, o.mebibytes/8), 1
-	return table(ctx, a, o, folders[0], map[bench.Pattern][]contestant{})
+	return table(ctx, a, o, folders[0], map[task.Pattern][]contestant{})
 }
 
 // table races every pattern in a folder. It chooses the peers' settings for a
 // pattern unless an earlier folder has.
-func table(ctx context.Context, a arena, o options, folder string, chosen map[bench.Pattern][]contestant) (err error) {
+func table(ctx context.Context, a arena, o options, folder string, chosen map[task.Pattern][]contestant) (err error) {
 	r := race{arena: a, ranks: o.ranks, size: o.mebibytes * mebibyte, sync: o.sync, aggregate: o.aggregate}
 	if r.folder, err = os.MkdirTemp(folder, "pfstest-peers"); err != nil {
 		return err
@@ -120,7 +120,7 @@ func table(ctx context.Context, a arena, o options, folder string, chosen map[be
 		costs += fmt.Sprintf("| %v | %.1f | %.1f | %.1f | %.1f | %.0f | %.0f | %.0f | %d |\n", r.Pattern,
 			s[ours].processor, s[romio].processor, s[ompio].processor, s[plain].processor,
 			s[ours].network/mebibyte, s[romio].network/mebibyte, s[ompio].network/mebibyte, r.leastTraffic()*int64(o.trials)/mebibyte)
-		if r.Kind != bench.Contiguous {
+		if r.Kind != task.Contiguous {
 			logs, scattered = [2]float64{logs[0] + math.Log(ratios[0]), logs[1] + math.Log(ratios[1])}, scattered+1
 		}
 	}
@@ -134,7 +134,7 @@ func table(ctx context.Context, a arena, o options, folder string, chosen map[be
 }
 
 // printRow returns our speed over the faster peer's.
-func printRow(p bench.Pattern, s standing) (ratios [2]float64) {
+func printRow(p task.Pattern, s standing) (ratios [2]float64) {
 	row := fmt.Sprint("| ", p)
 	for way := range ratios {
 		ratios[way] = s[ours].speeds[way] / max(s[romio].speeds[way], s[ompio].speeds[way])

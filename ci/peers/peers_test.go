@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/node/bench"
+	"github.com/pfstest/pfstest/internal/bench/task"
 	"github.com/pfstest/pfstest/internal/testing/testenv"
 )
 
@@ -17,7 +17,7 @@ func TestAllLibrariesWriteTheSameFile(t *testing.T) {
 	if err := r.build(); err != nil {
 		t.Fatal(err)
 	}
-	for _, r.Pattern = range []bench.Pattern{{Kind: bench.Interleaved, Piece: 64}, {Kind: bench.Tiles}, {Kind: bench.Chunked}} {
+	for _, r.Pattern = range []task.Pattern{{Kind: task.Interleaved, Piece: 64}, {Kind: task.Tiles}, {Kind: task.Chunked}} {
 		r.folder = t.TempDir()
 		s, err := r.run(t.Context(), []contestant{{library: romio}, {library: ompio}}, 1, 1)
 		if err != nil || len(s) != 4 {

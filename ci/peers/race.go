@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pfstest/pfstest/internal/node/bench"
+	"github.com/pfstest/pfstest/internal/bench/task"
 )
 
 const mebibyte = 1 << 20
@@ -28,7 +28,7 @@ type figures struct {
 // A race is one pattern in one folder.
 type race struct {
 	arena
-	bench.Pattern
+	task.Pattern
 	folder string
 	ranks  int
 	size   int64
@@ -37,7 +37,7 @@ type race struct {
 	aggregate bool
 }
 
-func (r race) file() string      { return filepath.Join(r.folder, bench.FileName) }
+func (r race) file() string      { return filepath.Join(r.folder, task.FileName) }
 func (r race) reference() string { return filepath.Join(r.folder, "reference") }
 
 // total is the size of the file.
@@ -72,7 +72,7 @@ func (r race) measureOurs(ctx context.Context, trials int) (speeds [2][]float64,
 		line = append(line, "--hint", "collective_buffering=true")
 	}
 	out, err := r.launch(ctx, line)
-	var report bench.Report
+	var report task.Report
 	if err = cmp.Or(err, json.Unmarshal(out, &report)); err != nil {
 		return speeds, err
 	}
@@ -161,7 +161,7 @@ func (r race) run(ctx context.Context, peers []contestant, turns, trials int) (_
 	defer func() { err = errors.Join(err, os.RemoveAll(r.reference())) }()
 	for range turns {
 		for _, c := range append([]contestant{{library: plain}, {library: ours}}, peers...) {
-			if earlier := all[c].speeds[0]; len(earlier) > 0 && slices.Max(earlier) < bench.Median(all[contestant{library: plain}].speeds[0])/8 {
+			if earlier := all[c].speeds[0]; len(earlier) > 0 && slices.Max(earlier) < task.Median(all[contestant{library: plain}].speeds[0])/8 {
 				continue // so far behind that more turns would only cost minutes
 			}
 			s, err := r.measure(ctx, c, trials)
@@ -174,11 +174,11 @@ func (r race) run(ctx context.Context, peers []contestant, turns, trials int) (_
 	}
 	result := standing{}
 	for c, f := range all {
-		best, write := result[c.library], bench.Median(f.speeds[0])
+		best, write := result[c.library], task.Median(f.speeds[0])
 		if write > best.speeds[0] {
 			best.speeds[0], best.cost = write, medianCost(f.costs)
 		}
-		best.speeds[1] = max(best.speeds[1], bench.Median(f.speeds[1]))
+		best.speeds[1] = max(best.speeds[1], task.Median(f.speeds[1]))
 		result[c.library] = best
 	}
 	return result, nil

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/pfstest/pfstest/internal/command"
+	"github.com/pfstest/pfstest/internal/cli"
 	_ "github.com/pfstest/pfstest/suites"
 )
 
-func main() { command.Main() }
+func main() { cli.Main() }

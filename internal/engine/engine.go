@@ -4,8 +4,8 @@ import (
 	"github.com/pfstest/pfstest/collective"
 	"github.com/pfstest/pfstest/drivers"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/internal/history/journal"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-	"github.com/pfstest/pfstest/internal/node/journal"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/pfstest/pfstest/internal/output/redact"
+	"github.com/pfstest/pfstest/internal/words/redact"
 	"github.com/pfstest/pfstest/report"
 )
 

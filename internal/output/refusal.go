@@ -5,8 +5,8 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/check/paths"
-	"github.com/pfstest/pfstest/internal/output/provenance"
+	"github.com/pfstest/pfstest/internal/config/paths"
+	"github.com/pfstest/pfstest/internal/config/provenance"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/check/guarantee"
-	"github.com/pfstest/pfstest/internal/check/paths"
+	"github.com/pfstest/pfstest/internal/config/paths"
 	"github.com/pfstest/pfstest/internal/output/terminal"
+	"github.com/pfstest/pfstest/internal/verdict/guarantee"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/check/paths"
+	"github.com/pfstest/pfstest/internal/config/paths"
 	"github.com/pfstest/pfstest/report"
 )
 

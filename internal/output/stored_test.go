@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/check/diff"
+	"github.com/pfstest/pfstest/internal/verdict/diff"
 	"github.com/pfstest/pfstest/report"
 )
 

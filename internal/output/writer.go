@@ -15,10 +15,10 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/pfstest/pfstest/internal/check/baseline"
-	"github.com/pfstest/pfstest/internal/check/judge"
 	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/internal/verdict/baseline"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
 // ErrNoAnswer means that a call did not return in time. The Writer is then of no further use.

@@ -8,7 +8,7 @@ import (
 
 // depguard sees only direct imports.
 func TestWhatJudgesOrReportsCannotReachTheMount(t *testing.T) {
-	listed, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "../check/...", "../output/...", "../../report").Output()
+	listed, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "../verdict/...", "../history/...", "../hang/...", "../config/...", "../words/...", "../output/...", "../../report").Output()
 	if err != nil || len(listed) == 0 {
 		t.Fatalf("go list: %v", err)
 	}

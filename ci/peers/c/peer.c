@@ -129,7 +129,7 @@ static void plainly(struct trial *t)
     need(close(fd) == 0, "close");
 }
 
-/* Takes this rank's part of the content that internal/node/bench generates. */
+/* Takes this rank's part of the content that internal/bench/task generates. */
 static void generate(struct trial *t, int plain)
 {
     size_t words = (size_t)t->size * ranks / 8 + 1;

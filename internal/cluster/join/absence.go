@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // Absence is nodes that a run can go on without, and why. As an error, it asks for another try without them.

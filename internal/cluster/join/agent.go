@@ -15,11 +15,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pfstest/pfstest/internal/cluster/agent"
 	"github.com/pfstest/pfstest/internal/cluster/link"
 	"github.com/pfstest/pfstest/internal/cluster/mesh"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
-	"github.com/pfstest/pfstest/internal/node/agent"
-	"github.com/pfstest/pfstest/internal/node/procinfo"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
 
 // orphanedAfter is how long an agent outlives a coordinator whose node has gone silent.

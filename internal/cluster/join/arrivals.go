@@ -14,7 +14,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/cluster/launch"
 	"github.com/pfstest/pfstest/internal/cluster/link"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // arrivals matches each agent that connects to a host of the list.

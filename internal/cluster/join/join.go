@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pfstest/pfstest/internal/cluster/jobs"
 	"github.com/pfstest/pfstest/internal/cluster/launch"
 	"github.com/pfstest/pfstest/internal/cluster/link"
 	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
-	"github.com/pfstest/pfstest/internal/coordinator/jobs"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // Request is the nodes and ranks that a run needs.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/pfstest/pfstest/internal/planted"
 	"github.com/pfstest/pfstest/internal/testing/e2e"
-	"github.com/pfstest/pfstest/internal/testing/planted"
 	"github.com/pfstest/pfstest/internal/testing/testenv"
 	"github.com/pfstest/pfstest/report"
 )

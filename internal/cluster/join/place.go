@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pfstest/pfstest/internal/command/settings"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // leastByDefault gives each node two ranks, so that both transports are used.

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pfstest/pfstest/internal/cluster/jobs"
 	"github.com/pfstest/pfstest/internal/cluster/link"
 	"github.com/pfstest/pfstest/internal/cluster/relay"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
-	"github.com/pfstest/pfstest/internal/coordinator/jobs"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // ofOurBuild returns the agents that have called in and run the same executable as we do.

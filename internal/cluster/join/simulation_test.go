@@ -16,15 +16,15 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/check/diagnose"
 	"github.com/pfstest/pfstest/internal/cluster/hostlist"
+	"github.com/pfstest/pfstest/internal/cluster/jobs"
 	"github.com/pfstest/pfstest/internal/cluster/launch"
 	"github.com/pfstest/pfstest/internal/cluster/link"
 	"github.com/pfstest/pfstest/internal/cluster/relay"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
-	"github.com/pfstest/pfstest/internal/coordinator/jobs"
+	"github.com/pfstest/pfstest/internal/hang/diagnose"
+	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
-	"github.com/pfstest/pfstest/internal/node/flight"
 )
 
 const (

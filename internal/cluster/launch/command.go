@@ -11,7 +11,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/pfstest/pfstest/internal/check/cmdline"
+	"github.com/pfstest/pfstest/internal/config/cmdline"
 )
 
 // SecretVariable carries the run's secret through launchers that pass on the

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/link"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
-	"github.com/pfstest/pfstest/internal/testing/planted"
+	"github.com/pfstest/pfstest/internal/planted"
 )
 
 // Mesh is one agent's connections.

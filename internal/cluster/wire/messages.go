@@ -6,10 +6,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/history/journal"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
-	"github.com/pfstest/pfstest/internal/node/flight"
-	"github.com/pfstest/pfstest/internal/node/journal"
-	"github.com/pfstest/pfstest/internal/node/procinfo"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -9,11 +9,11 @@ import (
 	"strconv"
 
 	"github.com/pfstest/pfstest/collective"
-	"github.com/pfstest/pfstest/internal/check/judge"
-	"github.com/pfstest/pfstest/internal/command/settings"
 	"github.com/pfstest/pfstest/internal/engine/agree"
 	"github.com/pfstest/pfstest/internal/engine/helper"
 	"github.com/pfstest/pfstest/internal/engine/mpiio"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
 // op is the helper's enum of that name.

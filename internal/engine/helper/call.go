@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"github.com/pfstest/pfstest/internal/engine/agree"
-	"github.com/pfstest/pfstest/internal/node/flight"
+	"github.com/pfstest/pfstest/internal/hang/flight"
 )
 
 // The requests that helper.h answers itself. A program numbers its own from 0.

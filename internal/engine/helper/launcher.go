@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/cluster/launch"
-	"github.com/pfstest/pfstest/internal/command/settings"
+	"github.com/pfstest/pfstest/internal/run/settings"
 )
 
 // startScript starts the helper that the rank of the same number holds in memory.

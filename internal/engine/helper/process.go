@@ -14,10 +14,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/check/judge"
 	"github.com/pfstest/pfstest/internal/engine"
+	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-	"github.com/pfstest/pfstest/internal/node/flight"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
 // Process is one rank's running helper.

@@ -20,11 +20,11 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/pfstest/pfstest/internal/cluster/launch"
-	"github.com/pfstest/pfstest/internal/command/settings"
+	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/engine"
-	"github.com/pfstest/pfstest/internal/node/flight"
-	"github.com/pfstest/pfstest/internal/node/rank"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 //go:embed c/helper.h

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pfstest/pfstest/internal/check/datatype"
+	"github.com/pfstest/pfstest/internal/engine/datatype"
 	"github.com/pfstest/pfstest/internal/engine/shape"
 )
 

@@ -11,11 +11,11 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/pfstest/pfstest/internal/check/judge"
-	"github.com/pfstest/pfstest/internal/command/settings"
+	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/helper"
-	"github.com/pfstest/pfstest/internal/node/rank"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -9,11 +9,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/pfstest/pfstest/internal/engine/mpiio/mpitest"
-	"github.com/pfstest/pfstest/internal/node/procinfo"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
 	"github.com/pfstest/pfstest/internal/testing/e2e"
 	"github.com/pfstest/pfstest/internal/testing/faultfs"
 	"github.com/pfstest/pfstest/internal/testing/faultfs/faulttest"
+	"github.com/pfstest/pfstest/internal/testing/mpitest"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -12,14 +12,14 @@ import (
 
 	"github.com/pfstest/pfstest/collective"
 	"github.com/pfstest/pfstest/drivers"
-	"github.com/pfstest/pfstest/internal/check/judge"
-	"github.com/pfstest/pfstest/internal/command/settings"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/agree"
 	"github.com/pfstest/pfstest/internal/engine/helper"
 	"github.com/pfstest/pfstest/internal/engine/hints"
+	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-	"github.com/pfstest/pfstest/internal/node/flight"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
 // op is the helper's enum of that name.

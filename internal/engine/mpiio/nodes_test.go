@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/pfstest/pfstest/internal/engine/mpiio/mpitest"
 	"github.com/pfstest/pfstest/internal/testing/e2e"
+	"github.com/pfstest/pfstest/internal/testing/mpitest"
 	"github.com/pfstest/pfstest/internal/testing/testenv"
 	"github.com/pfstest/pfstest/report"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/pfstest/pfstest/internal/node/procinfo"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
 
 func alive(pid int) bool {

@@ -9,13 +9,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/collective"
-	"github.com/pfstest/pfstest/internal/check/datatype"
-	"github.com/pfstest/pfstest/internal/check/judge"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/agree"
+	"github.com/pfstest/pfstest/internal/engine/datatype"
 	"github.com/pfstest/pfstest/internal/engine/helper"
 	"github.com/pfstest/pfstest/internal/engine/shape"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // SetView is MPI_File_set_view.

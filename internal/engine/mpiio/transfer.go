@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/collective"
-	"github.com/pfstest/pfstest/internal/check/datatype"
 	"github.com/pfstest/pfstest/internal/engine"
+	"github.com/pfstest/pfstest/internal/engine/datatype"
 	"github.com/pfstest/pfstest/internal/engine/shape"
+	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-	"github.com/pfstest/pfstest/internal/node/flight"
 )
 
 // WriteAll sets a view, calls MPI_File_write_at_all and resets the view, as HDF5 does.

@@ -17,9 +17,9 @@ import (
 	"github.com/pfstest/pfstest/internal/engine/access"
 	"github.com/pfstest/pfstest/internal/engine/plan"
 	"github.com/pfstest/pfstest/internal/engine/shape"
+	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/messaging/group"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
-	"github.com/pfstest/pfstest/internal/node/flight"
 )
 
 // Aggregation is one rank's state for one file. Its buffers last from call to call.

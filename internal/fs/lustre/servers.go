@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pfstest/pfstest/internal/fs/fstype"
-	"github.com/pfstest/pfstest/internal/node/procinfo"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
 
 func askServers(at fstype.Stuck) fstype.ServerReport {

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/check/judge"
-	"github.com/pfstest/pfstest/internal/node/flight"
-	"github.com/pfstest/pfstest/internal/node/jitter"
+	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/hang/jitter"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
 func call(kind flight.Kind, name, path string, offset, length int64, fn func() error) error {

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/node/flight"
-	"github.com/pfstest/pfstest/internal/node/journal"
+	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/history/journal"
 )
 
 // File is an open descriptor. It has no finalizer: a close that nobody asked

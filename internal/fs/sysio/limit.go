@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/check/judge"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
 // sizeIsLimited says that the user has set ulimit -f. It is read at the start, because some specs set a limit of their own.

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/node/flight"
+	"github.com/pfstest/pfstest/internal/hang/flight"
 )
 
 var lockCommands = map[int]string{

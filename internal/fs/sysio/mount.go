@@ -7,7 +7,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/node/procinfo"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
 
 // MountOf returns the path's line of mountinfo. It goes by mount id, because mounts

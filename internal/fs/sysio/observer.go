@@ -1,6 +1,6 @@
 package sysio
 
-import "github.com/pfstest/pfstest/internal/node/journal"
+import "github.com/pfstest/pfstest/internal/history/journal"
 
 // Observer sees the bytes that cross into and out of the kernel, so that wrong
 // data can be traced to our side of that line or to the filesystem's.

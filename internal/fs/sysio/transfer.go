@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/node/flight"
-	"github.com/pfstest/pfstest/internal/node/journal"
+	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/history/journal"
 )
 
 // MaxCall bounds one read or write, so that a slow mount shows progress between calls.

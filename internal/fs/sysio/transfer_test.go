@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pfstest/pfstest/internal/check/judge"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/pfstest/pfstest/internal/messaging/transport"
-	"github.com/pfstest/pfstest/internal/testing/planted"
+	"github.com/pfstest/pfstest/internal/planted"
 )
 
 // Reduction is how Allreduce combines values.

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
-	"github.com/pfstest/pfstest/internal/node/flight"
 )
 
 // Vote is compared element by element.

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/pfstest/pfstest/internal/messaging/transport"
-	"github.com/pfstest/pfstest/internal/testing/planted"
+	"github.com/pfstest/pfstest/internal/planted"
 )
 
 // Group is an ordered set of ranks. All of them must call the same collectives

@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/check/judge"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
 // Window is one buffer for each rank, which the other ranks of its node can

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/pfstest/pfstest/internal/node/flight"
-	"github.com/pfstest/pfstest/internal/testing/planted"
+	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/planted"
 )
 
 // carrier moves frames for one rank.

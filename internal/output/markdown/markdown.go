@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/check/diff"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/verdict/diff"
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pfstest/pfstest/internal/check/diff"
+	"github.com/pfstest/pfstest/internal/verdict/diff"
 	"github.com/pfstest/pfstest/report"
 )
 

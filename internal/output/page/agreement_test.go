@@ -11,8 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pfstest/pfstest/internal/check/diff"
 	"github.com/pfstest/pfstest/internal/output/markdown"
+	"github.com/pfstest/pfstest/internal/verdict/diff"
 	"github.com/pfstest/pfstest/report"
 )
 

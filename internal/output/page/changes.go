@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/pfstest/pfstest/internal/check/diff"
+	"github.com/pfstest/pfstest/internal/verdict/diff"
 )
 
 // still is the news of a result that is wrong, and did not break that night.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/check/diff"
-	"github.com/pfstest/pfstest/internal/check/runconfig"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/config/runconfig"
+	"github.com/pfstest/pfstest/internal/verdict/diff"
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"unique"
 
-	"github.com/pfstest/pfstest/internal/check/diff"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/verdict/diff"
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 

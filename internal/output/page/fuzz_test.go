@@ -6,8 +6,8 @@ import (
 	"io"
 	"testing"
 
-	"github.com/pfstest/pfstest/internal/check/baseline"
-	"github.com/pfstest/pfstest/internal/check/diff"
+	"github.com/pfstest/pfstest/internal/verdict/baseline"
+	"github.com/pfstest/pfstest/internal/verdict/diff"
 	"github.com/pfstest/pfstest/report"
 )
 

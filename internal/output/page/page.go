@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/pfstest/pfstest/internal/check/diff"
 	"github.com/pfstest/pfstest/internal/output/markdown"
+	"github.com/pfstest/pfstest/internal/verdict/diff"
 	"github.com/pfstest/pfstest/report"
 )
 

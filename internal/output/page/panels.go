@@ -1,7 +1,7 @@
 package page
 
 import (
-	"github.com/pfstest/pfstest/internal/check/guarantee"
+	"github.com/pfstest/pfstest/internal/verdict/guarantee"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pfstest/pfstest/internal/check/judge"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 

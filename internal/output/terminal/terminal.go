@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/pfstest/pfstest/internal/output/redact"
-	"github.com/pfstest/pfstest/internal/output/words"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/internal/words/redact"
 	"github.com/pfstest/pfstest/report"
 )
 

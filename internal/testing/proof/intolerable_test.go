@@ -9,12 +9,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/check/guarantee"
-	"github.com/pfstest/pfstest/internal/node/catalogue"
+	"github.com/pfstest/pfstest/internal/planted"
+	"github.com/pfstest/pfstest/internal/specs/catalogue"
 	"github.com/pfstest/pfstest/internal/testing/e2e"
 	"github.com/pfstest/pfstest/internal/testing/faultfs"
 	"github.com/pfstest/pfstest/internal/testing/faultfs/faulttest"
-	"github.com/pfstest/pfstest/internal/testing/planted"
+	"github.com/pfstest/pfstest/internal/verdict/guarantee"
 	"github.com/pfstest/pfstest/report"
 )
 

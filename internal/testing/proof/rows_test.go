@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pfstest/pfstest/internal/engine/mpiio/mpitest"
+	"github.com/pfstest/pfstest/internal/planted"
 	"github.com/pfstest/pfstest/internal/testing/e2e"
 	"github.com/pfstest/pfstest/internal/testing/faultfs"
 	"github.com/pfstest/pfstest/internal/testing/faultfs/faulttest"
-	"github.com/pfstest/pfstest/internal/testing/planted"
+	"github.com/pfstest/pfstest/internal/testing/mpitest"
 	"github.com/pfstest/pfstest/internal/testing/testenv"
 	"github.com/pfstest/pfstest/report"
 )

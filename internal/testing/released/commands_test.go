@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/pfstest/pfstest/internal/command/settings"
+	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/testing/e2e"
 )
 

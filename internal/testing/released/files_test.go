@@ -13,11 +13,11 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/pfstest/pfstest/internal/check/baseline"
-	"github.com/pfstest/pfstest/internal/check/pattern"
-	"github.com/pfstest/pfstest/internal/multirun/triage"
-	"github.com/pfstest/pfstest/internal/node/bench"
+	"github.com/pfstest/pfstest/internal/bench/task"
+	"github.com/pfstest/pfstest/internal/history/pattern"
 	"github.com/pfstest/pfstest/internal/testing/e2e"
+	"github.com/pfstest/pfstest/internal/triage"
+	"github.com/pfstest/pfstest/internal/verdict/baseline"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -75,7 +75,7 @@ func TestTheTablesOfTriageAndBenchOpenWhole(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		table, measured := read(t, r.stored(t, "triage.json")), read(t, r.stored(t, "bench.json"))
 		expectNone(t, "triage.json", fieldsLost(t, table, reopen[triage.Table](t, table)))
-		expectNone(t, "bench.json", fieldsLost(t, measured, reopen[bench.Report](t, measured)))
+		expectNone(t, "bench.json", fieldsLost(t, measured, reopen[task.Report](t, measured)))
 	})
 }
 

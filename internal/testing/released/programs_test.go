@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pfstest/pfstest/internal/check/mpiprog"
-	"github.com/pfstest/pfstest/internal/check/program"
+	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
+	"github.com/pfstest/pfstest/internal/history/program"
 	"github.com/pfstest/pfstest/internal/testing/e2e"
 	"github.com/pfstest/pfstest/internal/testing/faultfs/faulttest"
 	"github.com/pfstest/pfstest/report"

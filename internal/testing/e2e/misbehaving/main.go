@@ -14,19 +14,19 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/collective"
-	"github.com/pfstest/pfstest/internal/command/settings"
-	"github.com/pfstest/pfstest/internal/coordinator/suite"
 	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/specs"
 	. "github.com/pfstest/pfstest/spec"
 	_ "github.com/pfstest/pfstest/suites" // so that a rank starts as slowly as a real one
 )
 
 func main() {
-	suite.Enter()
+	specs.Enter()
 	s := settings.New()
 	code, err := 2, s.ReadEnvironment()
 	if err == nil {
-		code, err = suite.Run(output.Interruptible(), s, settings.Invocation{Words: os.Args[:1], ByEnvironment: true})
+		code, err = specs.Run(output.Interruptible(), s, settings.Invocation{Words: os.Args[:1], ByEnvironment: true})
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -1,0 +1,58 @@
+package task
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pfstest/pfstest/comm"
+	"github.com/pfstest/pfstest/internal/cluster/rank"
+	"github.com/pfstest/pfstest/internal/fs/sysio"
+	"github.com/pfstest/pfstest/internal/words"
+)
+
+// Input is what Task measures, and where.
+type Input struct {
+	Dir string
+	Config
+}
+
+// Output has rank 0's results, or says why there are none.
+type Output struct {
+	Results          []Result
+	Refusal, Failure string
+}
+
+// Task runs the benchmark in ranks.
+var Task = rank.Define("bench", func(env *rank.Env, o Input) (a Output) {
+	c := (*comm.Comm)(env.World)
+	if err := (&runner{Comm: c}).agree(fitsInMemory(env, o.Size)); err != nil {
+		return Output{Refusal: err.Error()}
+	}
+	var err error
+	if a.Results, err = Run(c, o.Dir, o.Config); err != nil {
+		if limit := sysio.Classify(err).Limit(); limit != "" {
+			return Output{Refusal: limit + ": " + err.Error()}
+		}
+		a.Failure = err.Error()
+	}
+	return a
+})
+
+// fitsInMemory checks that this node's ranks can each hold what they write and what they read.
+func fitsInMemory(env *rank.Env, size int64) error {
+	var need int64
+	for other := range env.World.Size() {
+		if env.World.Node(other) == env.World.Node(env.World.Rank()) {
+			need += 2 * size
+		}
+	}
+	var info unix.Sysinfo_t
+	if err := unix.Sysinfo(&info); err != nil {
+		return err
+	}
+	if have := int64(info.Totalram) * int64(info.Unit); need > have/2 {
+		return fmt.Errorf("the ranks of one node would need %s, over half of its memory: give a smaller --size", words.Bytes(need))
+	}
+	return nil
+}

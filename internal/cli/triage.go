@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/triage"
+)
+
+func triageCommand() *cobra.Command {
+	t := triage.Triage{Settings: settings.New()}
+	cmd := &cobra.Command{
+		Use:   "triage DIR [-- COMMAND...]",
+		Short: "Find out whether the filesystem, the MPI library or HDF5 is at fault",
+		Long: `Run the collective I/O specs with pfstest's own engine, with each I/O component of the
+site's MPI library and with its parallel HDF5, on DIR and on a local control folder. For each
+spec, name the lowest layer that fails: the filesystem, the MPI library, the two together, or HDF5.
+
+With a command, run that instead, under the watchdog, and change one thing at a time: the folder,
+the I/O component, ROMIO's driver, data sieving and collective buffering. Each run gets a new
+folder, as {dir} or else as its working folder. End with the settings that avoid the fault.
+
+The exit code is that of the worst run.`,
+		Example: `  pfstest triage /lustre/t --focus COLL-04
+  pfstest triage /lustre/t --repeat 20 -- mpiexec -n 6 ./app {dir}/out.h5`,
+		Args:    triageArguments,
+		PreRunE: completing(t.Settings),
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			run := t.Run
+			if len(args) > 1 {
+				run = (&triage.Command{Settings: t.Settings, Words: args[1:], Control: t.Control}).Run
+			}
+			exitCode, err = run(output.Interruptible())
+			return err
+		},
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringArrayVar(&t.Compilers, "mpicc", nil, "an MPI library's compiler `command`; may be repeated (default mpicc)")
+	cmd.Flags().StringArrayVar(&t.HDF5Compilers, "h5cc", nil, "a parallel HDF5's compiler `command`, or none; may be repeated (default h5pcc, if it is there)")
+	cmd.Flags().StringVar(&t.Control, "control", "", "a `folder` on a local filesystem (default the temporary folder)")
+	borrowFlags(cmd, t.Settings, triage.Flags...)
+	borrowFlags(cmd, t.Settings, "repeat")
+	cmd.Flag("repeat").Usage = "give a command's fault this many runs to show in (default 10)"
+	return cmd
+}
+
+func triageArguments(cmd *cobra.Command, args []string) (err error) {
+	switch hasCommand := cmd.ArgsLenAtDash() == 1; {
+	case hasCommand && len(args) > 1:
+		err = aCommand(cmd, args[1:])
+		cmd.Flags().Visit(func(flag *pflag.Flag) {
+			if !slices.Contains(triage.CommandFlags, flag.Name) {
+				err = fmt.Errorf("--%s is for pfstest's own specs: a command brings its own launcher and ranks", flag.Name)
+			}
+		})
+		return err
+	case cmd.Flags().Changed("repeat") && len(args) == 1:
+		return errors.New("--repeat goes with a command: " + cmd.UseLine())
+	}
+	return takes(1, "one folder, and then -- before any command")(cmd, args)
+}

@@ -1,0 +1,171 @@
+// Package agent is the process that stays on a node for a whole run. It starts
+// ranks, watches them from outside and kills them. It never touches the mount.
+package agent
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pfstest/pfstest/internal/cluster/relay"
+	"github.com/pfstest/pfstest/internal/cluster/role"
+	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/internal/hang/jitter"
+	"github.com/pfstest/pfstest/internal/messaging/transport"
+)
+
+// Mesh reaches the other nodes' agents.
+type Mesh interface {
+	// Send never blocks.
+	Send(node int, job wire.JobID, frame transport.Frame)
+	// OnFrame sets what is called with each frame that arrives.
+	OnFrame(func(job wire.JobID, frame transport.Frame))
+	// BadLinks describes each link that is broken or silent, and says if one is overdue.
+	BadLinks() (bad []string, overdue bool)
+	// Learn takes the coordinator's answer on where some nodes are.
+	Learn(wire.Peers)
+}
+
+type agent struct {
+	coordinator *wire.Conn
+	mesh        Mesh // nil in a one-node run
+	relay       *relay.Relay
+
+	mu     sync.Mutex
+	jobs   map[wire.JobID]*job
+	newest wire.JobID
+	early  map[wire.JobID][]transport.Frame // from nodes that started a job sooner
+	// past holds the ranks of ended jobs, whose journals a later phase may need.
+	past []*process
+}
+
+// Main runs an agent that the coordinator started itself.
+func Main() {
+	role.OutliveSignals()
+	Serve(wire.NewConn(role.Parent()), nil, 0, 1)
+	os.Exit(0)
+}
+
+// Serve handles the coordinator's messages until the connection ends, and then
+// kills all ranks. The agent is one of so many nodes that the mesh links.
+func Serve(coordinator *wire.Conn, mesh Mesh, self, nodes int) {
+	a := &agent{coordinator: coordinator, mesh: mesh, jobs: map[wire.JobID]*job{}, early: map[wire.JobID][]transport.Frame{}}
+	a.relay = relay.New(self, nodes, coordinator, func(node int, job wire.JobID, frame transport.Frame) { mesh.Send(node, job, frame) })
+	if mesh != nil {
+		mesh.OnFrame(a.deliver)
+	}
+	var name unix.Utsname
+	_ = unix.Uname(&name)
+	coordinator.Send(wire.Hello{Hostname: unix.ByteSliceToString(name.Nodename[:]), Kernel: unix.ByteSliceToString(name.Release[:]), PID: os.Getpid()})
+	go a.beat()
+	for {
+		message, err := coordinator.Receive()
+		if err != nil {
+			break
+		}
+		a.handle(message)
+	}
+	var ending sync.WaitGroup
+	for _, j := range a.running() {
+		ending.Go(func() { j.end() })
+	}
+	ending.Wait()
+}
+
+// handle does nothing slow itself, so that one job cannot hold up another.
+func (a *agent) handle(message any) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch m := message.(type) {
+	case wire.Start:
+		a.start(m)
+	case wire.Peers:
+		a.mesh.Learn(m)
+	case wire.BeatDirectly:
+		a.relay.Release(m.Node)
+	case wire.Idle:
+		a.jobs[m.Job].watch.jobIdle = m.On
+	case wire.Round:
+		for _, p := range a.jobs[m.Job].started() {
+			if input, given := m.Inputs[p.rank]; given {
+				p.returned.Store(false)
+				p.conn.Send(input)
+			}
+		}
+	case wire.Inspect:
+		j := a.jobs[m.Job]
+		go func() { a.coordinator.Send(wire.Inspected{Job: m.Job, Ranks: j.inspect()}) }()
+	case wire.Audit:
+		reply := wire.Audited{Job: m.Job}
+		for _, p := range slices.Concat(a.past, a.jobs[m.Job].started()) {
+			if answer, ok := p.journal.Answer(p.rank, m.Query); ok {
+				reply.Answers = append(reply.Answers, answer)
+			}
+		}
+		a.coordinator.Send(reply)
+	case wire.End:
+		go a.end(a.jobs[m.Job])
+	}
+}
+
+func (a *agent) start(start wire.Start) {
+	jitter.Load(start.Task.Load)
+	if start.NewSpec {
+		for _, p := range a.past {
+			p.release()
+		}
+		a.past = nil
+	}
+	j := startJob(start, a.coordinator, func(node int, frame transport.Frame) { a.mesh.Send(node, start.Job, frame) })
+	a.jobs[start.Job], a.newest = j, start.Job
+	for _, frame := range a.early[start.Job] {
+		j.deliver(frame)
+	}
+	delete(a.early, start.Job)
+}
+
+func (a *agent) end(j *job) {
+	ended := j.end()
+	a.mu.Lock()
+	delete(a.jobs, j.Job)
+	a.past = append(a.past, j.started()...)
+	a.mu.Unlock()
+	a.coordinator.Send(ended)
+}
+
+func (a *agent) deliver(id wire.JobID, frame transport.Frame) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if id == relay.Job {
+		a.relay.Hear(frame)
+	} else if j := a.jobs[id]; j != nil {
+		j.deliver(frame)
+	} else if id > a.newest {
+		a.early[id] = append(a.early[id], frame)
+	}
+}
+
+func (a *agent) running() []*job {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Collect(maps.Values(a.jobs))
+}
+
+func (a *agent) beat() {
+	for range time.Tick(wire.BeatInterval) {
+		var beat wire.Beat
+		a.mu.Lock() // keeps the ranks' records mapped
+		for _, j := range a.jobs {
+			beat.Pulses = append(beat.Pulses, j.pulse())
+		}
+		a.mu.Unlock()
+		if a.mesh != nil {
+			beat.BadLinks, beat.LinkOverdue = a.mesh.BadLinks()
+		}
+		a.relay.Beat(beat)
+	}
+}

@@ -1,0 +1,253 @@
+package explore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+const (
+	// ID is that of the result which says what was covered. The id of each cause begins with it.
+	ID = "EXPLORE"
+	// DefaultTime is how long an exploration takes without --for.
+	DefaultTime = 10 * time.Minute
+
+	batchTime = 3 * time.Second
+	// progressEvery is for logs, which have no status line.
+	progressEvery = time.Minute
+)
+
+// Options are those of explore that run does not have.
+type Options struct {
+	// Engine names the kind of program in saved files.
+	Engine string
+	// Replay lists saved programs, to be run in place of new ones.
+	Replay []string
+}
+
+// campaign is one exploration.
+type campaign[P any] struct {
+	Options
+	engine  Engine[P]
+	session *run.Session
+	site    *run.Site
+
+	started            time.Time
+	programs, disowned int
+	causes             []*cause
+	// rareTime has gone to findings that did not show again.
+	rareTime time.Duration
+}
+
+// Run explores a mount, or replays saved programs on it, and returns the exit code.
+func Run[P any, E Engine[P]](ctx context.Context, s *settings.Settings, o Options, newEngine func(context.Context, *run.Site) (E, error)) (int, error) {
+	session, err := run.Open(s, settings.Invocation{})
+	if err != nil {
+		return report.ExitNothingChecked, err
+	}
+	saved, err := readSaved[P](s, o)
+	if err != nil {
+		session.Refuse(err)
+	} else if session.Prepare(ctx, nil) {
+		c := &campaign[P]{Options: o, session: session, site: session.Site(), started: time.Now()}
+		if c.engine, err = newEngine(ctx, c.site); err == nil {
+			err = c.work(ctx, saved)
+			c.engine.Close()
+		}
+		c.stop(ctx, err)
+	}
+	return session.Close(ctx)
+}
+
+func (c *campaign[P]) work(ctx context.Context, saved []savedProgram[P]) error {
+	if saved != nil {
+		return c.replay(ctx, saved)
+	}
+	err := c.explore(ctx)
+	if c.programs > 0 {
+		results := c.results()
+		c.session.Record(results)
+		c.site.View.Result(&results[len(results)-1])
+	}
+	return err
+}
+
+// stop reports what ended the work early, if anything did.
+func (c *campaign[P]) stop(ctx context.Context, err error) {
+	failed, isTask := errors.AsType[*run.TaskError](err)
+	switch {
+	case err == nil || ctx.Err() != nil:
+	case isTask:
+		c.site.Abandon(ctx, failed)
+		c.session.AddProblem(failed.Spec)
+	case c.programs == 0:
+		c.session.Refuse(err)
+	default:
+		c.session.AddProblem(report.Spec{ID: "STOPPED", Text: "explore for the whole time", Verdict: report.Error, Summary: err.Error()})
+	}
+}
+
+func (c *campaign[P]) budget() time.Duration { return cmp.Or(c.site.For, DefaultTime) }
+func (c *campaign[P]) left() time.Duration   { return c.budget() - time.Since(c.started) }
+
+func (c *campaign[P]) progress() string {
+	return fmt.Sprintf("%v of %v: %s, %s", time.Since(c.started).Round(time.Second), c.budget(), words.Count(c.programs, "program"), words.Count(len(c.causes), "cause"))
+}
+
+func (c *campaign[P]) done() bool {
+	return c.left() <= 0 || c.site.UntilFailure && len(c.causes) > 0
+}
+
+func (c *campaign[P]) explore(ctx context.Context) error {
+	var waiting []P
+	for shown := c.started; !c.done(); {
+		if len(waiting) == 0 {
+			waiting = c.engine.Generate()
+		}
+		findings, err := c.run(ctx, Batch[P]{Programs: waiting, UntilFound: c.site.UntilFailure, Limit: min(batchTime, c.left()), Title: c.progress(), New: true})
+		c.programs += len(findings)
+		for i, f := range findings {
+			if f != nil {
+				if err := c.consider(ctx, attempt[P]{waiting[i], f}, err == nil); err != nil {
+					return err
+				}
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if waiting = waiting[len(findings):]; time.Since(shown) >= progressEvery {
+			shown = time.Now()
+			c.site.View.Line("%s", c.progress())
+			c.session.Record(c.results())
+		}
+	}
+	return nil
+}
+
+// run runs a batch. If a hang has left the mount dead, it returns the findings and an error too.
+func (c *campaign[P]) run(ctx context.Context, batch Batch[P]) ([]*Finding, error) {
+	findings, err := c.engine.Run(ctx, batch)
+	if err != nil {
+		return nil, err
+	}
+	if last := findings[len(findings)-1]; last != nil && last.stuck() {
+		if why := c.site.AfterHang(ctx, &last.Result); why != "" {
+			return findings, errors.New(why)
+		}
+	}
+	return findings, nil
+}
+
+// consider counts a finding under its cause, or shrinks it to find what its cause is.
+func (c *campaign[P]) consider(ctx context.Context, found attempt[P], canRun bool) error {
+	if known := c.causeOf(found); known != nil {
+		known.findings++
+		return nil
+	}
+	rare := c.accountFor(found.Symptom, []string{Rare})
+	if rare != nil && c.rareTime > time.Since(c.started)/3 {
+		rare.findings++
+		return nil
+	}
+	began := time.Now()
+	t := &tester[P]{campaign: c, ctx: ctx, title: "shrinking, at " + c.progress(), cutShort: !canRun}
+	// Past the end, a finding is still worth shrinking if nothing of its symptom is known.
+	if c.done() && slices.ContainsFunc(c.causes, func(k *cause) bool { return k.symptom == found.Symptom }) {
+		return nil
+	}
+	small, rate := found, once
+	if canRun {
+		defer c.saveUnshrunk(found)()
+		c.site.View.Line("shrinking a finding: %s", found.Result.Summary)
+		small, rate = t.shrink(found, min(max(c.budget()/4, leastShrinkTime), mostShrinkTime))
+	}
+	if t.err != nil && small.Result.Verdict == report.Hang && small.Result.Diagnosis == nil {
+		return t.err // it was only late, and the watchdog has not had its say
+	}
+	traits := c.engine.Traits(small.program, small.Finding)
+	if rate.Shown == 0 {
+		traits, c.rareTime = []string{Rare}, c.rareTime+time.Since(began)
+	}
+	if known := c.accountFor(small.Symptom, traits); known != nil {
+		known.findings++
+		return t.err
+	}
+	if canRun && t.err == nil {
+		t.err = c.engine.Found(ctx, small.program, small.Finding, traits)
+	}
+	if errors.Is(t.err, ErrDisowned) {
+		c.disowned++
+		return nil
+	}
+	k := &cause{symptom: small.Symptom, traits: traits, findings: 1}
+	files := c.describe(&k.result, k.name(), small, rate)
+	if t.cutShort {
+		k.result.Add("note", "shrinking was cut short, so fewer steps may do")
+	}
+	k.result.Seconds = time.Since(began).Seconds()
+	c.add(k, files)
+	return t.err
+}
+
+// saveUnshrunk keeps a finding from being lost if we are killed while shrinking it. The result takes it back.
+func (c *campaign[P]) saveUnshrunk(found attempt[P]) (discard func()) {
+	k := &cause{symptom: found.Symptom, traits: []string{"unshrunk"}, findings: 1}
+	files := c.describe(&k.result, k.name(), found, once)
+	c.causes = append(c.causes, k)
+	c.session.Record(c.results(), files...)
+	c.causes = slices.Delete(c.causes, len(c.causes)-1, len(c.causes))
+	return func() {
+		c.session.Record(c.results())
+		c.session.Discard(files...)
+	}
+}
+
+// add reports a new cause, which takes in the earlier ones that it accounts for.
+func (c *campaign[P]) add(k *cause, files []output.File) {
+	c.causes = slices.DeleteFunc(c.causes, func(earlier *cause) bool {
+		merges := k.accountsFor(earlier.symptom, earlier.traits)
+		if merges {
+			k.findings += earlier.findings
+			k.result.Add("replaces", "%s, which needed more", earlier.name())
+		}
+		return merges
+	})
+	c.causes = append(c.causes, k)
+	results := c.results()
+	c.session.Record(results, files...)
+	c.site.View.Result(&results[len(c.causes)-1])
+}
+
+// results has one for each cause, and last the one for the whole exploration.
+func (c *campaign[P]) results() []report.Spec {
+	var results []report.Spec
+	findings := 0
+	for _, k := range c.causes {
+		result := k.result
+		if result.Facts = slices.Clone(result.Facts); k.findings > 1 {
+			result.Add("met by", "%s", words.Count(k.findings, "program"))
+		}
+		results, findings = append(results, result), findings+k.findings
+	}
+	whole := report.Spec{
+		ID: ID, Text: words.Count(c.programs, "generated program"), Verdict: report.Pass, Facts: c.engine.Coverage(),
+		Seconds: time.Since(c.started).Seconds(), CrossedClients: c.site.Clients() > 1,
+	}
+	if findings > 0 {
+		whole.Verdict, whole.Summary = report.Info, fmt.Sprintf("%s went wrong, from %s", words.Count(findings, "program"), words.Count(len(c.causes), "cause"))
+	}
+	if c.disowned > 0 {
+		whole.Add("left out", "%s that could not be confirmed", words.Count(c.disowned, "finding"))
+	}
+	return append(results, whole)
+}

@@ -1,0 +1,121 @@
+package explore
+
+import (
+	"fmt"
+	"hash/crc32"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/pfstest/pfstest/internal/explore/shrink"
+	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+const (
+	// stepsShown bounds the report of a program that could not be shrunk.
+	stepsShown = 16
+	// A replay or a reproducer runs a program often enough to miss with no more than this chance.
+	missChance = 0.001
+	// LeastTries is what a finding gets that has shown in every run.
+	LeastTries = 10
+	// longestName keeps the name of a finding that could not be shrunk fit for a file.
+	longestName = 100
+)
+
+// cause is a symptom, and the traits that shrinking could not take from it.
+type cause struct {
+	symptom  string
+	traits   []string
+	findings int
+	result   report.Spec
+}
+
+// name holds no size, rank or seed, so that a later run gives the same one.
+func (k *cause) name() string {
+	name := strings.Join(append([]string{ID, k.symptom}, k.traits...), "-")
+	if len(name) > longestName {
+		return fmt.Sprintf("%s-%08x", name[:strings.LastIndex(name[:longestName], "-")], crc32.ChecksumIEEE([]byte(name)))
+	}
+	return name
+}
+
+func (k *cause) accountsFor(symptom string, traits []string) bool {
+	return symptom == k.symptom && !slices.ContainsFunc(k.traits, func(trait string) bool { return !slices.Contains(traits, trait) })
+}
+
+func (c *campaign[P]) accountFor(symptom string, traits []string) *cause {
+	if i := slices.IndexFunc(c.causes, func(k *cause) bool { return k.accountsFor(symptom, traits) }); i >= 0 {
+		return c.causes[i]
+	}
+	return nil
+}
+
+func (c *campaign[P]) causeOf(a attempt[P]) *cause {
+	return c.accountFor(a.Symptom, c.engine.Traits(a.program, a.Finding))
+}
+
+// describe fills in the result for a finding, and returns its reproducer and its saved program.
+func (c *campaign[P]) describe(result *report.Spec, name string, a attempt[P], rate shrink.Rate) []output.File {
+	*result = a.Result
+	result.ID, result.Level, result.CrossedClients = name, report.Must, c.site.Clients() > 1
+	if result.Text = strings.ReplaceAll(a.Symptom, "-", " "); result.Finding != nil {
+		result.Text = result.Finding.String()
+	}
+	result.Facts = slices.DeleteFunc(slices.Clone(result.Facts), func(f report.Fact) bool { return f.Label == "step" })
+	steps := c.engine.Steps(a.program)
+	if more := len(steps) - stepsShown; more > 0 {
+		steps = append([]string{fmt.Sprintf("(%d more)", more)}, steps[more:]...)
+	}
+	result.Add("steps", "%s", strings.Join(steps, "\n"))
+	shows := rate.String()
+	if rate.Shown == 0 {
+		shows = fmt.Sprintf("once, and not in %d more runs", rate.Runs)
+	}
+	result.Add("shows", "%s", shows)
+
+	tries := max(rate.Tries(missChance), LeastTries)
+	source, saved := filepath.Join(output.Reproducers, name+".c"), filepath.Join(output.Reproducers, name+".json")
+	result.Add("C file", "%s", filepath.Join(c.session.OutFolder(), source))
+	result.Repeat = c.site.Replay(filepath.Join(c.session.OutFolder(), saved))
+	comment := append([]string{name + ": " + result.Text, "", "Expected: " + a.Expected, "Seen:     " + a.Seen, "It showed " + shows + ".", ""}, System(c.session.Results())...)
+	return []output.File{
+		{Name: source, Data: []byte(c.engine.Reproducer(a.program, a.Finding, ForComment(comment), tries))},
+		{Name: saved, Data: savedProgram[P]{Format: savedFormat, Engine: c.Engine, Name: name, Seen: a.Seen, Tries: tries, Program: a.program}.encode()},
+	}
+}
+
+// System describes, in lines for a reproducer, what a run was made on.
+func System(run report.Run) []string {
+	var kernels []string
+	for _, node := range run.Nodes {
+		kernels = append(kernels, node.Kernel)
+	}
+	slices.Sort(kernels)
+	lines := []string{
+		strings.TrimSpace(fmt.Sprintf("Mount:    %s (%s) %s", run.Mount.Type, run.Mount.Options, run.Mount.ClientVersion)),
+		fmt.Sprintf("Kernel:   Linux %s, on %s", strings.Join(slices.Compact(kernels), " and "), words.Count(len(run.Nodes), "node")),
+	}
+	if run.Library != nil {
+		lines = append(lines, fmt.Sprintf("Library:  %s", run.Library))
+	}
+	return append(lines, fmt.Sprintf("Found by: pfstest %s, with seed %s", run.Version, run.Settings["seed"]))
+}
+
+// ForComment makes lines safe inside a C comment, whatever a mount or a library has put in them.
+func ForComment(lines []string) []string {
+	breaks := strings.NewReplacer("*/", "* /", "/*", "/ *", "??", "? ?")
+	safe := make([]string, len(lines))
+	for i, line := range lines {
+		plain := strings.Map(func(r rune) rune {
+			if r == '\\' || !unicode.IsPrint(r) {
+				return ' '
+			}
+			return r
+		}, line)
+		safe[i] = breaks.Replace(breaks.Replace(plain))
+	}
+	return safe
+}

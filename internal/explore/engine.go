@@ -1,0 +1,107 @@
+// Package explore runs generated programs on a mount for a given time. It
+// shrinks each finding, reports each cause once, and writes the reproducers.
+// What a program is, and how it is run and checked, is up to an Engine.
+package explore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/report"
+)
+
+// Engine is one kind of program. P is a plain value that suits encoding/json,
+// since it is what a saved program holds.
+type Engine[P any] interface {
+	// Generate returns new programs, about as many as one job should run.
+	Generate() []P
+	// Run runs a batch's programs in order, each on new files, and returns an
+	// entry for each that it ran: nil if nothing was wrong. It runs at least
+	// one. A hang or a crash is the last entry, made by Stuck, and not an error.
+	// An error, such as a full disk, ends the exploration.
+	Run(ctx context.Context, batch Batch[P]) ([]*Finding, error)
+	// Smaller lists valid programs that are each one change simpler than p,
+	// the boldest change first. No chain of such changes may be endless.
+	Smaller(p P, f *Finding) []P
+	// Traits names what is unusual in p, in a fixed order, with words fit for a
+	// file's name: "direct", "resized-type". The symptom and the traits of a
+	// shrunk program are the name of its cause. That cause then accounts for
+	// every finding with the same symptom and at least those traits.
+	Traits(p P, f *Finding) []string
+	// Found is told of each new cause, once it is shrunk. It may add evidence to
+	// the finding, and should steer Generate away from programs with those traits.
+	Found(ctx context.Context, p P, f *Finding, traits []string) error
+	// Steps words p for a report, one line for each step.
+	Steps(p P) []string
+	// Reproducer is p as a C file. Comment holds the lines about the finding and
+	// the system for its first comment, to which the engine adds how to run it.
+	// The file should try p that many times before it exits with 0.
+	Reproducer(p P, f *Finding, comment []string, tries int) string
+	// Validate says why a program from a file cannot be run here.
+	Validate(p P) error
+	// Coverage says what has been tried so far, and what has not.
+	Coverage() []report.Fact
+	// Close ends any processes that Run has left running.
+	Close()
+}
+
+// Batch is the work of one job.
+type Batch[P any] struct {
+	Programs []P
+	// UntilFound ends the batch after the first program with a finding.
+	UntilFound bool
+	// Limit is the time after which no further program should begin.
+	Limit time.Duration
+	// Title is for the status line.
+	Title string
+	// Stall, if set, replaces --stall, and a hang is then not announced.
+	Stall time.Duration
+	// New says that the programs come from Generate, and so count as coverage.
+	New bool
+	// Fresh asks for processes that have run no other program, where that could
+	// matter. It is set for a replay, and to measure a shrunk program.
+	Fresh bool
+}
+
+// ErrDisowned is Found's way to say that a finding is not to be reported, only counted.
+var ErrDisowned = errors.New("the finding is disowned")
+
+// Rare is the one trait of a finding that did not show again.
+const Rare = "rare"
+
+// Finding is what was wrong with one run of a program.
+type Finding struct {
+	// Symptom is the kind of wrong result, in words fit for a file's name:
+	// "zeros", "wrong-size", "hang". Shrinking keeps it the same.
+	Symptom string
+	// Expected and Seen are one line each.
+	Expected, Seen string
+	// Result has the verdict, the summary and any evidence. The exploration adds
+	// the id, the steps, the rate and the files.
+	Result report.Spec
+	// Detail is the engine's own. It is nil in a finding that Stuck made.
+	Detail any
+}
+
+// Stuck makes a finding of a job that hung or crashed, and gives the index of
+// the program that it was in. The ranks must name each as the step "program N".
+func Stuck(err error) (index int, f *Finding, ok bool) {
+	failed, ok := errors.AsType[*run.TaskError](err)
+	if !ok || failed.Verdict != report.Hang && failed.Verdict != report.Crash {
+		return 0, nil, false
+	}
+	for _, step := range failed.Steps {
+		var n int
+		if _, err := fmt.Sscanf(step, "program %d", &n); err == nil {
+			index = max(index, n)
+		}
+	}
+	return index, &Finding{Symptom: string(failed.Verdict), Expected: "every call returns", Seen: failed.Summary, Result: failed.Spec}, true
+}
+
+func (f *Finding) stuck() bool {
+	return f.Result.Verdict == report.Hang || f.Result.Verdict == report.Crash
+}

@@ -1,0 +1,79 @@
+// Package csource prints an MPI-IO program as one C file that needs only mpicc.
+package csource
+
+import (
+	_ "embed" // the C text
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
+)
+
+// Trap is the C code that plants a Failure. The helper has it too.
+//
+//go:embed c/trap.c
+var Trap string
+
+//go:embed c/reproducer.c.tmpl
+var frame string
+
+// Reproducer is what goes into the file.
+type Reproducer struct {
+	*mpiprog.Plan
+	// Fault is the one result that the file checks, so that no other fault makes it fail. A hang or a crash has none.
+	Fault *mpiprog.Fault
+	Name  string
+	// Comment must be safe inside a C comment.
+	Comment []string
+	// Environment has the variables that chose the library's behaviour, as NAME=VALUE.
+	Environment []string
+	// Prefix goes before the file's name, as "ufs:" does.
+	Prefix string
+	Tries  int
+}
+
+type page struct {
+	Reproducer
+	Body, Trap                     string
+	Variables                      []string
+	Slots, Seconds, Period, Poison int
+}
+
+// Uses reports whether the program calls any of these, so that the file holds only what it needs.
+func (p page) Uses(calls ...string) bool {
+	return slices.ContainsFunc(calls, func(call string) bool { return regexp.MustCompile(`\b` + call + `\(`).MatchString(p.Body) })
+}
+
+// String is the file.
+func (r Reproducer) String() string {
+	w := &writer{Reproducer: r, types: map[[2]int]string{}}
+	p := page{Reproducer: r, Body: w.body(), Slots: w.slots, Seconds: 20 + int(r.Memory>>24), Period: mpiprog.Period, Poison: mpiprog.Poison}
+	if w.planted {
+		p.Trap = strings.TrimSpace(Trap)
+	}
+	for _, entry := range r.Environment {
+		name, value, _ := strings.Cut(entry, "=")
+		p.Variables = append(p.Variables, quote(name)+", "+quote(value))
+	}
+	var text strings.Builder
+	if err := template.Must(template.New("").Parse(frame)).Execute(&text, p); err != nil {
+		panic(err) // the template is a constant
+	}
+	return strings.ReplaceAll(text.String(), " \n", "\n")
+}
+
+// quote makes a string literal. Octal escapes end after three digits, and "?" could begin a trigraph.
+func quote(text string) string {
+	quoted := []byte{'"'}
+	for _, b := range []byte(text) {
+		if b < ' ' || b > '~' || strings.IndexByte(`"\?`, b) >= 0 {
+			quoted = fmt.Appendf(quoted, `\%03o`, b)
+		} else {
+			quoted = append(quoted, b)
+		}
+	}
+	return string(quoted) + `"`
+}

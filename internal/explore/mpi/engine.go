@@ -1,0 +1,300 @@
+// Package mpi explores a site's MPI-IO library with generated programs.
+package mpi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pfstest/pfstest/fsprobe"
+	"github.com/pfstest/pfstest/internal/config/provenance"
+	"github.com/pfstest/pfstest/internal/engine/datatype"
+	"github.com/pfstest/pfstest/internal/engine/helper"
+	"github.com/pfstest/pfstest/internal/explore"
+	"github.com/pfstest/pfstest/internal/explore/mpi/csource"
+	"github.com/pfstest/pfstest/internal/explore/mpi/generate"
+	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
+	"github.com/pfstest/pfstest/internal/explore/mpi/task"
+	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+const (
+	// defaultRanks is past 16, where libraries begin to choose several aggregators by themselves.
+	defaultRanks = 20
+	// defaultDisk has room for one call of more than 4 GiB.
+	defaultDisk = 5 << 30
+	leastDisk   = 1 << 20
+)
+
+// Program is a program, and its plan once that has been made.
+type Program struct {
+	mpiprog.Program
+	plan *mpiprog.Plan
+	// These are set in the candidates of a finding.
+	parent   *mpiprog.Plan
+	shrinkBy time.Time
+}
+
+// Engine is the explore.Engine for MPI-IO.
+type Engine struct {
+	site   *run.Site
+	limits generate.Limits
+	runner
+	schedule
+	// steady says that the last finding showed in every run that measured it.
+	steady bool
+	// unconfirmed describes the findings that new processes did not show again.
+	unconfirmed []string
+}
+
+// Explore is the command. It returns the exit code.
+func Explore(ctx context.Context, s *settings.Settings, replay []string) (int, error) {
+	if !s.Given("ranks") && !s.Given("ranks-per-node") {
+		s.Ranks = defaultRanks
+	}
+	return explore.Run[*Program](ctx, s, explore.Options{Engine: settings.MPIEngine, Replay: replay}, New)
+}
+
+// New builds the helper, and finds out what the library and the nodes allow.
+func New(ctx context.Context, site *run.Site) (*Engine, error) {
+	e := &Engine{site: site, runner: runner{site: site, helper: helper.Program{MPI: site.MPI, Advice: helper.MPIAdvice + "--mpicc"}}}
+	e.helper.Compiler = cmp.Or(e.helper.Compiler, "mpicc")
+	if err := e.helper.Build(site.ForEngine(ctx), task.Source); err != nil {
+		return nil, err
+	}
+	if e.helper.Component == settings.ROMIOGeneric {
+		e.prefix = "ufs:"
+	}
+	e.limits = generate.Limits{Disk: cmp.Or(site.MaxBytes, defaultDisk), FileSize: 1 << 36}
+	if site.Mount.TotalBytes > 0 {
+		e.limits.Disk = min(e.limits.Disk, site.Mount.FreeBytes/2)
+	}
+	if e.limits.Disk < leastDisk {
+		return nil, errors.New("exploring MPI-IO needs 1 MiB on disk: raise --max-bytes, or make room")
+	}
+	if !site.Mount.Has(fsprobe.SparseFiles) {
+		e.limits.FileSize = e.limits.Disk
+	}
+	if err := e.probe(ctx); err != nil {
+		e.Close()
+		return nil, err
+	}
+	e.schedule = newSchedule(generate.New(site.Seed, e.limits), len(site.ClientOf), cmp.Or(site.For, explore.DefaultTime))
+	return e, nil
+}
+
+// probe leaves out the optional features that the library refuses on this mount.
+func (e *Engine) probe(ctx context.Context) (err error) {
+	accepts := func(options mpiprog.Options, step mpiprog.Step) bool {
+		open := mpiprog.Step{Action: mpiprog.Action{Op: mpiprog.Open, Mode: mpiprog.ReadWrite | mpiprog.Creating}}
+		plan, _ := mpiprog.Program{Ranks: 1, Options: options, Steps: []mpiprog.Step{open, step}}.Plan()
+		f, failure := e.run(ctx, plan, round{title: "start the MPI library", size: 1, folders: e.site.Scratch, stall: e.site.Stall})
+		err = cmp.Or(err, failure)
+		return f == nil || f.Symptom != mpiprog.Refusal
+	}
+	ints := datatype.Named(datatype.Int)
+	e.limits.Atomic = accepts(mpiprog.Options{}, mpiprog.Step{Action: mpiprog.Action{Op: mpiprog.SetAtomicity, Value: 1}})
+	e.limits.External32 = err == nil &&
+		accepts(mpiprog.Options{External32: true}, mpiprog.Step{Action: mpiprog.Action{Op: mpiprog.SetView, Etype: ints}, Parts: []mpiprog.Part{{Type: ints}}})
+	// A library may make a copy of each buffer, and the page cache a third.
+	e.limits.LargeCounts, e.limits.Memory = e.standard >= 4, e.memory/4
+	return err
+}
+
+// Validate plans a program, and checks that it can run here.
+func (e *Engine) Validate(p *Program) (err error) {
+	if p == nil {
+		return errors.New("it holds no program")
+	}
+	if p.plan == nil {
+		if p.plan, err = p.Plan(); err != nil {
+			return fmt.Errorf("it is no program that MPI allows: %w", err)
+		}
+	}
+	if p.Ranks > len(e.site.ClientOf) {
+		return fmt.Errorf("it needs %d ranks, and the run has %d", p.Ranks, len(e.site.ClientOf))
+	}
+	return e.limits.Allow(p.plan)
+}
+
+// Run runs a batch in the processes of the last one, if they will do.
+func (e *Engine) Run(ctx context.Context, batch explore.Batch[*Program]) (findings []*explore.Finding, err error) {
+	r := round{title: batch.Title, folders: e.site.Scratch, quick: !batch.Fresh, shrinking: !batch.New}
+	for _, p := range batch.Programs {
+		r.size = max(r.size, p.Ranks)
+	}
+	if batch.Fresh && (e.size != r.size || !e.ranOnly(batch.Programs[0].plan)) {
+		e.Close()
+	}
+	start := time.Now()
+	for i, p := range batch.Programs {
+		var f *explore.Finding
+		if e.runnable(p) {
+			if f, err = e.confirmed(ctx, p.plan, r); err != nil {
+				return nil, err
+			}
+		}
+		if findings = append(findings, f); f != nil && !e.ranOnly(p.plan) && mayBeDelayed(f) {
+			findings, err = e.traceBack(ctx, batch.Programs[:i+1], findings, r)
+			break
+		}
+		if f != nil && (batch.UntilFound || stuck(f)) || time.Since(start) > batch.Limit {
+			break
+		}
+	}
+	for i := 0; i < len(findings) && batch.New; i++ {
+		e.ran(batch.Programs[i].plan, findings[i])
+	}
+	e.steady = batch.Fresh && !slices.Contains(findings, nil)
+	return findings, err
+}
+
+// runnable passes over the candidates of a finding that are not valid.
+func (e *Engine) runnable(p *Program) bool {
+	return e.Validate(p) == nil && (p.parent == nil || !p.plan.Strays(p.parent))
+}
+
+// mayBeDelayed reports a crash that looks like the late effect of a broken heap: in the allocator, or in a call that moves no data.
+func mayBeDelayed(f *explore.Finding) bool {
+	return f.Result.Verdict == report.Crash && (brokenHeap.MatchString(f.Seen) || !movesData.MatchString(f.Seen))
+}
+
+var (
+	brokenHeap = regexp.MustCompile(`free\b|alloc\b|corrupt|munmap_chunk`)
+	movesData  = regexp.MustCompile(`in MPI_(File_i?(read|write)|Wait|Test)`)
+)
+
+// traceBack moves a crash to the latest of the programs that crashes new processes by itself, or drops it.
+func (e *Engine) traceBack(ctx context.Context, programs []*Program, findings []*explore.Finding, r round) ([]*explore.Finding, error) {
+	const mostSuspects, runs = 8, 10
+	last := len(findings) - 1
+	crash := findings[last]
+	findings[last] = nil
+	for i, suspects := last, 0; i >= 0 && suspects < mostSuspects; i-- {
+		if !e.runnable(programs[i]) || i < last && (programs[i] == programs[i+1] || !programs[i].plan.Small()) {
+			continue
+		}
+		suspects++
+		for range runs {
+			f, err := e.confirmed(ctx, programs[i].plan, r)
+			if err != nil || f != nil && stuck(f) {
+				return append(findings[:i], f), err
+			}
+		}
+	}
+	e.noteUnconfirmed(crash)
+	return findings, nil
+}
+
+func (e *Engine) noteUnconfirmed(f *explore.Finding) {
+	const mostListed = 3
+	if f.Result.Verdict != report.Hang && len(e.unconfirmed) < mostListed { // a late program is no news
+		e.unconfirmed = append(e.unconfirmed, words.Cut(f.Result.Summary, 200))
+	}
+}
+
+// libraryStall is enough to call a hang in which no rank waits for the filesystem.
+const libraryStall = 3 * time.Second
+
+// confirmed runs a program. Unless the round is quick, a hang that may be the filesystem's gets all of --stall.
+func (e *Engine) confirmed(ctx context.Context, plan *mpiprog.Plan, r round) (*explore.Finding, error) {
+	if r.stall = min(libraryStall, e.site.Stall); e.site.Given("stall") || !r.quick && !plan.Small() {
+		r.stall = e.site.Stall
+	}
+	f, err := e.run(ctx, plan, r)
+	if f != nil && r.stall < e.site.Stall && f.Result.Verdict == report.Hang && f.Result.Diagnosis != nil && f.Result.Diagnosis.Cause != report.CauseLibrary {
+		r.stall = e.site.Stall
+		return e.run(ctx, plan, r)
+	}
+	return f, err
+}
+
+// Generate returns programs of the class whose turn it is.
+func (e *Engine) Generate() (programs []*Program) {
+	plans, changed := e.next()
+	if changed { // also so that no leak, and nothing left by a planted failure, lasts long
+		e.Close()
+	}
+	for _, plan := range plans {
+		programs = append(programs, &Program{Program: plan.Program, plan: plan})
+	}
+	return programs
+}
+
+// Smaller does not plan the candidates, since most are never run. It allows a finding
+// less time than the exploration would, since a library may have dozens of causes.
+func (e *Engine) Smaller(p *Program, f *explore.Finding) (programs []*Program) {
+	candidates, deadline, huge := p.plan.Smaller(), p.shrinkBy, slices.Contains(p.plan.Traits, "huge")
+	if deadline.IsZero() {
+		if deadline = time.Now().Add(max(20*time.Second, e.site.For/40)); stuck(f) && !huge {
+			candidates = append(p.plan.Leaps(), candidates...)
+		}
+	} else if time.Now().After(deadline) {
+		return nil
+	}
+	for _, candidate := range candidates {
+		smaller := &Program{Program: candidate, parent: p.plan, shrinkBy: deadline}
+		// The sizes between a small call and a huge one take seconds each, and teach nothing.
+		if !huge || e.Validate(smaller) == nil && (smaller.plan.Memory < 1<<26 || len(smaller.plan.Traits) < len(p.plan.Traits)) {
+			programs = append(programs, smaller)
+		}
+	}
+	return programs
+}
+
+// Traits are those that the model noted.
+func (e *Engine) Traits(p *Program, _ *explore.Finding) []string { return p.plan.Traits }
+
+// Steps words a program.
+func (e *Engine) Steps(p *Program) []string { return p.Text() }
+
+// Reproducer is a C file for mpicc.
+func (e *Engine) Reproducer(p *Program, f *explore.Finding, comment []string, tries int) string {
+	name, _, _ := strings.Cut(comment[0], ":")
+	r := csource.Reproducer{Plan: p.plan, Fault: detailOf(f).fault, Name: name, Comment: comment, Prefix: e.prefix, Tries: 10 * tries}
+	for _, entry := range e.helper.Behaviour() {
+		if name, _, _ := strings.Cut(entry, "="); provenance.Allowed(name) {
+			r.Environment = append(r.Environment, entry)
+		}
+	}
+	return r.String()
+}
+
+// Coverage says what was tried, and what was not.
+func (e *Engine) Coverage() []report.Fact {
+	facts := e.covered()
+	var lacking []string
+	for _, feature := range []struct {
+		tried bool
+		text  string
+	}{
+		{e.limits.LargeCounts, "the functions for large counts, which need MPI 4"},
+		{e.limits.Atomic, "atomic mode, which the library refuses here"},
+		{e.limits.External32, "external32, which the library refuses"},
+		{e.seen["huge"] > 0, "calls of 2 GiB and more, which need time, memory and --max-bytes"},
+		{e.seen["io-error"] > 0, "I/O errors on one rank"},
+		{e.mostRanks > 16, "more than 16 ranks"},
+	} {
+		if !feature.tried {
+			lacking = append(lacking, feature.text)
+		}
+	}
+	if unused := slices.DeleteFunc(slices.Clone(mpiprog.Functions()), func(name string) bool { return e.seen[name] > 0 }); len(unused) > 0 {
+		lacking = append(lacking, strings.Join(unused, ", "))
+	}
+	if lacking != nil {
+		facts = append(facts, report.Fact{Label: "not tried", Text: strings.Join(lacking, "\n")})
+	}
+	if e.unconfirmed != nil {
+		facts = append(facts, report.Fact{Label: "seen once", Text: strings.Join(e.unconfirmed, "\n")})
+	}
+	return facts
+}

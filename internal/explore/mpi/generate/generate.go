@@ -1,0 +1,320 @@
+// Package generate makes MPI-IO programs at random. Each draws on a few features
+// only, so that rare combinations come up and one fault seldom hides another.
+// Whatever it proposes, the model decides what is allowed.
+package generate
+
+import (
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"github.com/pfstest/pfstest/internal/engine/datatype"
+	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
+)
+
+// Limits is what the mount, the nodes and the library allow.
+type Limits struct {
+	Disk, Memory, FileSize          int64
+	LargeCounts, Atomic, External32 bool
+}
+
+// Allow says why a plan cannot be run within the limits.
+func (l Limits) Allow(p *mpiprog.Plan) error {
+	switch {
+	case p.Disk > l.Disk:
+		return errors.New("it may write more than --max-bytes or the free space allows")
+	case p.Memory > l.Memory:
+		return errors.New("its buffers need more memory than is free")
+	case p.FileSize > l.FileSize:
+		return errors.New("its file is larger than the mount allows")
+	case (p.LargeCalls || p.LargeTypes) && !l.LargeCounts:
+		return errors.New("it needs the large counts of MPI 4")
+	case p.External32 && !l.External32, slices.Contains(p.Traits, "atomic") && !l.Atomic:
+		return errors.New("it needs external32 or atomic mode, which the library refuses")
+	}
+	return nil
+}
+
+// Generator makes the same programs for the same seed and limits.
+type Generator struct {
+	Limits
+	random *rand.Rand
+}
+
+// New returns a generator.
+func New(seed int64, limits Limits) *Generator {
+	return &Generator{limits, rand.New(rand.NewPCG(uint64(seed), 0))}
+}
+
+// Theme is the part of MPI-IO that a program is about. A library with many
+// faults in one part would otherwise leave no program to reach the others.
+type Theme int
+
+// The themes.
+const (
+	Types   Theme = iota // any datatypes and hints, with the blocking calls that most programs make
+	Calls                // any calls and modes, with simple types
+	Mixed                // both
+	Failing              // an I/O error on one rank
+	Huge                 // 2 GiB or more in one call, where 32-bit arithmetic ends
+	Racing               // long calls by several ranks at once: on the same bytes in atomic mode, or on each other's gaps
+)
+
+// Program returns the plan of a new program, or nil if the limits leave room for none.
+func (g *Generator) Program(theme Theme, ranks int) *mpiprog.Plan {
+	for range 100 {
+		d := &draft{dice: dice{g.random}, limits: g.Limits, theme: theme, Program: mpiprog.Program{Ranks: ranks}}
+		if theme == Huge {
+			d.huge()
+		} else {
+			d.ordinary()
+		}
+		if plan, err := d.Plan(); err == nil && len(d.Steps) > 1 && g.Allow(plan) == nil {
+			return plan
+		}
+	}
+	return nil
+}
+
+type dice struct{ *rand.Rand }
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+// between includes both ends.
+func (d dice) between(low, high int64) int64 { return low + d.Int64N(max(high-low, 0)+1) }
+
+// upTo is from 1 to most, with all orders of magnitude alike, and often at or beside a power of two.
+func (d dice) upTo(most int64) int64 {
+	power := int64(1)
+	for range d.IntN(len(strconv.FormatInt(max(most, 1), 2))) {
+		power *= 2
+	}
+	return max(1, min(most, pick(d, power, power+1, 2*power-1, d.between(power, 2*power), d.between(power, 2*power))))
+}
+
+func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+// some keeps each choice by a chance of one in n.
+func some[T any](d dice, n int, choices ...T) []T {
+	return slices.DeleteFunc(slices.Clone(choices), func(T) bool { return !d.oneIn(n) })
+}
+
+// draft is a program being written.
+type draft struct {
+	dice
+	limits Limits
+	mpiprog.Program
+	features
+	model *mpiprog.Model
+	mode  mpiprog.Mode
+	theme Theme
+}
+
+// features is what a program may use.
+type features struct {
+	// scale is about how many etypes a rank moves in one call.
+	scale   int64
+	element *datatype.Type
+
+	constructors                                        []datatype.Kind
+	depth                                               int
+	manyBlocks, emptyBlocks, emptyParts, lowerBounds    bool
+	memoryTypes, derivedEtypes, idleRanks, partial, far bool
+	atomic, pastEnd, modes                              bool
+
+	pointers   []mpiprog.Pointer
+	timings    []mpiprog.Timing
+	collective []bool
+	actions    []func(*draft, layout)
+}
+
+// orElse returns the list, or the one value if that is empty.
+func orElse[T any](list []T, value T) []T {
+	if len(list) == 0 {
+		return []T{value}
+	}
+	return list
+}
+
+func (d *draft) chooseFeatures() {
+	d.features = features{
+		scale:        d.upTo(pick[int64](d.dice, 16, 16, 64, 64, 512, 512, 4096, 1<<16)) * pick[int64](d.dice, 1, 4),
+		element:      datatype.Named(pick(d.dice, datatype.Byte, datatype.Byte, datatype.Byte, datatype.Int, datatype.Double, datatype.Short)),
+		constructors: orElse(some(d.dice, 4, datatype.Constructors...), pick(d.dice, datatype.Constructors...)), depth: pick(d.dice, 1, 1, 2, 2, 3, 4),
+		manyBlocks: d.oneIn(6), emptyBlocks: d.oneIn(6), emptyParts: d.oneIn(12), lowerBounds: d.oneIn(4),
+		memoryTypes: d.oneIn(2), derivedEtypes: d.oneIn(8), idleRanks: d.oneIn(4), partial: d.oneIn(2), far: d.oneIn(10),
+		atomic: d.oneIn(6) && d.limits.Atomic, pastEnd: d.oneIn(5), modes: d.oneIn(5),
+		pointers:   orElse(some(d.dice, 3, mpiprog.Explicit, mpiprog.Individual, mpiprog.Shared), pick(d.dice, mpiprog.Explicit, mpiprog.Individual)),
+		timings:    orElse(some(d.dice, 4, mpiprog.Blocking, mpiprog.Nonblocking, mpiprog.Split), mpiprog.Blocking),
+		collective: pick(d.dice, []bool{true}, []bool{true}, []bool{false}, []bool{true, false}),
+	}
+	d.Options = mpiprog.Options{
+		External32: d.limits.External32 && d.element.Width() > 1 && d.oneIn(16), FreeEarly: d.oneIn(5), Reversed: d.Ranks > 1 && d.oneIn(12),
+		LargeCalls: d.limits.LargeCounts && d.oneIn(8), LargeTypes: d.limits.LargeCounts && d.oneIn(8),
+	}
+	d.keepToTheme()
+	if d.theme == Racing {
+		d.chooseRace()
+		return
+	}
+	if d.oneIn(40) { // past the libraries' own buffers
+		d.scale = d.between(1<<20, 48<<20) / d.element.Width() / int64(d.Ranks) / pick[int64](d.dice, 1, 4, 16)
+	} else if d.atomic && d.oneIn(2) { // long enough for calls to meet
+		d.scale, d.manyBlocks = d.between(1<<14, 1<<20)/d.element.Width(), d.oneIn(2)
+	}
+	d.actions = pick(d.dice, []func(*draft, layout){(*draft).write}, []func(*draft, layout){(*draft).read}, []func(*draft, layout){(*draft).write, (*draft).read})
+	if d.theme == Calls || d.theme == Mixed {
+		d.actions = append(d.actions, some(d.dice, 5, (*draft).seek, (*draft).query, (*draft).resize)...)
+	}
+	if d.atomic {
+		d.actions = append(d.actions, (*draft).race, (*draft).race)
+	}
+}
+
+// chooseRace makes calls long enough to meet, by their bytes or by their pieces.
+func (d *draft) chooseRace() {
+	d.atomic, d.manyBlocks, d.far, d.memoryTypes, d.idleRanks = d.limits.Atomic && !d.oneIn(3), d.oneIn(2), false, d.oneIn(6), false
+	d.scale, d.collective = d.between(1<<17, 2<<20)/d.element.Width(), []bool{d.oneIn(4)}
+	d.actions = []func(*draft, layout){(*draft).race}
+	if !d.atomic {
+		d.scale, d.actions = d.scale/16, []func(*draft, layout){(*draft).write}
+	}
+}
+
+func (d *draft) keepToTheme() {
+	plainCalls := d.theme == Failing || d.theme == Racing
+	if d.theme == Types || plainCalls {
+		d.atomic, d.pastEnd, d.modes, d.External32 = false, false, false, false
+		d.pointers = []mpiprog.Pointer{pick(d.dice, mpiprog.Explicit, mpiprog.Individual)}
+	}
+	if d.theme == Types || plainCalls && !d.oneIn(4) {
+		d.timings = []mpiprog.Timing{mpiprog.Blocking}
+	}
+	if d.theme == Calls || plainCalls {
+		d.constructors, d.depth = []datatype.Kind{pick(d.dice, datatype.HVector, datatype.HIndexed)}, 1
+		d.emptyBlocks, d.lowerBounds, d.LargeTypes = false, false, false
+	}
+}
+
+// ordinary writes a few calls under each of a few views.
+func (d *draft) ordinary() {
+	d.chooseFeatures()
+	var base, span int64
+	if d.far {
+		base = pick[int64](d.dice, 1<<31, 1<<32, 1<<33, 1<<35) - 8*d.between(0, d.scale)
+	}
+	layouts := make([]layout, pick(d.dice, 1, 1, 1, 2, 2, 3))
+	for i := range layouts {
+		layouts[i] = d.layout(base)
+		span = max(span, layouts[i].end-base)
+	}
+	switch {
+	case d.pastEnd:
+		d.Existing = &datatype.Piece{Offset: base, Length: d.between(0, span) &^ pick(d.dice, 0, 7, 7, d.element.Width()-1)}
+	case !d.oneIn(5) || d.theme == Types || d.theme == Racing: // so that a write's gaps hold something to lose
+		d.Existing = &datatype.Piece{Offset: base, Length: span + 8*d.between(0, 8)}
+	}
+	if d.Existing != nil && d.Existing.Length > 64<<20 {
+		d.Existing = &datatype.Piece{Offset: base + span - 1<<20, Length: 1 << 20}
+	}
+	d.model = mpiprog.NewModel(d.Program)
+	for i, l := range layouts {
+		if i == 0 || d.oneIn(4) {
+			d.open()
+		}
+		if l.etype.Kind != datatype.Byte || !l.whole || i > 0 {
+			d.add(mpiprog.Step{Action: mpiprog.Action{Op: mpiprog.SetView, Etype: l.etype}, Parts: l.views})
+		}
+		for range pick(d.dice, 1, 1, 2, 2, 3, 5) {
+			pick(d.dice, d.actions...)(d, l)
+		}
+	}
+	d.wait()
+	if d.theme == Failing {
+		d.plantFailure()
+	}
+	if d.theme == Failing && !d.oneIn(5) || d.oneIn(2) {
+		d.addHints(span)
+	}
+}
+
+// add appends a step, after whatever the model says must come before it. It reports false if the step cannot be.
+func (d *draft) add(step mpiprog.Step) bool {
+	before := len(d.Steps)
+	for tried := map[error]bool{}; ; {
+		err := d.model.Apply(step)
+		if err == nil {
+			d.Steps = append(d.Steps, step)
+			return true
+		}
+		remedy := d.remedy(err)
+		if remedy == nil || tried[err] {
+			d.Steps = d.Steps[:before]
+			_ = d.replay()
+			return false
+		}
+		tried[err], d.Steps = true, append(d.Steps, remedy...)
+		if d.replay() != nil {
+			d.Steps = d.Steps[:before]
+			_ = d.replay()
+			return false
+		}
+	}
+}
+
+func (d *draft) remedy(err error) []mpiprog.Step {
+	var steps []mpiprog.Step
+	switch {
+	case errors.Is(err, mpiprog.ErrNeedsWait):
+		return d.waitSteps()
+	case errors.Is(err, mpiprog.ErrNeedsBarrier), errors.Is(err, mpiprog.ErrNeedsSync) && d.atomic:
+		steps = append(d.waitSteps(), plain(mpiprog.Barrier))
+	case errors.Is(err, mpiprog.ErrNeedsSync):
+		steps = append(d.waitSteps(), plain(mpiprog.Sync))
+	}
+	return steps
+}
+
+func (d *draft) replay() error {
+	d.model = mpiprog.NewModel(d.Program)
+	for _, step := range d.Steps {
+		if err := d.model.Apply(step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func plain(op mpiprog.Op) mpiprog.Step { return mpiprog.Step{Action: mpiprog.Action{Op: op}} }
+
+// waitSteps is a Wait, if any call is under way.
+func (d *draft) waitSteps() []mpiprog.Step {
+	for _, step := range slices.Backward(d.Steps) {
+		if step.Op == mpiprog.Wait {
+			break
+		} else if step.Timing != mpiprog.Blocking {
+			completion := pick(d.dice, mpiprog.WaitEach, mpiprog.WaitEach, mpiprog.WaitAll, mpiprog.TestEach)
+			return []mpiprog.Step{{Action: mpiprog.Action{Op: mpiprog.Wait, Completion: completion}}}
+		}
+	}
+	return nil
+}
+
+func (d *draft) wait() {
+	for _, step := range d.waitSteps() {
+		d.add(step)
+	}
+}
+
+// plantFailure ends the program at its last read or write, and has a system call fail there.
+func (d *draft) plantFailure() {
+	for i, step := range slices.Backward(d.Steps) {
+		if step.Op == mpiprog.Read || step.Op == mpiprog.Write {
+			d.Steps = d.Steps[:i+1]
+			d.Steps[i].Failure = &mpiprog.Failure{Rank: pick(d.dice, step.Parts[0], pick(d.dice, step.Parts...)).Rank, After: pick[int64](d.dice, 0, 0, 1, 2)}
+			d.Steps = append(d.Steps, d.waitSteps()...)
+			return
+		}
+	}
+}

@@ -1,0 +1,228 @@
+// Package posix is the kind of program that explores a mount through system calls.
+package posix
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/explore"
+	"github.com/pfstest/pfstest/internal/explore/posix/csource"
+	"github.com/pfstest/pfstest/internal/explore/posix/generate"
+	"github.com/pfstest/pfstest/internal/explore/posix/task"
+	"github.com/pfstest/pfstest/internal/history/model"
+	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/internal/run/task/scratch"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/report"
+)
+
+// Name is the kind's name in saved programs.
+const Name = "posix"
+
+const (
+	// usualDisk is what a program may hold without --max-bytes, if that is under a quarter of the free space.
+	usualDisk = 512 << 20
+	leastDisk = 1 << 20
+	// jobTime is how long the programs that one job is given should take.
+	jobTime = 2 * time.Second
+	// firstSlowness keeps the first job short, since the mount's speed is not known yet.
+	firstSlowness = 8
+)
+
+// Engine makes, runs and prints programs of system calls.
+type Engine struct {
+	site      *run.Site
+	generator *generate.Generator
+	tally     generate.Tally
+	cast      cast
+	jobs      int
+	// costs are those of the generated programs that have not run yet.
+	costs []generate.Cost
+	// took and estimated add up the programs that have run since the last were generated.
+	took, estimated time.Duration
+	// litter is the folder of a job that hung or crashed.
+	litter string
+}
+
+// New returns the engine for a site that is prepared.
+func New(_ context.Context, site *run.Site) (*Engine, error) {
+	e := &Engine{site: site, cast: newCast(site.ClientOf)}
+	target := task.Target(site.Mount, site.Claims(), e.cast.clientOf, site.Stripe())
+	target.Disk, target.LongestPause = cmp.Or(site.MaxBytes, usualDisk), cmp.Or(site.For, explore.DefaultTime)/16
+	if site.Mount.TotalBytes > 0 {
+		target.Disk = min(target.Disk, site.Mount.FreeBytes/4)
+	}
+	if target.Disk < leastDisk {
+		return nil, errors.New("exploring needs 1 MiB on disk, within --max-bytes and a quarter of the free space")
+	}
+	e.generator = generate.New(target, uint64(site.Seed))
+	return e, nil
+}
+
+// Generate also moves on to other clients, if the site has more than a program uses.
+func (e *Engine) Generate() (programs []program.Program) {
+	e.cast.turn++
+	slowness := float64(firstSlowness)
+	if e.estimated > 0 {
+		slowness = max(float64(e.took)/float64(e.estimated), 1)
+	}
+	e.took, e.estimated, e.costs = 0, 0, nil
+	for total := time.Duration(0); float64(total)*slowness < float64(jobTime); {
+		p, cost := e.generator.Next()
+		programs, e.costs, total = append(programs, p), append(e.costs, cost), total+cost.Estimate
+	}
+	return programs
+}
+
+// Run runs a batch in one job.
+func (e *Engine) Run(ctx context.Context, batch explore.Batch[program.Program]) ([]*explore.Finding, error) {
+	e.removeLitter(ctx)
+	e.jobs++
+	order := task.Order{Rules: e.generator.Rules, Key: uint64(e.site.Seed)<<44 + uint64(e.jobs)<<32, Programs: batch.Programs, Limit: batch.Limit, UntilFound: batch.UntilFound}
+	if batch.New {
+		order.Longest = max(3*e.generator.LongestPause, 10*time.Second)
+	}
+	var nodeOf []int
+	for _, rank := range e.cast.ranks() {
+		nodeOf = append(nodeOf, e.site.Agents.AllRanks()[rank])
+		order.Folders = append(order.Folders, filepath.Join(e.site.Scratch[rank%len(e.site.Scratch)], fmt.Sprint("explore-", e.jobs)))
+	}
+	var answers []task.Answer
+	var err error
+	if batch.Stall > 0 {
+		answers, err = run.RunQuietly(ctx, e.site, batch.Title, task.Task, order, nodeOf, batch.Stall)
+	} else {
+		answers, err = run.RunTask(ctx, e.site, batch.Title, task.Task, order, nodeOf)
+	}
+	if index, stuck, ok := explore.Stuck(err); ok {
+		if e.litter = filepath.Join(e.site.Scratch[0], filepath.Base(order.Folders[0])); batch.New {
+			e.costs = e.costs[index+1:]
+		}
+		return append(make([]*explore.Finding, index), stuck), nil
+	} else if err != nil {
+		return nil, err
+	}
+	for _, answer := range answers {
+		if answer.Problem != "" {
+			return nil, errors.New(answer.Problem)
+		}
+	}
+	findings := make([]*explore.Finding, len(answers[0].Runs))
+	for i, run := range answers[0].Runs {
+		if batch.New {
+			e.count(batch.Programs[i], run)
+		}
+		if run.Finding != nil {
+			findings[i], err = e.weigh(batch.Programs[i], run.Finding, batch.New)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return findings, nil
+}
+
+// count takes in a generated program's time, and what it has covered.
+func (e *Engine) count(p program.Program, run task.Run) {
+	cost := e.costs[0]
+	cost.Took(run.Took)
+	e.costs, e.took, e.estimated = e.costs[1:], e.took+run.Took, e.estimated+cost.Estimate
+	if run.GivenUp {
+		e.tally.GivenUp++
+	} else if run.Finding == nil {
+		e.tally.Add(p, e.cast.clientOf)
+	}
+}
+
+// removeLitter keeps what is on disk within its bound. If that hangs too, the folder goes with the scratch folder.
+func (e *Engine) removeLitter(ctx context.Context) {
+	if e.litter != "" {
+		_, _ = run.RunQuietly(ctx, e.site, "remove a program's files", scratch.Remove, e.litter, e.site.OneRank(), time.Second)
+		e.litter = ""
+	}
+}
+
+// weigh gives a finding its verdict. A limit or a refusal is none, and later programs keep clear of it.
+func (e *Engine) weigh(p program.Program, f *model.Finding, generated bool) (*explore.Finding, error) {
+	step := p.Steps[f.Step]
+	if !f.Excused() {
+		ruling := judge.Judge(judge.Outcome{Findings: []judge.Finding{f.Finding}}, judge.Terms{Level: report.Must}, e.site.Claims())
+		result := report.Spec{Verdict: ruling.Verdict, Summary: f.Summary(p), Finding: f.Stored()}
+		return &explore.Finding{Symptom: f.Symptom, Expected: f.Expected, Seen: fmt.Sprintf("%s, from %v", f.Seen, step), Result: result, Detail: f}, nil
+	}
+	if (generated || f.Kind == judge.Unmet) && e.generator.Adapt(step, f.Finding) {
+		return nil, nil
+	}
+	return nil, errors.New(f.Summary(p))
+}
+
+func detail(f *explore.Finding) *model.Finding {
+	found, _ := f.Detail.(*model.Finding)
+	return found
+}
+
+// Smaller keeps those of the program's own candidates that the model can check.
+func (e *Engine) Smaller(p program.Program, f *explore.Finding) []program.Program {
+	step, offset := -1, int64(-1)
+	if found := detail(f); found != nil {
+		step, offset = found.Step, found.Offset
+	}
+	return slices.DeleteFunc(p.Smaller(step, offset), func(p program.Program) bool { return e.Validate(p) != nil })
+}
+
+// Traits leaves out the steps after the finding.
+func (e *Engine) Traits(p program.Program, f *explore.Finding) []string {
+	if found := detail(f); found != nil && p.Steps[found.Step].Race == 0 {
+		p.Steps = p.Steps[:found.Step+1]
+	}
+	return p.Traits(e.cast.clientOf)
+}
+
+// Found steers away from a cause, and most of all from one that costs the stall time whenever it is met.
+func (e *Engine) Found(_ context.Context, _ program.Program, f *explore.Finding, traits []string) error {
+	if detail(f) == nil {
+		e.generator.Avoid(traits, 0.999)
+	} else {
+		e.generator.Avoid(traits, 0.6)
+	}
+	return nil
+}
+
+// Steps words a program.
+func (e *Engine) Steps(p program.Program) []string { return p.Lines() }
+
+// Reproducer gives a finding that depends on timing more tries than it needed here, since C's timing is not ours.
+func (e *Engine) Reproducer(p program.Program, f *explore.Finding, comment []string, tries int) string {
+	const raceTime, raceTries = 20 * time.Second, 2000
+	file := csource.File{Program: p, Finding: detail(f), Comment: comment, ClientOf: e.cast.clientOf, Tries: tries * max(p.Rounds, 1)}
+	file.MayFail, _ = model.Validate(p, e.generator.Rules)
+	if p.Rounds = 1; tries > explore.LeastTries || slices.ContainsFunc(p.Steps, func(s program.Step) bool { return s.Race > 0 }) {
+		file.Tries = max(file.Tries, min(int(raceTime/generate.Estimate(p)), raceTries))
+	}
+	if f.Result.Verdict == report.Hang {
+		file.Stall = int((min(e.site.Stall, 10*time.Second) + generate.Estimate(p) + time.Second) / time.Second)
+	}
+	nodeOf, ranks := e.site.Agents.AllRanks(), e.cast.ranks()
+	file.MPI = slices.ContainsFunc(p.Steps, func(s program.Step) bool { return nodeOf[ranks[s.Rank]] != nodeOf[ranks[p.Steps[0].Rank]] })
+	return file.String()
+}
+
+// Validate says why a program cannot be run on this mount, with these ranks.
+func (e *Engine) Validate(p program.Program) error {
+	if _, err := model.Validate(p, e.generator.Rules); err != nil {
+		return err
+	}
+	return e.generator.Suits(p)
+}
+
+// Coverage says what the programs that ran right have covered.
+func (e *Engine) Coverage() []report.Fact { return e.tally.Facts(e.generator) }
+
+// Close has nothing to end, as each job's ranks end with it.
+func (e *Engine) Close() {}

@@ -1,0 +1,226 @@
+package generate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/history/program"
+)
+
+// prepare sometimes gives the first file a layout, and mostly some data.
+func (b *builder) prepare(withData float64) {
+	if stripe := max(b.unit/(64*kiB), 1) * 64 * kiB; b.chance(0.3) && stripe*64 <= b.Disk {
+		if b.add(program.Step{Rank: b.cast[0], Call: program.Layout, Name: "a", Length: stripe, Value: b.upTo(4)}) {
+			b.block = max(b.block, stripe)
+		}
+	}
+	if !b.chance(withData) {
+		return
+	}
+	d := b.open(b.cast[0], "a", 0)
+	length := min(oneOf(b, b.length(), 4*b.unit, 4*b.unit+b.skew()), 2*b.longest)
+	b.add(program.Step{Rank: d.Rank, Call: program.Pwrite, FD: d.FD, Offset: max(b.anchor-length/2, 0), Length: length})
+	if b.chance(0.4) {
+		b.on(d, oneOf(b, program.Close, program.Fsync))
+	}
+}
+
+// short goes through every sequence of two kinds of move, and of three, each by
+// either of two clients. Most reported bugs need no more on a new file.
+func (b *builder) short() {
+	kinds := slices.Concat(changing, handling, naming, []kind{reading, sizing})
+	if b.prepare(0.75); b.chance(0.7) {
+		b.open(b.other(0), "a", 0)
+		if d := b.open(b.other(1), "a", 0); b.chance(0.4) {
+			b.examine(d)
+		}
+	}
+	// The stride is a prime, so the walk meets every sequence before it meets one again.
+	const stride = 7919
+	index := (b.start + b.number/2) * stride
+	for range 2 + b.number%2 {
+		b.do(b.other(index%2), b.way(kinds[index/2%len(kinds)]))
+		index /= 2 * len(kinds)
+	}
+	b.inspect()
+}
+
+// mixed is longer sequences of a few kinds of move.
+func (b *builder) mixed() {
+	b.names = []string{"a", "b", "c"}[:oneOf(b, 1, 1, 1, 2, 3)]
+	kinds := slices.Concat([]kind{oneOf(b, writing, writing, writing, appending, directWriting)}, b.some(0.22, changing), b.some(0.3, looking, handling), b.some(0.08, naming, setting))
+	b.prepare(0.4)
+	b.wander(3+int(b.upTo(60)), 1+b.random.IntN(4), kinds)
+	b.inspect()
+}
+
+// large is a few transfers that each span several stripes or requests.
+func (b *builder) large() {
+	b.unit = oneOf(b, miB, miB, 2*miB, 4*miB, b.Stripe)
+	b.longest = min(oneOf[int64](b, 2, 2, 4, 4, 4, 8, 8, 16, 40)*b.unit, b.Disk/4, program.MaxLength/2)
+	b.prepare(0.2)
+	m := oneOf(b, oneOf(b, writing, writing, directWriting, directWriting, appending, syncedWriting)...)
+	if !b.usable(m) {
+		m = writing[0]
+	}
+	d := b.descriptor(b.cast[0], m, false)
+	s := program.Step{Rank: d.Rank, Call: m.call, FD: d.FD, Offset: oneOf(b, b.anchor, b.point(d.File)), Length: b.longest + b.skew()}
+	if b.add(b.fitted(s, d)) && b.chance(0.3) {
+		b.copyWhole(s)
+	}
+	b.wander(b.random.IntN(4), 2, slices.Concat([]kind{writing}, b.some(0.4, changing, looking, handling)))
+	b.inspect()
+}
+
+// copyWhole copies what a step wrote to a second file, which has had a move or two of its own.
+func (b *builder) copyWhole(written program.Step) {
+	rank := b.actor(2)
+	b.names, b.reuse = []string{"b"}, 0
+	b.open(rank, "b", 0)
+	b.wander(b.random.IntN(3), 2, []kind{writing, truncating, emptying, allocating})
+	from, to := b.open(rank, "a", program.ReadOnly), b.open(rank, "b", 0)
+	b.names = []string{"a", "b"}
+	b.add(program.Step{Rank: rank, Call: b.way(copying).call, FD: to.FD, FromFD: from.FD, Offset: written.Offset, FromOffset: written.Offset, Length: written.Length})
+}
+
+// stream writes a file from its start to past a power of two, as a checkpoint does, and reads it back.
+func (b *builder) stream() {
+	ladder := []int64{4, 64, 16, 8, 128, 32, 2, 64, 16, 4, 256, 8, 64, 32}
+	total := ladder[b.number%len(ladder)] * miB
+	total = min(total+total/32+b.upTo(4*miB), b.Disk*3/4, b.reach/2)
+	b.anchor, b.unit = 0, miB
+	b.prepare(0)
+	m := b.way(oneOf(b, writing, writing, writing, writing, appending, directWriting))
+	if !b.usable(m) || m.call.Way() == program.Async {
+		m = writing[0]
+	}
+	piece := oneOf(b, 4*kiB, 32*kiB, 128*kiB, miB, miB, 4*miB, 8*miB, 47008, 100_000, 1_000_000, miB+1, 3*miB-1, b.upTo(4*miB))
+	for piece < total/4096 {
+		piece *= 2
+	}
+	piece = min(piece, total/2)
+	if m.flags.Has(program.Direct) {
+		piece = b.pageAbove(piece)
+	}
+	d := b.descriptor(b.cast[0], m, true)
+	if !m.call.Appends() && b.chance(0.2) {
+		b.add(oneOf(b, program.Step{Rank: d.Rank, Call: program.Ftruncate, FD: d.FD, Offset: total}, program.Step{Rank: d.Rank, Call: program.Allocate, FD: d.FD, Length: total}))
+	}
+	// Mostly nothing disturbs the stream. Otherwise another call, or another writer, comes between its parts.
+	parts, offset := oneOf[int64](b, 1, 1, 1, 2, 3), oneOf(b, 0, 0, 0, b.upTo(b.Page))
+	for part := range parts {
+		if part > 0 {
+			b.wander(1, 2, slices.Concat(looking, handling))
+			d = b.descriptor(b.actor(2), m, false)
+		}
+		s := b.fitted(program.Step{Rank: d.Rank, Call: m.call, FD: d.FD, Offset: offset, Length: piece, Count: total/parts/piece + 1, Stride: piece}, d)
+		b.add(s)
+		offset += s.Bytes()
+	}
+	if b.chance(0.3) {
+		b.wander(2, 2, changing)
+	}
+	if open := b.model.Descriptors(); len(open) > 0 && b.chance(0.3) {
+		b.examine(oneOf(b, open...))
+	}
+	b.closeAll()
+	b.examineNames(b.actor(2))
+}
+
+// ageing lets time pass over dirty data and idle descriptors, while ranks watch
+// or do nothing: write-back, leases and cache lifetimes go by timers.
+func (b *builder) ageing() {
+	ladder := []int64{20, 100, 5, 300, 50, 1200, 10, 100, 30, 600, 20, 200, 2500, 50, 10, 100, 20, 300, 5500, 50, 1200, 35_000}
+	pause := ladder[b.number%len(ladder)]
+	if longest := int64(b.LongestPause / time.Millisecond); pause > longest {
+		pause = min(longest, 50)
+	}
+	b.names = []string{"a", "b", "c"}[:oneOf(b, 1, 1, 3)]
+	b.longest = min(b.longest, 160*kiB)
+	kinds := slices.Concat([]kind{writing, writing}, b.some(0.2, changing, handling, looking, naming))
+	b.prepare(0.7)
+	b.wander(int(b.upTo(4))*len(b.names), 2, kinds)
+	b.do(b.cast[0], b.way(writing))
+	waiting := program.Step{Rank: b.cast[0], Call: program.Pause, Value: pause}
+	watched := len(b.cast) > 1 && b.chance(0.75) && b.tryRace(func() []program.Step {
+		steps, looks := []program.Step{waiting}, []kind{seeking, reading, oneOf(b, sizing, seeking)}
+		for i, rank := range b.cast[1:] {
+			steps = append(steps, b.watching(rank, b.way(looks[(i+b.number)%len(looks)])))
+		}
+		return steps
+	})
+	if !watched {
+		b.add(waiting)
+	}
+	b.wander(b.random.IntN(6), 2, kinds)
+	b.inspect()
+}
+
+// useFolders sets the names of a program about names.
+func (b *builder) useFolders() (inFolders bool) {
+	b.names = []string{"a", "b", "c"}[:oneOf(b, 2, 2, 3)]
+	b.anchor, b.unit, b.longest = 0, b.Page, 3*b.Page
+	if inFolders = b.chance(0.35); inFolders {
+		b.names = []string{"a", "d/a", "d/b", "e/a"}
+		b.add(program.Step{Rank: b.cast[0], Call: program.Mkdir, Name: "d"})
+	}
+	return inFolders
+}
+
+// naming creates, renames, links and removes files, some of them open, and lists them.
+func (b *builder) naming() {
+	kinds := slices.Concat([]kind{writing, opening, oneOf(b, naming...)}, b.some(0.45, naming, []kind{creating, closing, closing, listing, reading, sizing, plain(program.Stat)}),
+		b.some(0.12, []kind{appending, truncating, emptying, syncing, plain(program.Links), plain(program.SyncFolder)}))
+	if b.useFolders() {
+		kinds = append(kinds, foldering, renaming)
+	}
+	if b.chance(0.05) {
+		b.do(b.actor(2), move{call: program.Populate})
+		kinds = append(kinds, plain(program.List, program.Depopulate))
+	}
+	b.wander(3+int(b.upTo(30)), 1+b.random.IntN(3), kinds)
+	for _, folder := range []string{".", "d", "e"} {
+		if b.model.Exists(folder) {
+			b.add(program.Step{Rank: b.actor(4), Call: oneOf(b, program.List, program.List, program.Depopulate), Name: folder})
+		}
+	}
+	b.inspect()
+}
+
+// lockKind is one family of locks, since filesystems differ in how families meet.
+func (b *builder) lockKind() kind {
+	return oneOf(b, plain(program.Setlk, program.Getlk, program.Setlkw), plain(program.Setlk, program.Getlk),
+		plain(program.OFDSetlk, program.Setlk, program.Setlkw, program.Getlk), plain(program.Flock, program.FlockWait))
+}
+
+// waitFor is the call that waits for a lock of the same family.
+func waitFor(call program.Call) program.Call {
+	if call == program.Flock {
+		return program.FlockWait
+	}
+	return program.Setlkw
+}
+
+// locking takes, tests, splits and drops locks, and closes their descriptors.
+func (b *builder) locking() {
+	locks := b.lockKind()
+	b.longest, b.reuse = min(b.longest, 32*kiB), 0.9
+	kinds := slices.Concat([]kind{locks, locks, locks, locks}, b.some(0.5, []kind{closing}), b.some(0.15, naming, []kind{opening, writing, reading, truncating, syncing}))
+	b.wander(4+int(b.upTo(40)), 2+b.random.IntN(3), kinds)
+	// Once everything is closed, a wait for the whole file must end.
+	b.closeAll()
+	d := b.open(b.actor(4), "a", 0)
+	b.add(program.Step{Rank: d.Rank, Call: waitFor(locks[0].call), FD: d.FD, Lock: program.WriteLock})
+}
+
+// attributes sets modes, times and extended attributes among other changes, and reads them back.
+func (b *builder) attributes() {
+	b.longest = 3 * b.Page
+	sets := oneOf(b, setting...)
+	b.prepare(0.6)
+	b.wander(3+int(b.upTo(16)), 2, slices.Concat([]kind{sets, sets, writing, getting}, b.some(0.2, setting, changing, handling, naming)))
+	for _, m := range getting {
+		b.do(b.actor(2), m)
+	}
+	b.inspect()
+}

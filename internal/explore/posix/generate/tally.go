@@ -1,0 +1,92 @@
+package generate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"github.com/pfstest/pfstest/internal/history/model"
+	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/report"
+)
+
+// Tally adds up what the programs that ran have covered.
+type Tally struct {
+	Steps, Races int64
+	// GivenUp counts the programs that took too long.
+	GivenUp   int
+	calls     map[program.Call]bool
+	seen      *counts
+	sequences int
+
+	written, largest, longest, farthest, names, pause int64
+}
+
+// Add counts a program that ran to its end.
+func (t *Tally) Add(p program.Program, clientOf []int) {
+	if t.seen == nil {
+		t.calls, t.seen = map[program.Call]bool{}, new(counts)
+	}
+	times := int64(max(p.Copies, 1) * max(p.Rounds, 1))
+	t.Steps += times * int64(len(p.Steps))
+	var trail [2]mark
+	flags, race := map[int]program.Flags{}, 0
+	for _, s := range p.Steps {
+		if t.calls[s.Call] = true; s.Call == program.Open {
+			flags[s.FD] = s.Flags &^ (program.Create | program.ReadOnly | program.WriteOnly)
+		}
+		next := mark{move{s.Call, flags[s.FD]}, s.Rank}
+		if raise(t.seen.sequence(clientOf, trail, next)) {
+			t.sequences++
+		}
+		if trail = [2]mark{trail[1], next}; s.Race > race {
+			race, t.Races = s.Race, t.Races+times
+		}
+		switch _, end := s.Span(); {
+		case s.Call.Class() == program.Writes:
+			t.written += times * s.Bytes()
+			t.largest, t.longest, t.farthest = max(t.largest, s.Length), max(t.longest, s.Bytes()), max(t.farthest, end)
+		case s.Call == program.Populate:
+			t.names = max(t.names, s.Value)
+		case s.Call == program.Pause:
+			t.pause = max(t.pause, s.Value)
+		}
+	}
+}
+
+// Facts says what was covered, and what was not and why.
+func (t *Tally) Facts(g *Generator) []report.Fact {
+	size := func(n int64) string { return units.BytesSize(float64(n)) }
+	var r report.Spec
+	r.Add("checked", "%d steps and %d races, under %s consistency", t.Steps, t.Races, g.Consistency)
+	r.Add("covered", "%d of %d calls, in %d different sequences of three", len(t.calls), len(program.Calls()), t.sequences)
+	r.Add("reached", "%s written: %s in one call, %s in one stream, up to offset %s", size(t.written), size(t.largest), size(t.longest), size(t.farthest))
+	r.Add("reached", "%d names in a folder, and a pause of %v", t.names, time.Duration(t.pause)*time.Millisecond)
+	if t.GivenUp > 0 {
+		r.Add("given up", "%d of the programs, which took too long on this mount: a longer --for gives them more time", t.GivenUp)
+	}
+	left := map[string][]string{}
+	for _, call := range program.Calls() {
+		if why := g.Unusable(call); why != "" {
+			left[why] = append(left[why], string(call))
+		} else if !t.calls[call] {
+			left["no program that ran had it"] = append(left["no program that ran had it"], string(call))
+		}
+	}
+	for capability, what := range map[string]string{"direct-io": "O_DIRECT", "sparse-files": "far offsets"} {
+		if why, lacks := g.Lacks[capability]; lacks {
+			left[why] = append(left[why], what)
+		}
+	}
+	if g.Consistency != model.POSIX || g.CachedNames || g.LocalRangeLocks || g.LocalFlock {
+		left["the mount does not promise it"] = []string{"sharing between clients beyond the mount's claims"}
+	}
+	for _, why := range slices.Sorted(maps.Keys(left)) {
+		r.Add("not tried", "%s", fmt.Sprintf("%s: %s", strings.Join(left[why], ", "), why))
+	}
+	return r.Facts
+}

@@ -1,0 +1,57 @@
+package posix
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pfstest/pfstest/internal/explore"
+	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/report"
+)
+
+// Reproducer tries to write a C file for the first spec that fails with each finding.
+func Reproducer(session *run.Session) run.Reproducer {
+	var engine *Engine
+	done := map[report.Finding]bool{}
+	return func(ctx context.Context, programs []program.Program, result *report.Spec) {
+		if engine == nil {
+			engine, _ = New(ctx, session.Site()) // with no room for programs, the spec has no C file
+		}
+		if engine == nil || result.Finding == nil || done[*result.Finding] {
+			return
+		}
+		var valid []program.Program
+		for _, p := range programs {
+			if p = engine.recast(p); engine.Validate(p) == nil {
+				valid = append(valid, p)
+			}
+		}
+		if facts := len(result.Facts); valid != nil {
+			explore.Reproduce[program.Program](ctx, session, Name, engine, valid, result)
+			done[*result.Finding] = len(result.Facts) > facts
+		}
+	}
+}
+
+// recast gives the steps of a spec's ranks to those of a job, and keeps apart as many clients as it can.
+func (e *Engine) recast(p program.Program) program.Program {
+	p.Steps = slices.Clone(p.Steps)
+	taken := map[int]int{} // how many ranks of each client have a part
+	parts := map[int]int{}
+	for _, rank := range program.Ranks(p.Steps) {
+		client := e.site.ClientOf[rank] % (slices.Max(e.cast.clientOf) + 1)
+		var choices []int
+		for part, of := range e.cast.clientOf {
+			if of == client {
+				choices = append(choices, part)
+			}
+		}
+		parts[rank] = choices[taken[client]%len(choices)]
+		taken[client]++
+	}
+	for i, s := range p.Steps {
+		p.Steps[i].Rank = parts[s.Rank]
+	}
+	return p
+}

@@ -1,0 +1,174 @@
+package task
+
+import (
+	"errors"
+	"io"
+	"os"
+	"runtime/debug"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pfstest/pfstest/internal/fs/sysio"
+	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/history/pattern"
+	"github.com/pfstest/pfstest/internal/history/program"
+)
+
+// buffer is memory that O_DIRECT accepts. For a write it holds the step's data from a position on.
+func (a *action) buffer(position, length int64) (buf []byte, err error) {
+	if int64(len(a.memory)) < length {
+		if a.memory != nil {
+			_ = unix.Munmap(a.memory) // cannot fail on a whole mapping
+		}
+		if a.memory, err = unix.Mmap(-1, 0, int(max(length, 1<<20)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON); err != nil {
+			return nil, err
+		}
+	}
+	switch buf = a.memory[:length]; {
+	case a.Call.Class() == program.Reads:
+		buf[0] = pattern.Poison
+		for n := 1; n < len(buf); n *= 2 {
+			copy(buf[n:], buf[:n])
+		}
+	case a.Zeros:
+		clear(buf)
+	default:
+		a.data.Fill(buf, program.Source{Step: a.number}, position)
+	}
+	return buf, nil
+}
+
+// transfer makes each piece in turn. A read ends at the first that is short.
+func (a *action) transfer() error {
+	if a.Call.Way() == program.Async {
+		return a.transferAtOnce()
+	}
+	for i := range a.Pieces() {
+		if a.result.Cut = i > 0 && a.late(); a.result.Cut {
+			break
+		}
+		buf, err := a.buffer(i*a.Length, a.Length)
+		if err != nil {
+			return err
+		}
+		offset, n := a.Offset+i*a.Stride, 0
+		err = a.file.Do(string(a.Call), offset, a.Length, func(fd int) (err error) {
+			n, err = a.piece(fd, buf, offset)
+			a.result.Resumed = a.result.Resumed || errors.Is(err, unix.EINTR)
+			return sysio.CheckCount(n, len(buf), err)
+		})
+		if more, err := a.finish(buf, offset, n, err); !more {
+			return err
+		}
+		if i > 0 {
+			flight.Tick()
+		}
+	}
+	return nil
+}
+
+// finish takes in a piece of which n bytes were transferred, and reports whether the next one counts.
+func (a *action) finish(buf []byte, offset int64, n int, err error) (more bool, _ error) {
+	if err == nil && a.Call.Class() == program.Reads {
+		a.data.Record(&a.result, buf[:n])
+		return n == len(buf), nil
+	}
+	// A write may be short, as when the disk is nearly full.
+	for done := n; done < len(buf) && err == nil; done += n {
+		if a.result.Resumed = true; a.Call.Appends() {
+			n, err = a.file.Write(buf[done:])
+		} else {
+			n, err = a.file.WriteOnceAt(buf[done:], offset+int64(done))
+		}
+	}
+	return err == nil, err
+}
+
+func (a *action) piece(fd int, buf []byte, offset int64) (int, error) {
+	if a.Call == program.Write || a.Call == program.Read {
+		if _, err := unix.Seek(fd, offset, io.SeekStart); err != nil {
+			return 0, err
+		}
+	}
+	switch a.Call {
+	case program.Pwrite:
+		return unix.Pwrite(fd, buf, offset)
+	case program.Write, program.Append:
+		return unix.Write(fd, buf)
+	case program.Pwritev:
+		return unix.Pwritev(fd, a.segments(buf), offset)
+	case program.Appendv:
+		return unix.Writev(fd, a.segments(buf))
+	case program.Pread:
+		return unix.Pread(fd, buf, offset)
+	case program.Read:
+		return unix.Read(fd, buf)
+	case program.Preadv:
+		return unix.Preadv(fd, a.segments(buf), offset)
+	}
+	err := a.mapped(fd, buf, offset)
+	// A full disk or quota can show only as SIGBUS in a mapping. A write says which it was.
+	if errors.Is(err, unix.EFAULT) && a.Call != program.MapRead {
+		if _, why := unix.Pwrite(fd, buf, offset); errors.Is(why, unix.ENOSPC) || errors.Is(why, unix.EDQUOT) {
+			err = why
+		}
+	}
+	return len(buf), err
+}
+
+// segments cuts a buffer into equal parts, of which the last takes what is left over.
+func (a *action) segments(buf []byte) [][]byte {
+	parts, each := make([][]byte, a.Value), len(buf)/int(a.Value)
+	for i := range parts {
+		parts[i] = buf[i*each : (i+1)*each]
+	}
+	parts[a.Value-1] = buf[int(a.Value-1)*each:]
+	return parts
+}
+
+// mapped copies through a mapping of its own. The SIGBUS of a page that the filesystem cannot supply becomes EFAULT.
+func (a *action) mapped(fd int, buf []byte, offset int64) (err error) {
+	skip, protection := int(offset%int64(os.Getpagesize())), unix.PROT_READ
+	if a.Call != program.MapRead {
+		protection |= unix.PROT_WRITE
+	}
+	memory, err := unix.Mmap(fd, offset-int64(skip), skip+len(buf), protection, unix.MAP_SHARED)
+	if err != nil {
+		return err
+	}
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if recover() != nil {
+			err = unix.EFAULT
+		}
+		_ = unix.Munmap(memory) // cannot fail on a whole mapping
+	}()
+	if a.Call == program.MapRead {
+		copy(buf, memory[skip:])
+		return nil
+	}
+	if copy(memory[skip:], buf); a.Call == program.MapWrite {
+		return unix.Msync(memory, unix.MS_SYNC)
+	}
+	return nil
+}
+
+// copyRange goes on until the length or the end of the source, since one call may copy less.
+func (a *action) copyRange() (err error) {
+	from, fromOffset, offset := a.files[a.FromFD].Fd(), a.FromOffset, a.Offset
+	if a.Call == program.Sendfile {
+		_, err = a.file.Seek(offset, io.SeekStart)
+	}
+	for n := 1; n > 0 && err == nil && a.result.Value < a.Length; a.result.Value += int64(n) {
+		left := a.Length - a.result.Value
+		err = a.file.Do(string(a.Call), a.Offset+a.result.Value, left, func(fd int) (err error) {
+			if a.Call == program.Sendfile {
+				n, err = unix.Sendfile(fd, from, &fromOffset, int(left))
+			} else {
+				n, err = unix.CopyFileRange(from, &fromOffset, fd, &offset, int(left), 0)
+			}
+			return sysio.CheckCount(n, int(left), err)
+		})
+	}
+	return err
+}

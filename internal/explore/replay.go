@@ -1,0 +1,129 @@
+package explore
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/explore/shrink"
+	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/report"
+)
+
+const (
+	// savedFormat is the version of a saved program that this package writes.
+	savedFormat = 1
+	mostTries   = 100_000
+)
+
+// savedProgram is the file that --replay reads. It is a stored format.
+type savedProgram[P any] struct {
+	Format int    `json:"format"`
+	Engine string `json:"engine"`
+	// Name is the id of its result, and Seen what went wrong when it was saved.
+	Name string `json:"name"`
+	Seen string `json:"seen,omitempty"`
+	// Tries is how often it must run right to pass.
+	Tries   int `json:"tries,omitempty"`
+	Program P   `json:"program"`
+
+	path string
+}
+
+func (s savedProgram[P]) encode() []byte {
+	text, err := json.MarshalIndent(s, "", "  ")
+	if err != nil {
+		panic(err) // a program is plain data
+	}
+	return append(text, '\n')
+}
+
+func decodeSaved[P any](text []byte, engine string) (saved savedProgram[P], err error) {
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	var head savedProgram[json.RawMessage]
+	switch err := json.Unmarshal(text, &head); {
+	case err != nil:
+		return saved, fmt.Errorf("it is not a saved program, such as reproducers/NAME.json: %w", err)
+	case head.Program == nil:
+		return saved, errors.New("it is not a saved program, such as reproducers/NAME.json")
+	case head.Format < 1 || head.Format > savedFormat:
+		return saved, fmt.Errorf("it has format %d, and this pfstest reads 1 to %d", head.Format, savedFormat)
+	case head.Engine != engine:
+		return saved, fmt.Errorf("it is a program of the %q kind, and this run's are %q: see --engine", head.Engine, engine)
+	case !regexp.MustCompile(`^\w[\w.-]{0,199}$`).MatchString(head.Name):
+		return saved, errors.New("its name must be letters, digits, dots and dashes")
+	case head.Tries < 0 || head.Tries > mostTries:
+		return saved, fmt.Errorf("its tries must be from 1 to %d", mostTries)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	return saved, decoder.Decode(&saved)
+}
+
+func readSaved[P any](s *settings.Settings, o Options) (all []savedProgram[P], err error) {
+	for _, path := range o.Replay {
+		var saved savedProgram[P]
+		text, err := output.ReadFile(s.Abs(path), output.AnswerLimit)
+		if err == nil {
+			saved, err = decodeSaved[P](text, o.Engine)
+		}
+		if err == nil && slices.ContainsFunc(all, func(other savedProgram[P]) bool { return other.Name == saved.Name }) {
+			err = fmt.Errorf("an earlier file has the name %s too", saved.Name)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot replay %q: %w", path, err)
+		}
+		saved.path = s.Abs(path)
+		all = append(all, saved)
+	}
+	return all, nil
+}
+
+// replay gives each saved program a result of its own.
+func (c *campaign[P]) replay(ctx context.Context, all []savedProgram[P]) error {
+	var results []report.Spec
+	for _, saved := range all {
+		began := time.Now()
+		result, files, err := c.replayOne(ctx, saved)
+		if result.Verdict != "" {
+			result.Seconds = time.Since(began).Seconds()
+			results, c.programs = append(results, result), c.programs+1
+			c.session.Record(results, files...)
+			c.site.View.Result(&results[len(results)-1])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P]) (result report.Spec, files []output.File, err error) {
+	result = report.Spec{ID: saved.Name, Text: "a saved program", Level: report.Must, CrossedClients: c.site.Clients() > 1}
+	unfit := c.engine.Validate(saved.Program)
+	tries, runs := max(saved.Tries, 1), 0
+	for unfit == nil && runs < tries {
+		programs := slices.Repeat([]P{saved.Program}, min(tries-runs, mostInBatch))
+		findings, err := c.run(ctx, Batch[P]{Programs: programs, UntilFound: true, Limit: batchTime, Title: saved.Name, Fresh: true})
+		if runs += len(findings); len(findings) > 0 && findings[len(findings)-1] != nil {
+			files = c.describe(&result, saved.Name, attempt[P]{saved.Program, findings[len(findings)-1]}, shrink.Rate{Shown: 1, Runs: runs})
+			// Only the C file is written: the saved program may be the very file that is being replayed.
+			result.Repeat = c.site.Replay(saved.path)
+			return result, files[:1], err
+		}
+		if err != nil {
+			return result, nil, err
+		}
+		unfit = c.engine.Validate(saved.Program) // the mount may have refused one of its calls
+	}
+	if result.Verdict = report.Pass; unfit != nil {
+		result.Verdict, result.Summary = report.Skip, unfit.Error()
+	}
+	return result, nil, nil
+}

@@ -1,0 +1,34 @@
+package explore
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/report"
+)
+
+const (
+	// specShrinkTime is short, since a run may have many failures.
+	specShrinkTime = 3 * time.Second
+	specTries      = 4
+)
+
+// Reproduce runs programs that were made from a failed spec. If one goes wrong
+// by itself, it is shrunk, and the spec's result gains its steps and its C file.
+func Reproduce[P any](ctx context.Context, session *run.Session, kind string, engine Engine[P], programs []P, result *report.Spec) {
+	c := &campaign[P]{Options: Options{Engine: kind}, engine: engine, session: session, site: session.Site(), started: time.Now()}
+	t := &tester[P]{campaign: c, ctx: ctx, like: &Finding{}, title: "write a reproducer for " + result.ID}
+	programs = slices.Repeat(programs, specTries)
+	findings := t.try(programs, true, specShrinkTime)
+	last := len(findings) - 1
+	if t.err != nil || findings[last] == nil || findings[last].stuck() {
+		return
+	}
+	small, rate := t.shrink(attempt[P]{programs[last], findings[last]}, specShrinkTime)
+	var described report.Spec
+	if files := c.describe(&described, result.ID, small, rate); t.err == nil && session.Keep(files...) {
+		result.Facts = append(result.Facts, described.Facts...)
+	}
+}

@@ -1,0 +1,131 @@
+package explore
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/explore/shrink"
+)
+
+const (
+	// One finding is shrunk for a quarter of --for, kept within these bounds.
+	leastShrinkTime, mostShrinkTime = 30 * time.Second, 3 * time.Minute
+	// shrinkStall is enough for a hang that has been seen to last. The result is confirmed with --stall.
+	shrinkStall = time.Second
+	// mostInBatch bounds what is sent to a job that may stop at its first program.
+	mostInBatch = 256
+
+	// A rate rests on this many runs if all of them show the finding, and else on that many that do.
+	runsIfSteady, showsIfNot = 10, 5
+	mostRuns                 = 400
+	measureTime              = 4 * time.Second
+)
+
+// attempt is a program, and what was wrong when it ran.
+type attempt[P any] struct {
+	program P
+	*Finding
+}
+
+// tester runs the candidates of one finding for the shrinker.
+type tester[P any] struct {
+	*campaign[P]
+	ctx      context.Context
+	title    string
+	like     *Finding
+	deadline time.Time
+	fresh    bool
+	// last is the finding of the latest run that showed one.
+	last     *Finding
+	cutShort bool
+	err      error
+}
+
+// once is the rate of a finding that could not be run again.
+var once = shrink.Rate{Shown: 1, Runs: 1}
+
+func (t *tester[P]) shrink(found attempt[P], limit time.Duration) (attempt[P], shrink.Rate) {
+	if found.stuck() { // each step forward takes a stall time
+		limit *= 3
+	}
+	t.like, t.deadline = found.Finding, time.Now().Add(limit)
+	small, rate := shrink.Shrink(found, t)
+	if rate.Shown > 0 && t.err == nil {
+		t.fresh = true
+		if rate = t.Measure(small); rate.Shown > 0 {
+			small.Finding = t.last
+		} else if found.stuck() { // the small one was only slow
+			small, rate, t.cutShort = found, once, true
+		}
+	}
+	if t.err != nil {
+		rate, t.cutShort = once, true
+	}
+	return small, rate
+}
+
+func (t *tester[P]) Smaller(a attempt[P]) []attempt[P] {
+	var candidates []attempt[P]
+	for _, p := range t.engine.Smaller(a.program, a.Finding) {
+		candidates = append(candidates, attempt[P]{program: p})
+	}
+	return candidates
+}
+
+// shows reports whether a finding is the one being shrunk, and not one that is known already.
+func (t *tester[P]) shows(p P, f *Finding) bool {
+	if f == nil || f.Symptom != t.like.Symptom || t.causeOf(attempt[P]{p, f}) != nil {
+		return false
+	}
+	t.last = f
+	return true
+}
+
+func (t *tester[P]) try(programs []P, untilFound bool, limit time.Duration) (findings []*Finding) {
+	batch := Batch[P]{Programs: programs, UntilFound: untilFound, Limit: limit, Title: t.title, Fresh: t.fresh}
+	if !t.fresh && t.like.stuck() {
+		batch.Stall = min(shrinkStall, t.site.Stall)
+	} else if !t.fresh {
+		batch.Stall = min(6*shrinkStall, t.site.Stall)
+	}
+	findings, t.err = t.run(t.ctx, batch)
+	return findings
+}
+
+func (t *tester[P]) First(candidates []attempt[P], tries int) (attempt[P], int) {
+	for done, all := 0, len(candidates)*tries; done < all && t.err == nil; {
+		if time.Now().After(t.deadline) {
+			t.cutShort = true
+			break
+		}
+		var programs []P
+		for i := done; i < min(done+mostInBatch, all); i++ {
+			programs = append(programs, candidates[i/tries].program)
+		}
+		findings := t.try(programs, true, time.Until(t.deadline))
+		done += len(findings)
+		if last := len(findings) - 1; last >= 0 && t.shows(programs[last], findings[last]) {
+			return attempt[P]{programs[last], findings[last]}, (done - 1) / tries
+		}
+	}
+	return attempt[P]{}, -1
+}
+
+func (t *tester[P]) Measure(a attempt[P]) (rate shrink.Rate) {
+	steady, enough := runsIfSteady, showsIfNot
+	if t.like.stuck() { // each showing takes the stall time
+		steady, enough = 1, 1
+	}
+	for end := time.Now().Add(measureTime); t.err == nil && rate.Runs < mostRuns; {
+		for _, f := range t.try(slices.Repeat([]P{a.program}, max(steady, min(rate.Runs, mostInBatch))), false, measureTime/4) {
+			if rate.Runs++; t.shows(a.program, f) {
+				rate.Shown++
+			}
+		}
+		if rate.Shown >= enough || rate.Shown == rate.Runs || time.Now().After(end) {
+			break
+		}
+	}
+	return rate
+}

@@ -1,0 +1,28 @@
+package diagnose
+
+import (
+	"testing"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
+)
+
+func TestARankWithNoCoreIsNotBlamed(t *testing.T) {
+	in := func(state string, cpu time.Duration) Rank {
+		return Rank{RankState: wire.RankState{Thread: procinfo.Thread{State: state}, IdleCPU: cpu}}
+	}
+	for name, c := range map[string]struct {
+		ranks   []Rank
+		starved bool
+	}{
+		"ready, and never run":         {[]Rank{in("S", 0), in("R", time.Millisecond)}, true},
+		"ready, and run for long":      {[]Rank{in("S", 0), in("R", time.Second)}, false},
+		"asleep":                       {[]Rank{in("S", 0)}, false},
+		"ready, beside a stopped rank": {[]Rank{in("T", 0), in("R", time.Millisecond)}, false},
+	} {
+		if got := (Scene{Ranks: c.ranks, Still: time.Minute}).MayBeStarved(); got != c.starved {
+			t.Errorf("%s: starved is %v", name, got)
+		}
+	}
+}

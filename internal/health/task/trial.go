@@ -1,0 +1,128 @@
+package task
+
+import (
+	"sync"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/cluster/rank"
+	"github.com/pfstest/pfstest/internal/fs/sysio"
+	"github.com/pfstest/pfstest/internal/health/culprit"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
+)
+
+// Step is one client's turn in a trial.
+type Step int
+
+// The steps, in order. The writer and the reader take turns.
+const (
+	WriteAndLock Step = iota
+	ReadLocked
+	RewriteAndUnlock
+	RereadAndLock
+	Remove
+	Steps // how many there are
+)
+
+func (s Step) String() string {
+	return [...]string{"making, writing and locking a file", "reading a file and trying its lock", "rewriting a file", "reading a file again", "removing a file"}[s]
+}
+
+// ByReader reports whose turn it is.
+func (s Step) ByReader() bool { return s%2 == 1 }
+
+// Turn is the input of Take.
+type Turn struct {
+	Step Step
+	Dir  string // the trial's own folder
+	Key  uint64 // of its data
+	// Target is where the file goes.
+	Target Target
+	// Alone says that the writer is the reader too, so that its locks do not keep it out.
+	Alone bool
+	// KeepOpen has the reader look through its first descriptor too. Grace is how long it may take to see a version.
+	KeepOpen bool
+	Grace    time.Duration
+}
+
+// Taken is the output of Take.
+type Taken struct {
+	Failures map[culprit.Check]culprit.Failure
+	Times    culprit.Times
+	// Elsewhere says why the file is not on its target, or is "".
+	Elsewhere string
+}
+
+// Take takes one turn of a trial.
+var Take = rank.Define("take-turn", func(_ *rank.Env, turn Turn) Taken {
+	t := &taker{Turn: turn, Taken: Taken{Failures: map[culprit.Check]culprit.Failure{}}}
+	var content content = file{t}
+	if turn.Target.Kind == MDT {
+		content = symlink{t}
+	}
+	var err error
+	switch turn.Step {
+	case WriteAndLock:
+		if t.Elsewhere, err = t.Target.mkdir(t.Dir); err == nil {
+			err = content.write(1)
+		}
+		if err == nil {
+			t.eachLock(t.hold)
+		}
+	case ReadLocked:
+		if err = content.read(1); err == nil && !turn.Alone {
+			t.eachLock(t.expectRefusal)
+		}
+	case RewriteAndUnlock:
+		err = content.write(2)
+		t.eachLock(t.release)
+	case RereadAndLock:
+		if err = content.read(2); err == nil {
+			t.eachLock(t.expectFree)
+		}
+	default:
+		t.eachLock(t.release)
+		err = sysio.RemoveAll(turn.Dir)
+	}
+	t.note(culprit.Data, err)
+	return t.Taken
+})
+
+type taker struct {
+	Turn
+	Taken
+}
+
+func (t *taker) path(name string) string { return t.Dir + "/" + name }
+
+func (t *taker) fail(check culprit.Check, f judge.Finding, text string) {
+	if _, failed := t.Failures[check]; !failed {
+		t.Failures[check] = culprit.Failure{Finding: f, Text: text}
+	}
+}
+
+func (t *taker) note(check culprit.Check, err error) {
+	if err != nil {
+		t.fail(check, sysio.Classify(err), sysio.Describe(err))
+	}
+}
+
+func (t *taker) timed(call culprit.Call, do func() error) error {
+	start := time.Now()
+	err := do()
+	if err == nil {
+		t.Times.Note(call, time.Since(start))
+	}
+	return err
+}
+
+// open holds the files that stay open from one turn to a later one, by path.
+var open sync.Map
+
+func (t *taker) keep(name string, f *sysio.File) { open.Store(t.path(name), f) }
+
+// kept hands over a file that an earlier turn left open, or returns nil.
+func (t *taker) kept(name string) *sysio.File {
+	f, _ := open.LoadAndDelete(t.path(name))
+	file, _ := f.(*sysio.File)
+	return file
+}

@@ -1,0 +1,125 @@
+package model
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/pfstest/pfstest/internal/history/program"
+)
+
+const endless = math.MaxInt64
+
+// Extent is bytes that each come from one of the sources. There are several
+// where calls overlapped, and neither need have been whole.
+type Extent struct {
+	From, To int64
+	Sources  []program.Source
+}
+
+// Content is extents in order, with zeros between them. It is never changed in place.
+type Content []Extent
+
+var zeros = []program.Source{{}}
+
+// add appends an extent, joined to the last if it can be.
+func (c Content) add(e Extent) Content {
+	switch n := len(c); {
+	case e.From >= e.To || slices.Equal(e.Sources, zeros):
+		return c
+	case n > 0 && c[n-1].To == e.From && slices.Equal(c[n-1].Sources, e.Sources):
+		c[n-1].To = e.To
+		return c
+	}
+	return append(c, e)
+}
+
+// at is the extent that holds a position, which may be a gap, from that position on.
+func (c Content) at(position int64) Extent {
+	i, _ := slices.BinarySearchFunc(c, position, func(e Extent, position int64) int { return cmp.Compare(e.To-1, position) })
+	switch {
+	case i == len(c):
+		return Extent{position, endless, zeros}
+	case c[i].From > position:
+		return Extent{position, c[i].From, zeros}
+	}
+	return Extent{position, c[i].To, c[i].Sources}
+}
+
+// Between lists the extents of a range, with its gaps as extents of zeros.
+func (c Content) Between(from, to int64) []Extent {
+	var extents []Extent
+	for from < to {
+		e := c.at(from)
+		e.To = min(e.To, to)
+		extents, from = append(extents, e), e.To
+	}
+	return extents
+}
+
+// copyOf appends a range of another content, moved by a distance.
+func (c Content) copyOf(other Content, from, to, by int64) Content {
+	for from < to {
+		e := other.at(from)
+		if from = min(e.To, to); slices.Equal(e.Sources, zeros) {
+			continue
+		}
+		if by != 0 {
+			e.Sources = slices.Clone(e.Sources)
+			for i, source := range e.Sources {
+				if source.Step != 0 {
+					e.Sources[i].Shift -= by
+				}
+			}
+		}
+		c = c.add(Extent{e.From + by, from + by, e.Sources})
+	}
+	return c
+}
+
+// Truncated is the content up to a size.
+func (c Content) Truncated(size int64) Content { return Content{}.copyOf(c, 0, size, 0) }
+
+// With lays extents, which are in order, over the content.
+func (c Content) With(extents ...Extent) Content {
+	var result Content
+	done := int64(0)
+	for _, e := range extents {
+		result, done = result.copyOf(c, done, e.From, 0).add(e), e.To
+	}
+	return result.copyOf(c, done, endless, 0)
+}
+
+// either allows each byte to be as in one content or the other. Past its end, a content has no say.
+func either(a Content, endA int64, b Content, endB int64) Content {
+	var result Content
+	both := min(endA, endB)
+	for from := int64(0); from < both; {
+		x, y := a.at(from), b.at(from)
+		sources := slices.Concat(x.Sources, y.Sources)
+		slices.SortFunc(sources, func(a, b program.Source) int { return cmp.Or(a.Step-b.Step, cmp.Compare(a.Shift, b.Shift)) })
+		e := Extent{from, min(x.To, y.To, both), slices.Compact(sources)}
+		result, from = result.add(e), e.To
+	}
+	return result.copyOf(a, both, endA, 0).copyOf(b, both, endB, 0)
+}
+
+// explain finds the source of each byte that was read. If one has none, it returns its position.
+func (c Content) explain(data program.Data, runs []program.Run) (exact Content, wrong int64, ok bool) {
+	for _, run := range runs {
+		for _, e := range c.Between(run.From, run.To) {
+			if run.Bytes == nil && slices.Contains(e.Sources, run.Source) {
+				exact = exact.add(Extent{e.From, e.To, []program.Source{run.Source}})
+				continue
+			}
+			for x := e.From; x < e.To; x++ {
+				i := slices.IndexFunc(e.Sources, func(s program.Source) bool { return data.At(s, x) == data.Seen(run, x) })
+				if i < 0 {
+					return nil, x, false
+				}
+				exact = exact.add(Extent{x, x + 1, e.Sources[i : i+1]})
+			}
+		}
+	}
+	return exact, 0, true
+}

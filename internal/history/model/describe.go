@@ -1,0 +1,266 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+// describe makes the finding for a result that none of the alternatives allows.
+func (c *checker) describe(r *race, i int, alternatives []Allowed, seen program.Result) *Finding {
+	step := r.steps[i]
+	f := &Finding{Step: r.before + i, Given: maps.Clone(c.given), Seen: wordResult(step, seen)}
+	var expected []string
+	nearest := -1 // of those with the right length, the one that is right for longest
+	for _, a := range alternatives {
+		if slices.ContainsFunc(f.Allowed, func(b Allowed) bool { return reflect.DeepEqual(a, b) }) {
+			continue
+		}
+		_, wrongAt, right := a.Content.explain(c.data, seen.Runs)
+		if right {
+			wrongAt = -1
+		} else if a.admitsValue(seen.Value) && (nearest < 0 || wrongAt > f.WrongAt[nearest]) {
+			nearest = len(f.Allowed)
+		}
+		f.Allowed, f.WrongAt, expected = append(f.Allowed, a), append(f.WrongAt, wrongAt), append(expected, a.word(step)...)
+	}
+	slices.Sort(expected)
+	f.Expected = strings.Join(slices.Compact(expected), ", or ")
+	if f.Offset = -1; nearest >= 0 {
+		f.Offset = c.describeData(f, step, f.Allowed[nearest].Content.at(f.WrongAt[nearest]), seen)
+	} else {
+		f.classify(step, seen)
+	}
+	if len(f.Given) > 0 && f.Kind == report.OtherData {
+		f.Kind = report.NotAtomic
+	}
+	f.relate(r.call(r.orders[0].met[i], i))
+	return f
+}
+
+// classify names a finding that is not about wrong bytes.
+func (f *Finding) classify(step program.Step, seen program.Result) {
+	class := step.Call.Class()
+	failed := func(errnos ...unix.Errno) bool { return seen.Errno == 0 || slices.Contains(errnos, seen.Errno) }
+	succeeds := slices.IndexFunc(f.Allowed, func(a Allowed) bool { return a.Values != nil })
+	switch {
+	case isCount(seen.Errno):
+		f.Kind, f.Symptom, seen.Errno = report.Refusal, "bad-count", unix.EIO // which nothing tolerates
+	case class == program.Locks && seen.Errno == 0:
+		f.Kind, f.Symptom = report.LockNotHeld, "wrong-lock"
+	case class == program.Locks && failed(unix.EAGAIN, unix.EACCES):
+		f.Kind, f.Symptom = report.Refusal, "wrong-lock"
+	case class == program.Seeks && failed(unix.ENXIO):
+		f.Kind, f.Symptom = report.SkippedData, "wrong-seek"
+	case (class == program.GetsAttribute || class == program.SetsAttribute) && failed(unix.ENODATA, unix.ERANGE):
+		f.Kind, f.Symptom = report.StaleAttribute, "wrong-attribute"
+	case (class == program.Reads || class == program.Sizes || class == program.Copies) && seen.Errno == 0 && succeeds >= 0:
+		if f.Kind, f.Symptom = report.LongFile, "wrong-size"; seen.Value < f.Allowed[succeeds].Values[0].Least {
+			f.Kind = report.ShortFile
+		}
+	case step.Name != "" && failed(unix.ENOENT, unix.EEXIST, unix.ENOTEMPTY):
+		f.Kind, f.Symptom = report.StaleName, "wrong-name"
+	default:
+		f.Kind, f.Symptom = report.Refusal, strings.ToLower(errnoName(seen.Errno))
+	}
+	if f.Kind == report.Refusal {
+		f.Call, f.Errno = string(step.Call), seen.Errno
+	}
+}
+
+// describeData words the first wrong bytes, and returns their offset in the file.
+func (c *checker) describeData(f *Finding, step program.Step, want Extent, seen program.Result) (offset int64) {
+	run := seen.Runs[slices.IndexFunc(seen.Runs, func(run program.Run) bool { return run.To > want.From })]
+	end := want.From + 1
+	wrong := func(x int64) bool {
+		return !slices.ContainsFunc(want.Sources, func(s program.Source) bool { return c.data.At(s, x) == c.data.Seen(run, x) })
+	}
+	if run.Bytes == nil {
+		end = min(run.To, want.To)
+	}
+	for end < min(run.To, want.To) && wrong(end) {
+		end++
+	}
+	offset = step.OffsetOf(want.From)
+	var sources []string
+	for _, source := range want.Sources {
+		sources = append(sources, wordSource(source, want.From))
+	}
+	f.Expected = fmt.Sprintf("at offset %s, %s", program.Number(offset), strings.Join(sources, " or "))
+	source, known := c.heldBefore(run, want.From, end, offset)
+	switch f.Symptom = "wrong-data"; {
+	case step.Call == program.GetXattr:
+		f.Kind, f.Symptom, f.Seen = report.StaleAttribute, "wrong-attribute", "another value"
+	case known && source.Step == 0:
+		f.Kind, f.Seen = report.ZerosForData, "zeros"
+	case known && len(c.given) > 0:
+		f.Kind, f.Seen = report.OtherData, wordSource(source, offset)
+	case known:
+		f.Kind, f.Seen = report.OlderData, "older "+wordSource(source, offset)
+	case run.Bytes == nil:
+		f.Kind, f.Seen = report.Junk, "misplaced "+wordSource(run.Source, want.From)
+	default:
+		f.Kind, f.Seen = report.Junk, fmt.Sprintf("junk (first byte %#02x)", c.data.Seen(run, want.From))
+	}
+	f.Seen = fmt.Sprintf("%s, for %s", f.Seen, words.Bytes(end-want.From))
+	return offset
+}
+
+// heldBefore finds wrong bytes among those that a file has had at their offset, or as zeros.
+func (c *checker) heldBefore(run program.Run, from, to, offset int64) (program.Source, bool) {
+	const enough = 16
+	candidates := []program.Source{{}}
+	for _, s := range c.past {
+		for _, inode := range slices.Sorted(maps.Keys(s.files)) {
+			candidates = append(candidates, s.files[inode].content.at(offset).Sources...)
+		}
+	}
+	for _, source := range candidates {
+		same := true
+		for x := from; x < min(to, from+enough); x++ {
+			same = same && c.data.At(source, offset+x-from) == c.data.Seen(run, x)
+		}
+		if same {
+			return source, true
+		}
+	}
+	return program.Source{}, false
+}
+
+// relate says who made the last change that bears on the finding, and what synchronisation came between.
+// Another client's change that no close and open followed goes before the reader's own, which may have been
+// made without knowing of it: an NFS client appends at the size that it has cached.
+func (f *Finding) relate(c call) {
+	d, _, _ := c.descriptor(c.FD)
+	if class := c.Call.Class(); class != program.Reads && class != program.Sizes && class != program.Seeks {
+		return
+	}
+	for _, ch := range slices.Backward(c.files[d.inode].changes) {
+		own, reopened := ch.client == c.client(), ch.closed != 0 && ch.closed < d.opened
+		if f.Offset >= 0 && (f.Offset < ch.from || f.Offset >= ch.to) || f.Clients == judge.SameClient && (own || reopened) {
+			continue
+		}
+		switch {
+		case reopened:
+			f.Crossed = judge.AfterCloseAndOpen
+		case ch.synced != 0 && ch.synced < d.opened:
+			f.Crossed = judge.AfterSyncAndOpen
+		case ch.synced != 0:
+			f.Crossed = judge.AfterSync
+		default:
+			f.Crossed = judge.AfterWrite
+		}
+		if f.Clients = judge.SameClient; !own {
+			f.Clients = judge.OtherClient
+			break
+		}
+	}
+	if c.Race > 0 {
+		f.Crossed = judge.DuringWrite
+	}
+}
+
+// Excused reports whether the step met a limit or was refused as it may be, which says nothing against the filesystem.
+func (f *Finding) Excused() bool { return f.Kind == judge.Environment || f.Kind == judge.Unmet }
+
+// Summary words the finding in one line.
+func (f *Finding) Summary(p program.Program) string {
+	step := p.Steps[f.Step]
+	if f.Excused() {
+		return fmt.Sprintf("%s: %v gives %s", cmp.Or(f.Limit(), "the mount or ulimit -f allows no file so large"), step, errnoName(f.Errno))
+	}
+	return fmt.Sprintf("step %d, %s on rank %d: expected %s; saw %s", f.Step+1, step.Call, step.Rank, f.Expected, f.Seen)
+}
+
+// isCount also holds for a small negative count, which the system call's caller takes for an errno.
+func isCount(errno unix.Errno) bool {
+	const last = 531 // in Linux's include/linux/errno.h
+	return errno > last
+}
+
+func errnoName(errno unix.Errno) string {
+	return cmp.Or(unix.ErrnoName(errno), fmt.Sprint("errno-", int(errno)))
+}
+
+func wordSource(source program.Source, position int64) string {
+	switch {
+	case source.Step == 0:
+		return "zeros"
+	case position+source.Shift == 0:
+		return fmt.Sprintf("data of step %d", source.Step)
+	}
+	return fmt.Sprintf("data of step %d (from its byte %s)", source.Step, program.Number(position+source.Shift))
+}
+
+func wordValue(step program.Step, value int64) string {
+	switch class := step.Call.Class(); {
+	case step.Call == program.Getlk:
+		return []string{"a free range", "a lock in the way"}[value]
+	case step.Call == program.Mode:
+		return fmt.Sprintf("mode %#o", value)
+	case class == program.Reads || class == program.Copies || step.Call == program.GetXattr:
+		return words.Bytes(value)
+	case class == program.Sizes:
+		return "size " + program.Number(value)
+	case step.Call.Looks():
+		return program.Number(value)
+	}
+	return "success"
+}
+
+func wordNames(names string, populated string) string {
+	list := strings.ReplaceAll(strings.Join(strings.Split(names, ""), ", "), "?", "a repeated or unknown name")
+	if populated != "0" {
+		return strings.TrimSuffix(populated+" numbered names, "+list, ", ")
+	}
+	return cmp.Or(list, "no names")
+}
+
+func listsNames(step program.Step) bool {
+	return step.Call == program.List || step.Call == program.Depopulate
+}
+
+func wordResult(step program.Step, seen program.Result) string {
+	switch {
+	case seen.Errno == program.BadCount:
+		return "a count that the call may not return"
+	case isCount(seen.Errno):
+		return fmt.Sprintf("the count -%d, which is no errno", seen.Errno)
+	case seen.Errno != 0:
+		return fmt.Sprintf("%s (%v)", errnoName(seen.Errno), seen.Errno)
+	case listsNames(step):
+		return wordNames(seen.Names, fmt.Sprint(seen.Value))
+	}
+	return wordValue(step, seen.Value)
+}
+
+func (a Allowed) word(step program.Step) []string {
+	const mostRanges = 3
+	var texts []string
+	for _, errno := range a.Errnos {
+		texts = append(texts, errnoName(errno))
+	}
+	for _, r := range a.Values[:min(len(a.Values), mostRanges)] {
+		switch {
+		case listsNames(step):
+			texts = append(texts, wordNames(a.Must, fmt.Sprint(r.Least)))
+		case r.Least == r.Most:
+			texts = append(texts, wordValue(step, r.Least))
+		case step.Call == program.Mtime:
+			return []string{"a new time"}
+		default:
+			texts = append(texts, wordValue(step, r.Least)+" to "+program.Number(r.Most))
+		}
+	}
+	return texts
+}

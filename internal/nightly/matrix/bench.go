@@ -1,0 +1,52 @@
+package matrix
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/pfstest/pfstest/internal/bench/task"
+	"github.com/pfstest/pfstest/internal/config/runconfig"
+	"github.com/pfstest/pfstest/internal/config/yamlfile"
+	"github.com/pfstest/pfstest/internal/run/settings"
+)
+
+func benchFlags() *pflag.FlagSet {
+	flags, _ := settings.New().BenchFlags()
+	return flags
+}
+
+// benchPatterns takes patterns, or true for all. False gives "", which makes a cell of specs.
+func benchPatterns(pair yamlfile.Pair) (string, error) {
+	if on, err := pair.Bool(); err == nil {
+		return map[bool]string{true: task.All}[on], nil
+	}
+	text, err := pair.Text()
+	if err != nil {
+		return "", err
+	}
+	kinds := strings.Fields(strings.ReplaceAll(strings.ToLower(text), ",", " "))
+	if _, err := task.Patterns(kinds, 0); err != nil {
+		return "", yamlfile.Errorf(pair.Value, "%s: %v", runconfig.Bench, err)
+	}
+	return cmp.Or(strings.Join(kinds, ","), task.All), nil
+}
+
+// checkBench refuses a cell that pfstest bench would. It folds the key "pattern" into the key "bench".
+func checkBench(config runconfig.Config) error {
+	if pattern := config["pattern"]; pattern != "" && config[runconfig.Bench] != task.All {
+		return errors.New("bench names the patterns already: leave out pattern")
+	}
+	config[runconfig.Bench] = cmp.Or(config["pattern"], config[runconfig.Bench])
+	delete(config, "pattern")
+	flags, options := settings.New().BenchFlags()
+	for key, value := range config.With(runconfig.Config{"pattern": config[runconfig.Bench]}) {
+		if flags.Lookup(key) != nil && key != hintKey {
+			_ = flags.Set(key, value) // Each value has been checked by itself.
+		}
+	}
+	_, err := options.Config()
+	return err
+}

@@ -1,0 +1,101 @@
+package clients
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pfstest/pfstest/internal/health/task"
+	"github.com/pfstest/pfstest/internal/run/task/scratch"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/report"
+)
+
+// making is a request for a scratch folder. It stays open when the next is tried, so that a late folder can be removed.
+type making struct {
+	name  string
+	maker *Client
+	done  chan struct{}
+	made  task.Made
+	err   error
+}
+
+// These are how many times longer a step of a trial takes than to survey a mount, and than to make a scratch folder. They count the calls.
+const surveysInAStep, foldersInAStep = 40, 6
+
+// makeScratch returns the new folder's name. The last hope of one gets all the time that is left.
+func (s *Set) makeScratch(ctx context.Context, maker *Client, try int, lastHope bool) (string, *Unfitness) {
+	// Making the folder and removing it take most of a step.
+	if deadline, limited := ctx.Deadline(); limited && time.Until(deadline) < time.Duration(maker.step.Load())*3/4 {
+		return "", &Unfitness{Kind: judge.OutOfTime, Text: "the mount is too slow to check within the --timeout", Doubtful: true}
+	}
+	m := &making{name: scratch.NewName(), maker: maker, done: make(chan struct{})}
+	if !lastHope {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, max(s.Patience/2, time.Duration(maker.step.Load())/2), ErrSilent)
+		defer cancel()
+	}
+	path := maker.Path(m.name)
+	subject := fmt.Sprint("scratch ", try)
+	if err := maker.awaitEarlier(ctx, subject); err != nil {
+		return "", UnfitBy(err)
+	}
+	go func() {
+		defer close(m.done)
+		began := time.Now()
+		m.made, m.err = call(context.WithoutCancel(ctx), maker, maker.threadFor(subject), task.Make, scratch.Order{Path: path, Owner: scratch.Self(path)})
+		if m.err == nil && m.made.Problem == "" && ctx.Err() == nil { // a better sign than the survey
+			maker.step.Store(int64(foldersInAStep * time.Since(began)))
+		}
+	}()
+	select {
+	case <-m.done:
+	case <-ctx.Done():
+		s.late = append(s.late, m)
+		return "", UnfitBy(context.Cause(ctx))
+	}
+	switch made := m.made; {
+	case m.err != nil:
+		s.late = append(s.late, m)
+		return "", UnfitBy(m.err)
+	case slices.Contains([]unix.Errno{unix.EACCES, unix.EPERM, unix.ENOTDIR, unix.ENAMETOOLONG}, made.Errno):
+		return "", &Unfitness{Kind: judge.Unmet, Text: string(made.Problem)}
+	case made.Problem != "":
+		return "", &Unfitness{Kind: report.Refusal, Text: string(made.Problem), Doubtful: made.Errno == unix.ENOSPC || made.Errno == unix.EDQUOT, Own: maker.Mount.Explains(made.Errno)}
+	}
+	s.made = append(s.made, m)
+	return m.name, nil
+}
+
+// Tidy removes the scratch folders, and returns those that may be left. It uses a sound client, if there is one.
+func (s *Set) Tidy(ctx context.Context, sound *Client) []string {
+	folders := slices.Concat(s.made, s.late)
+	left := make([]string, len(folders))
+	var all sync.WaitGroup
+	for i, m := range folders {
+		by := m.maker
+		if m.name == s.Scratch || i >= len(s.made) {
+			by = cmp.Or(sound, by)
+		}
+		all.Go(func() {
+			left[i] = by.Path(m.name)
+			if sound == nil { // Until its maker answers, the removal would only block too.
+				select {
+				case <-m.done:
+				case <-ctx.Done():
+					return
+				}
+			}
+			if problem, err := Call(ctx, by, "removal", scratch.Remove, left[i]); err == nil && problem == "" {
+				left[i] = ""
+			}
+		})
+	}
+	all.Wait()
+	return slices.DeleteFunc(left, func(path string) bool { return path == "" })
+}

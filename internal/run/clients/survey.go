@@ -1,0 +1,137 @@
+package clients
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/cluster/jobs"
+	"github.com/pfstest/pfstest/internal/cluster/rank"
+	"github.com/pfstest/pfstest/internal/health/task"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/run/task/scratch"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/report"
+)
+
+// Set is the clients of a site, and a scratch folder that the fit ones share.
+type Set struct {
+	All, Fit []*Client
+	// Scratch is the folder's name.
+	Scratch string
+	// Trusted says that the fit clients are surely on the filesystem that was meant, and so that the others are at fault.
+	Trusted bool
+	// Patience is how long a call may stay unanswered while other clients get on.
+	Patience time.Duration
+
+	settings *settings.Settings
+	// made lists the scratch folders, and late those that were asked for and not made in time.
+	made, late []*making
+}
+
+// Survey starts a rank on each node for each of the folders, and finds the fit clients by the context's deadline. Tidy must follow.
+func Survey(ctx context.Context, agents *jobs.Agents, folders []string, s *settings.Settings, patience time.Duration) *Set {
+	set := &Set{Patience: patience, settings: s}
+	for index, node := range agents.Nodes {
+		for i, folder := range folders {
+			cl := &Client{Node: node.Name, Name: node.Name, Kernel: node.Kernel, Folder: folder, Server: agents.Serve(rank.Server.With(true), index), step: new(atomic.Int64)}
+			if i > 0 {
+				cl.Name += "/peer"
+			}
+			set.All = append(set.All, cl)
+		}
+	}
+	for i, answer := range AskAll(ctx, set.All, patience, set.describe) {
+		if set.All[i].Unfit = answer.Value; answer.Err != nil {
+			set.All[i].Unfit = UnfitBy(answer.Err)
+		}
+	}
+	set.share(ctx)
+	return set
+}
+
+// Caches counts the fit clients, but those that share a cache only once.
+func (s *Set) Caches() int {
+	caches := map[string]bool{}
+	for _, cl := range s.Fit {
+		caches[cl.Mount.Cache] = true
+	}
+	return len(caches)
+}
+
+// describe fills in what a client says of itself, and returns what is wrong with its folder, or nil.
+func (s *Set) describe(ctx context.Context, cl *Client) (*Unfitness, error) {
+	asked := time.Now()
+	greeting, err := call(ctx, cl, "", task.Greet, cl.Folder)
+	if err != nil {
+		return nil, err
+	}
+	// The node read its clock at some time between the question and the answer.
+	if cl.Greeting, cl.ClockAhead = greeting, max(time.Until(greeting.Now), min(greeting.Now.Sub(asked), 0)); greeting.Killed >= mostBlocked {
+		return nil, errPiledUp
+	}
+	asked = time.Now()
+	locations, err := Call(ctx, cl, "", scratch.Locate, []string{cl.Folder})
+	located := time.Since(asked)
+	if err == nil {
+		cl.Mount, err = Call(ctx, cl, "", task.Survey, cl.Folder)
+	}
+	if err != nil {
+		return nil, err
+	}
+	cl.Took(surveysInAStep * min(cl.Mount.Took, located)) // one slow call alone may be chance
+	switch at, types := locations[0], &s.settings.FSTypes; {
+	case at.Unmounted != "" && (len(*types) == 0 || !types.Allow(at.Type)):
+		return &Unfitness{Kind: judge.Unmet, Text: at.Unmounted + " is in /etc/fstab but is not mounted", Own: true}, nil
+	case (at.Type != "" || at.Problem == "") && !types.Allow(at.Type):
+		return &Unfitness{Kind: judge.Unmet, Text: fmt.Sprintf("folder %q is on %s, and --fstype asks for %s", cl.Folder, at.Type, types), Own: at.Type != ""}, nil
+	case cl.Mount.Explains(at.Errno):
+		return &Unfitness{Kind: report.Refusal, Text: string(at.Problem), Own: true}, nil
+	case at.Problem != "":
+		return &Unfitness{Kind: judge.Unmet, Text: string(at.Problem)}, nil
+	}
+	return nil, nil
+}
+
+// controls is how many fit clients take the second look beside the unfit ones.
+const controls = 3
+
+// LookAgain gives the unfit clients a second chance, and may run while the others work. One that now finds
+// the scratch folder has still not been checked, but is not to be named. Nor is a silent one, unless controls answer in the meantime.
+func (s *Set) LookAgain(ctx context.Context) {
+	unfit := slices.DeleteFunc(slices.Clone(s.All), func(cl *Client) bool { return cl.Unfit == nil })
+	if len(s.Fit) == 0 || len(unfit) == 0 {
+		for _, cl := range unfit {
+			if cl.Unfit.Kind == judge.Stalled && cl.Greeting.Key == "" {
+				cl.Unfit = &Unfitness{Kind: judge.OutOfTime, Text: "its process did not start in time", Doubtful: true}
+			}
+		}
+		return
+	}
+	asked := slices.Clone(unfit)
+	for _, cl := range s.LikeliestFirst(s.Fit)[:min(len(s.Fit), controls)] {
+		asked = append(asked, new(*cl)) // a copy, as the original is at work
+	}
+	answers := AskAll(ctx, asked, s.Patience/2, func(ctx context.Context, cl *Client) (string, error) {
+		if unfit, err := s.describe(ctx, cl); err != nil {
+			return "", err
+		} else if unfit != nil {
+			return unfit.Text, nil
+		}
+		return Call(ctx, cl, "", task.Look, task.Search{Path: cl.Path(s.Scratch)})
+	})
+	answered := slices.DeleteFunc(slices.Clone(answers[len(unfit):]), func(a Answer[string]) bool { return a.Err != nil })
+	fair := ctx.Err() == nil && 2*len(answered) >= len(asked)-len(unfit)
+	for i, cl := range unfit {
+		switch first := *cl.Unfit; {
+		case answers[i] == Answer[string]{}:
+			cl.Unfit = &Unfitness{Kind: first.Kind, Text: "not checked: at first " + first.Text + ", but a second look found nothing wrong", Doubtful: true}
+		case first.Kind == judge.Stalled && !fair:
+			cl.Unfit = &Unfitness{Kind: first.Kind, Text: first.Text + ", but the others are too slow to compare with in this --timeout", Doubtful: true}
+		case first.Kind == judge.Stalled && cl.Greeting.Key == "":
+			cl.Unfit = &Unfitness{Kind: first.Kind, Text: "it called in, and then stopped answering"}
+		}
+	}
+}

@@ -1,0 +1,48 @@
+package run
+
+import (
+	"context"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/cluster/jobs"
+	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/report"
+)
+
+// Rounds is a job whose ranks pause between pieces of work, and so need to start only once.
+type Rounds struct {
+	site *Site
+	job  *jobs.Job
+}
+
+// StartRounds starts such a job. The first Await returns once all its ranks have paused.
+func (s *Site) StartRounds(task wire.Task, nodeOf []int) *Rounds {
+	return &Rounds{s, s.Agents.Start(task, nodeOf, true)}
+}
+
+// Resume gives some of the ranks their next input.
+func (r *Rounds) Resume(inputs map[int]wire.Input) { r.job.Resume(inputs) }
+
+// Await watches the ranks until all have paused or one has stopped the job, and returns their
+// outcomes. Otherwise it ends the job, and the error is a *TaskError.
+func (r *Rounds) Await(ctx context.Context, what string, stall, limit time.Duration) (map[int]wire.Outcome, error) {
+	l := r.site.limits(what, limit)
+	l.Stall = stall
+	failure := &TaskError{Spec: report.Spec{ID: "RUN", Text: what, Verdict: report.Error}}
+	if r.site.supervise(ctx, r.job, l, &failure.Spec) {
+		return r.job.Outcomes(), nil
+	}
+	r.site.end(r.job, &failure.Spec)
+	return nil, failure
+}
+
+// Overdue reports whether the ranks stall, or are still at work after a limit. It seeks no cause.
+func (r *Rounds) Overdue(ctx context.Context, what string, stall, limit time.Duration) bool {
+	l := r.site.limits(what, limit).Limits
+	l.Stall = stall
+	ending := r.job.Watch(ctx, l)
+	return ending == jobs.OutOfTime || ending == jobs.Stalled
+}
+
+// End kills the ranks, and adds what they printed to a result.
+func (r *Rounds) End(result *report.Spec) { r.site.end(r.job, result) }

@@ -1,0 +1,96 @@
+package settings
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/pflag"
+
+	"github.com/pfstest/pfstest/internal/config/paths"
+	"github.com/pfstest/pfstest/internal/config/provenance"
+	"github.com/pfstest/pfstest/internal/words"
+)
+
+// Abs resolves a path that the user gave, without touching any filesystem.
+func (s *Settings) Abs(path string) string {
+	if path == "" {
+		return path
+	}
+	return paths.Abs(s.Base, path)
+}
+
+// Invocation is how the user started the run.
+type Invocation struct {
+	Words []string // "pfstest run", or "go test -v ./suites"
+	// ByEnvironment says that the words take no flags of ours.
+	ByEnvironment bool
+	// Work says what a command without specs is doing, or is "".
+	Work string
+}
+
+// notRepeated are flags that choose specs or handle results, and shape no spec's run.
+var notRepeated = []string{"no-reproducers", "focus", "skip", "label-filter", "out", "seed", "hint", "baseline", "junit-dialect"}
+
+// Repeat is the shell command that runs one spec again as this run did.
+func (s *Settings) Repeat(how Invocation, id string, big bool) string {
+	flags := s.shaping(notRepeated)
+	if big {
+		flags = append(flags, [2]string{"label-filter", "big"})
+	}
+	return s.command(how, append(flags, [2]string{"focus", "^" + id + "$"}, [2]string{"seed", fmt.Sprint(s.Seed)}))
+}
+
+// Again is the shell command that runs a command without specs as it ran this time.
+func (s *Settings) Again(command string, accepted *pflag.FlagSet) string {
+	flags := among(accepted, s.shaping([]string{"out", "seed", "junit-dialect"}))
+	return s.command(Invocation{Words: []string{os.Args[0], command}}, append(flags, [2]string{"seed", fmt.Sprint(s.Seed)}))
+}
+
+// Replay is the shell command that runs a saved program as this exploration would.
+func (s *Settings) Replay(path string) string {
+	how := Invocation{Words: []string{os.Args[0], "explore"}}
+	return s.command(how, among(s.ExploreFlags(), s.shaping(slices.Concat(notRepeated, SoakFlags)))) + " --replay " + words.Quote(path)
+}
+
+// among leaves out the flags that only the environment has set, and that a command would refuse.
+func among(accepted *pflag.FlagSet, flags [][2]string) [][2]string {
+	return slices.DeleteFunc(flags, func(flag [2]string) bool { return accepted.Lookup(flag[0]) == nil })
+}
+
+// shaping lists the flags that were given, with their values, but for some.
+func (s *Settings) shaping(but []string) (flags [][2]string) {
+	s.Flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && !slices.Contains(but, flag.Name) {
+			flags = append(flags, [2]string{flag.Name, flag.Value.String()})
+		}
+	})
+	if len(s.Hints) > 0 {
+		flags = append(flags, [2]string{"hint", s.Hints.String()})
+	}
+	return flags
+}
+
+func (s *Settings) command(how Invocation, flags [][2]string) string {
+	var before, after []string
+	if s.Dir != "" && how.ByEnvironment {
+		before = []string{DirVariable + "=" + words.Quote(s.Abs(s.Dir))}
+	} else if s.Dir != "" {
+		after = []string{words.Quote(s.Abs(s.Dir))}
+	}
+	for _, flag := range flags {
+		name, value := flag[0], words.Quote(flag[1])
+		switch {
+		case flag[1] == "":
+		case how.ByEnvironment:
+			before = append(before, Variable(name)+"="+value)
+		case s.Flags.Lookup(name).NoOptDefVal != "":
+			after = append(after, "--"+name+"="+value)
+		default:
+			after = append(after, "--"+name, value)
+		}
+	}
+	return strings.Join(slices.Concat(provenance.Assignments(), before, []string{shellquote.Join(how.Words...)}, after), " ")
+}

@@ -1,0 +1,139 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/cluster/jobs"
+	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/internal/hang/diagnose"
+	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+const (
+	// briefStall bounds the wait for a mount that has already hung once, and for the output folder.
+	briefStall = 10 * time.Second
+	// settleTime lets a mismatch reach the other ranks, so that the minority shows.
+	settleTime = 300 * time.Millisecond
+	// ranksWithOutput bounds the reports when every rank prints.
+	ranksWithOutput = 16
+)
+
+type limits struct {
+	jobs.Limits
+	failover time.Duration
+	dir      string // where the job's files are, or "" if its hang is not to be reported
+}
+
+func (s *Site) scaled(d time.Duration) time.Duration { return time.Duration(float64(d) * s.TimeScale) }
+
+func (s *Site) limits(what string, hard time.Duration) limits {
+	tick := func(elapsed, still time.Duration) { s.View.Status(what, elapsed, still) }
+	return limits{Limits: jobs.Limits{Stall: s.Stall, Hard: hard, Tick: tick}, failover: s.FailoverWait}
+}
+
+func (s *Site) briefLimits(what string) limits {
+	l := s.limits(what, s.scaled(s.Timeout))
+	l.Stall, l.failover = min(s.Stall, briefStall), 0
+	return l
+}
+
+// supervise watches a job. It reports true if the ranks finished, or one ended
+// the job on purpose; otherwise it has put the verdict in result.
+func (s *Site) supervise(ctx context.Context, job *jobs.Job, l limits, result *report.Spec) bool {
+	start := time.Now()
+	defer func() { result.Seconds += time.Since(start).Seconds() }()
+	ending, scene := s.watch(ctx, job, l, result)
+	if died := ending == jobs.RankStopped && job.Stopper().Outcome.Ending == wire.Died; (died || ending == jobs.Unreachable) && output.SignalFollows(ctx) {
+		ending = jobs.Cancelled
+	}
+	switch ending {
+	case jobs.AllFinished:
+		return true
+	case jobs.RankStopped:
+		return s.judgeStopper(job, result)
+	case jobs.OutOfTime:
+		finding := diagnose.Moving(job.Inspect())
+		result.Verdict, result.Diagnosis = judge.Verdict(judge.OutOfTime), &finding.Diagnosis
+		result.Summary = strings.TrimSuffix(fmt.Sprintf("still making progress at the limit of %v; %s", l.Hard, finding.Summary), "; ")
+	case jobs.Cancelled:
+		result.Verdict, result.Summary = report.NotRun, context.Cause(ctx).Error()
+		if finding := diagnose.Moving(job.Inspect()); finding.Summary != "" {
+			result.Add("was at", "%s", finding.Summary)
+		}
+	default:
+		if ending == jobs.Unreachable {
+			s.dead, scene = nodeLost, job.Inspect()
+			if limit := s.Agents.LimitAtDeath(); limit != 0 {
+				result.Summary = "the agent has died"
+				s.blameProcessLimit(limit, result)
+				return false
+			}
+		}
+		finding := callHang(scene, result)
+		if l.dir != "" {
+			result.Seconds += time.Since(start).Seconds()
+			start = time.Now()
+			s.View.Announce(result)
+			s.askServers(ctx, job, finding, l.dir, result)
+		}
+	}
+	return false
+}
+
+func callHang(scene diagnose.Scene, result *report.Spec) diagnose.Finding {
+	finding := diagnose.Hang(scene)
+	result.Verdict, result.Summary, result.Diagnosis = judge.Verdict(judge.Stalled), finding.Summary, &finding.Diagnosis
+	result.Facts = append(finding.Facts, result.Facts...)
+	return finding
+}
+
+func (s *Site) judgeStopper(job *jobs.Job, result *report.Spec) (onPurpose bool) {
+	stopper := job.Stopper()
+	who := fmt.Sprintf("rank %d on %s", stopper.Rank, job.NodeName(stopper.Rank))
+	if limit := stopper.Outcome.Limit; limit != 0 {
+		result.Summary = who + " " + stopper.Outcome.Text
+		s.blameProcessLimit(limit, result)
+		return false
+	}
+	switch text := stopper.Outcome.Text; stopper.Outcome.Ending {
+	case wire.Mismatched:
+		time.Sleep(settleTime)
+		if finding := callHang(job.Inspect(), result); finding.Cause != report.CauseMismatch {
+			result.Summary, result.Diagnosis.Cause = text, report.CauseMismatch
+		}
+	case wire.Died:
+		s.involved.nodes[result.ID] = []string{job.NodeName(stopper.Rank)}
+		result.Verdict, result.Summary = judge.Verdict(judge.Died), who+" "+text
+		if last := diagnose.Whereabouts(job.Inspect(), stopper.Rank); last != "" {
+			result.Add("was at", "%s", last)
+		}
+	case wire.Panicked:
+		summary, stack, _ := strings.Cut(text, "\n")
+		result.Verdict, result.Summary = judge.Verdict(judge.Harness), who+": "+summary
+		if stack != "" {
+			result.Output = append(result.Output, report.Output{Rank: stopper.Rank, Text: stack})
+		}
+	default:
+		return true
+	}
+	return false
+}
+
+// end kills what is left of a job, and notes what that leaves behind.
+func (s *Site) end(job *jobs.Job, result *report.Spec) {
+	remains := job.End()
+	for _, left := range remains.Abandoned {
+		result.Add("left", "pid %s on %s outlived SIGKILL", words.Cut(words.Ranges(left.PIDs), 60), left.Node)
+	}
+	result.Output = append(result.Output, remains.Output...)
+	if more := len(result.Output) - ranksWithOutput; more > 0 {
+		result.Output = result.Output[:ranksWithOutput]
+		result.Add("output", "left out for %s", words.Count(more, "more rank"))
+	}
+}

@@ -1,0 +1,191 @@
+// Package scratch is the tasks that make, check and remove a run's own folder
+// on the mount. They run in ranks, as any of their calls may block for ever.
+package scratch
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pfstest/pfstest/fsprobe"
+	"github.com/pfstest/pfstest/internal/cluster/rank"
+	"github.com/pfstest/pfstest/internal/cluster/role"
+	"github.com/pfstest/pfstest/internal/fs/sysio"
+)
+
+const (
+	prefix    = "pfstest-"
+	ownerFile = ".pfstest-owner"
+	// namePattern matches what NewName returns.
+	namePattern = "^" + prefix + "[a-z2-7]{12}$"
+)
+
+// NewName returns a name for a scratch folder that no other run has.
+func NewName() string { return prefix + strings.ToLower(rand.Text()[:12]) }
+
+// Problem is a sentence on what went wrong, or "".
+type Problem string
+
+func problem(err error) Problem {
+	if err == nil {
+		return ""
+	}
+	return Problem(strings.ReplaceAll(err.Error(), "\n", "; "))
+}
+
+// Order is the input of Make.
+type Order struct {
+	Path  string
+	Owner Owner
+}
+
+// Make makes the scratch folder.
+var Make = rank.Define("make-scratch", func(_ *rank.Env, order Order) Problem {
+	problem, _ := order.Make()
+	return problem
+})
+
+// Make is the task of that name, for one that needs the errno too.
+func (order Order) Make() (_ Problem, errno unix.Errno) {
+	err := makeOwned(order)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESTALE) { // A clean may have removed it while it was empty.
+		err = makeOwned(order)
+	}
+	errors.As(err, &errno)
+	return unusable(filepath.Dir(order.Path), err), errno
+}
+
+func makeOwned(order Order) error {
+	err := sysio.Mkdir(order.Path, 0o700)
+	if err == nil {
+		if err = writeOwner(order); err != nil {
+			_ = sysio.RemoveAll(order.Path)
+		}
+	}
+	return err
+}
+
+func unusable(dir string, err error) Problem {
+	var errno unix.Errno
+	errors.As(err, &errno)
+	switch errno {
+	case unix.ENOENT:
+		return Problem(fmt.Sprintf("folder %q does not exist", dir))
+	case unix.ENOTDIR:
+		return Problem(fmt.Sprintf("%q is a file, not a folder", dir))
+	case unix.EROFS:
+		return Problem(fmt.Sprintf("folder %q is on a read-only mount", dir))
+	case unix.ENOSPC, unix.EDQUOT:
+		return Problem(fmt.Sprintf("folder %q is full: %v", dir, errno))
+	case 0:
+		return problem(err)
+	}
+	return Problem(fmt.Sprintf("cannot write in folder %q: %v", dir, errno))
+}
+
+func writeOwner(order Order) error {
+	text, err := json.Marshal(order.Owner)
+	if err != nil {
+		return err
+	}
+	file, err := sysio.Open(filepath.Join(order.Path, ownerFile), unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(text, 0)
+	return errors.Join(err, file.Close())
+}
+
+// Probed is the output of Probe.
+type Probed struct {
+	Result  *fsprobe.Result
+	Problem Problem
+}
+
+// Probe probes the mount, in the scratch folder.
+var Probe = rank.Define("probe", func(_ *rank.Env, path string) Probed {
+	result, err := fsprobe.Probe(path)
+	return Probed{result, problem(err)}
+})
+
+// Remove removes a spec's folder, or the whole scratch folder.
+var Remove = rank.Define("tidy", func(_ *rank.Env, path string) Problem { return problem(remove(path)) })
+
+// remove takes the owner file last, so that what a failure leaves can still be cleaned.
+func remove(path string) error {
+	names, err := sysio.RmdirOrList(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, name := range names {
+		if name != ownerFile && err == nil {
+			err = sysio.RemoveAll(filepath.Join(path, name))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := sysio.RemoveAll(path); err != nil || !slices.Contains(names, ownerFile) {
+		return err
+	}
+	// Without this sync, the scratch folder would be back after the power cut that follows "durability write".
+	if parent, err := sysio.Open(filepath.Dir(path), unix.O_RDONLY|unix.O_DIRECTORY, 0); err == nil {
+		_, _ = parent.Sync(), parent.Close()
+	}
+	return nil
+}
+
+// CheckMount checks that the mount answers on a node, through each of the paths. It
+// touches no file's data, so one dead data server does not make a dead mount.
+var CheckMount = rank.Define("check-mount", func(_ *rank.Env, paths []string) Problem {
+	for _, path := range paths {
+		probe := filepath.Join(path, "probe-"+NewName())
+		if err := sysio.Mkdir(probe, 0o700); err != nil {
+			return problem(err)
+		}
+		if err := sysio.Rmdir(probe); err != nil {
+			return problem(err)
+		}
+	}
+	return ""
+})
+
+// Staged is a file in the scratch folder, for other nodes to read or run.
+type Staged struct {
+	Path    string
+	Content []byte
+	// Executable makes it a copy of this executable.
+	Executable bool
+}
+
+// Stage writes such a file.
+var Stage = rank.Define("stage", func(_ *rank.Env, staged Staged) Problem {
+	path := staged.Path
+	if staged.Executable {
+		var err error
+		if staged.Content, err = os.ReadFile(role.Image); err != nil {
+			return problem(err)
+		}
+	}
+	file, err := sysio.Open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o700)
+	if err != nil {
+		return problem(err)
+	}
+	_, err = file.WriteAt(staged.Content, 0)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil || !staged.Executable {
+		return problem(err)
+	}
+	// This fails on a mount with noexec.
+	return problem(sysio.Do("execute", path, func() error { return unix.Access(path, unix.X_OK) }))
+})
+
+// Unstage gives the copy's space back. If that fails, it goes with the scratch folder.
+var Unstage = rank.Define("unstage", func(_ *rank.Env, path string) Problem { return problem(sysio.RemoveAll(path)) })

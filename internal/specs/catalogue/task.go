@@ -1,0 +1,71 @@
+package catalogue
+
+import (
+	"github.com/pfstest/pfstest/fsprobe"
+	"github.com/pfstest/pfstest/internal/cluster/rank"
+	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/internal/engine"
+	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/hang/jitter"
+	"github.com/pfstest/pfstest/internal/history/journal"
+	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/report"
+)
+
+// Phase is one body of a spec, as a rank runs it.
+type Phase func(*rank.Env, Input) Findings
+
+// Input is what the ranks of a spec are told.
+type Input struct {
+	ID    string
+	Phase int
+	// Dirs is the spec's own folder, through each mount. Rank r uses Dirs[r%len(Dirs)].
+	Dirs []string
+	// ClientOf numbers the filesystem client that each rank uses.
+	ClientOf wire.Table
+	Seed     int64
+	Hints    map[string]string
+	Mount    *fsprobe.Result
+	// Stripe is the unit that boundary cases should aim at.
+	Stripe int64
+	Claims judge.Claims
+	// Settings is the run's flags, by name.
+	Settings map[string]string
+	Engine   engine.Engine
+}
+
+// Findings is what one rank has to say of a spec.
+type Findings struct {
+	// Found ends with what made the rank stop the spec, if it did.
+	Found []Finding
+	Notes []string
+	Hints []report.Hint
+	// Collective says that the rank opened a file through the engine.
+	Collective bool
+}
+
+// Finding is a finding for the judge, with the words and evidence for a report.
+type Finding struct {
+	judge.Finding
+	Summary string
+	Facts   []report.Fact
+	Wrong   *report.WrongData
+	// Query, for a finding about a file's data or size, asks the journals for the rest of the evidence.
+	Query *journal.Query
+	// Programs may show the finding by themselves. Their ranks are the spec's.
+	Programs []program.Program
+	// The coordinator adds the nodes that had a part, and the range of a file, if it can tell.
+	Nodes          []string
+	File           string
+	Offset, Length int64
+}
+
+// Task runs a phase of a spec.
+var Task = rank.Define("spec", func(env *rank.Env, b Input) Findings {
+	inRank = true
+	Preview()
+	flight.Tick()
+	jitter.Enable(b.Settings["jitter"], b.Seed, env.World.Rank())
+	return registry[b.ID].Phases[b.Phase](env, b)
+})

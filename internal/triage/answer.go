@@ -1,0 +1,163 @@
+package triage
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/pfstest/pfstest/internal/nightly/soak"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+// circumstances are what, besides the runs, an answer has to allow for.
+type circumstances struct {
+	oneFilesystem bool // holds both folders
+	folderUnused  bool // by every run
+}
+
+// answer is the blame for a user's command.
+type answer struct {
+	blame           Blame
+	suspect, reason string
+	// restsOn is the trials whose being clean is the evidence.
+	restsOn []*trial
+	// doubt is why it is no more than likely, however many runs there were.
+	doubt     string
+	certainty string
+}
+
+func undecided(format string, args ...any) answer {
+	return answer{blame: Undecided, reason: fmt.Sprintf(format, args...)}
+}
+
+func (a answer) text() string {
+	text := a.blame.text()
+	if a.blame == Together {
+		text = "the MPI library and the filesystem together"
+	}
+	if a.suspect != "" {
+		text += ": " + a.suspect
+	}
+	return text
+}
+
+func (e *experiment) answer(c circumstances) answer {
+	if e.given.wrong == 0 {
+		_, high := soak.Interval(0, e.given.runs)
+		return answer{
+			blame: Nobody, reason: "it did not go wrong in " + words.Count(e.given.runs, "run"),
+			certainty: fmt.Sprintf("a fault that comes in less than %.2g%% of runs may have been missed; raise --repeat", 100*high),
+		}
+	}
+	a, chance := e.weigh(c), 0.0
+	for _, t := range a.restsOn {
+		chance = max(chance, e.chance(t))
+	}
+	odds := fmt.Sprintf("the chance of such clean runs by luck is 1 in %.0f", math.Floor(1/chance))
+	switch {
+	case a.blame == Undecided:
+	case chance > likelyChance:
+		a = undecided("the runs point at %s, but the fault is too rare to tell that from luck: raise --repeat", a.text())
+	case len(a.restsOn) == 0:
+		a.certainty = fmt.Sprintf("%s: %s", report.Likely, a.doubt)
+	case a.doubt != "":
+		a.certainty = fmt.Sprintf("%s: %s, but %s", report.Likely, odds, a.doubt)
+	case chance > sureChance:
+		a.certainty = fmt.Sprintf("%s: %s; raise --repeat to be sure", report.Likely, odds)
+	default:
+		a.certainty = fmt.Sprintf("%s: %s", report.Sure, odds)
+	}
+	return a
+}
+
+func (e *experiment) weigh(c circumstances) answer {
+	control, inFilesystem := e.control(), slices.Contains(e.given.symptoms, filesystemHang)
+	var cure *trial
+	if cures := e.cures(); len(cures) > 0 {
+		cure = cures[0]
+	}
+	switch {
+	case e.vanished:
+		return undecided("the fault stopped coming with nothing changed, so the clean runs prove nothing")
+	case !slices.ContainsFunc(e.given.symptoms, func(s symptom) bool { return s != noResult }):
+		return undecided("the runs gave no result")
+	case c.folderUnused && (inFilesystem || control.clean() || cure == nil && slices.Contains(e.given.symptoms, failure)):
+		return undecided("the command made no file in the folder that it was given, so no filesystem was compared: pass it {dir}")
+	case control.clean() && c.oneFilesystem:
+		return undecided("it is right in the control folder, though that is on the same filesystem: compare the two folders' layouts and quotas")
+	case control.clean():
+		return e.onlyOnDir(cure, inFilesystem)
+	case e.persists(control) && control.symptoms[0] == filesystemHang:
+		return undecided("it hangs in a filesystem call on the control folder too: name another with --control, and check which file the call is on")
+	case e.persists(control):
+		return e.onBoth(cure, c)
+	}
+	missing := "there is no control folder"
+	if control != nil {
+		missing = "it goes wrong in another way on the control folder"
+	}
+	switch {
+	case inFilesystem:
+		return answer{blame: Filesystem, reason: "it hangs in a call that the filesystem does not answer", doubt: missing}
+	case cure != nil:
+		a := curedBy(cure)
+		a.doubt = missing + ", so the filesystem may have a part in it"
+		return a
+	}
+	return undecided("no setting avoids it, and %s", missing)
+}
+
+func curedBy(cure *trial) answer {
+	a := answer{blame: Library, suspect: cure.suspect, reason: "it is right with " + cure.name, restsOn: []*trial{cure}}
+	if cure.part == fileLocking {
+		a.blame = HDF5
+	}
+	return a
+}
+
+// onlyOnDir is for a command that is right on the control folder.
+func (e *experiment) onlyOnDir(cure *trial, inFilesystem bool) answer {
+	control := e.control()
+	pinned := e.find(component, func(t *trial) bool { return t.place == OnControl })
+	switch {
+	case inFilesystem:
+		return answer{blame: Filesystem, reason: "it hangs in a call that the filesystem does not answer, and is right on the control folder", restsOn: []*trial{control}}
+	case cure == nil:
+		return answer{
+			blame: Filesystem, reason: "it goes wrong here with every setting, and is right on the control folder", restsOn: []*trial{control},
+			doubt: "a race in the program may also show on one filesystem only",
+		}
+	case cure.part == fileLocking:
+		return answer{blame: Filesystem, suspect: "its file locks", reason: "it is right on the control folder, and here without HDF5's locks", restsOn: []*trial{control, cure}}
+	}
+	a := curedBy(cure)
+	if e.persists(pinned) {
+		a.reason += ", and goes wrong with " + pinned.name + " on both folders; left to choose, the library takes " + pinned.name + " only here"
+		return a
+	}
+	a.blame, a.reason, a.restsOn = Together, a.reason+", and as given on the control folder", append(a.restsOn, control)
+	return a
+}
+
+// onBoth is for a command that goes wrong on the control folder too.
+func (e *experiment) onBoth(cure *trial, c circumstances) answer {
+	const shared = "both folders are on one filesystem, which may have a part in it: name another with --control"
+	if cure != nil {
+		a := curedBy(cure)
+		if a.reason += ", and as given goes wrong on the control folder too"; c.oneFilesystem {
+			a.doubt = shared
+		}
+		return a
+	}
+	a := answer{
+		blame: Program, reason: "it goes wrong on the control folder too, and with every setting: neither the filesystem nor a part of MPI-IO makes a difference",
+		doubt: "a fault of HDF5, or of a part of the MPI library that no setting replaces, would look alike",
+	}
+	if c.oneFilesystem && slices.Contains(e.given.symptoms, failure) {
+		return undecided("no setting avoids it, and %s", shared)
+	} else if c.oneFilesystem {
+		a.doubt += "; also, " + shared
+	}
+	return a
+}

@@ -1,0 +1,154 @@
+package triage
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pfstest/pfstest/internal/engine/hints"
+	"github.com/pfstest/pfstest/internal/hang/native"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+// part is what a change bears on.
+type part int
+
+const (
+	asGiven part = iota
+	folder
+	component
+	romioDriver
+	algorithm // collective buffering or data sieving
+	fileLocking
+)
+
+// change is one thing that is different in the runs of a user's command.
+type change struct {
+	name string
+	part part
+	// suspect is what is at fault if the change avoids the fault.
+	suspect string
+	env     map[string]string
+	hints   map[string]string // for ROMIO's file of hints
+}
+
+const (
+	ioVariable    = "OMPI_MCA_io"
+	hintsVariable = "ROMIO_HINTS"
+)
+
+// changesFor lists the changes that mean something to a library, those that cost a program least first.
+// A library that was not seen gets them all.
+func changesFor(library *report.Library) (changes []change) {
+	openMPI := library == nil || library.Family == report.OpenMPI
+	if openMPI {
+		changes = []change{
+			{name: "OMPIO", part: component, suspect: "its ROMIO component", env: map[string]string{ioVariable: "ompio"}},
+			// ROMIO's name changes with the release.
+			{name: "ROMIO", part: component, suspect: "its OMPIO component", env: map[string]string{ioVariable: "^ompio"}},
+		}
+	}
+	without := func(what, hint string, forOMPIO map[string]string) change {
+		c := change{name: "no " + what, part: algorithm, suspect: "its " + what, hints: map[string]string{hint + "_read": "disable", hint + "_write": "disable"}}
+		if openMPI {
+			c.env = forOMPIO
+		} else if strings.HasPrefix(library.Version, "Cray") {
+			c.env = map[string]string{"MPICH_MPIIO_HINTS": "*:" + hint + "_read=disable:" + hint + "_write=disable"}
+		}
+		return c
+	}
+	generic := map[string]string{"ROMIO_FSTYPE_FORCE": "ufs:"}
+	if library == nil || strings.HasPrefix(library.Version, "Intel") { // It ignores ROMIO's own variable.
+		generic["I_MPI_EXTRA_FILESYSTEM_FORCE"] = "ufs"
+	}
+	changes = append(changes,
+		change{name: "ROMIO's generic driver", part: romioDriver, suspect: "ROMIO's driver for this filesystem", env: generic},
+		without("data sieving", "romio_ds", map[string]string{"OMPI_MCA_fbtl_posix_read_datasieving": "0", "OMPI_MCA_fbtl_posix_write_datasieving": "0"}),
+		without("collective buffering", "romio_cb", map[string]string{"OMPI_MCA_fcoll": "individual"}),
+	)
+	if library == nil || library.HDF5 != "" {
+		changes = append(changes, change{name: "no HDF5 file locks", part: fileLocking, suspect: "HDF5's locking of files", env: map[string]string{"HDF5_USE_FILE_LOCKING": "FALSE"}})
+	}
+	return changes
+}
+
+// overruled takes out of a command line whatever would win over the change's variables, and lists it.
+func (c change) overruled(command []string) (rest, removed []string) {
+	for i := 0; i < len(command); i++ {
+		word, following := command[i], command[min(i+1, len(command)-1)]
+		assigned := func(word string) bool {
+			name, _, found := strings.Cut(word, "=")
+			return found && c.env[name] != ""
+		}
+		length := 0
+		switch option := strings.TrimLeft(word, "-"); {
+		case option != word && (strings.HasSuffix(option, "mca") && c.env["OMPI_MCA_"+following] != "" || strings.HasSuffix(option, "env") && c.env[following] != ""):
+			length = 3
+		case (word == "-x" || word == "-genv" || word == "-env") && assigned(following):
+			length = 2
+		case assigned(word):
+			length = 1
+		}
+		if length == 0 || i+length > len(command) {
+			rest = append(rest, word)
+			continue
+		}
+		removed, i = append(removed, command[i:i+length]...), i+length-1
+	}
+	return rest, removed
+}
+
+// unforwarded lists the change's variables that Open MPI's launcher does not pass on to other nodes by itself.
+func (c change) unforwarded() (names []string) {
+	names = slices.DeleteFunc(slices.Sorted(maps.Keys(c.env)), func(name string) bool { return strings.HasPrefix(name, "OMPI_") })
+	if c.hints != nil {
+		names = append(names, hintsVariable)
+	}
+	return names
+}
+
+// applyTo returns the command line for the change. forward says that Open MPI's launcher has to be told of variables.
+func (c change) applyTo(command []string, forward bool) []string {
+	command, _ = c.overruled(command)
+	launcher := slices.IndexFunc(command, func(word string) bool {
+		return native.IsLauncher(filepath.Base(word)) && strings.HasPrefix(filepath.Base(word), "mpi")
+	})
+	for _, name := range c.unforwarded() {
+		if forward && launcher >= 0 {
+			command = slices.Insert(command, launcher+1, "-x", name)
+		}
+	}
+	return command
+}
+
+// script is the change as lines for a job script. The user's own hints are kept.
+func (c change) script(command []string, ownHints map[string]string, forward bool) string {
+	lines := []string{"# " + c.name}
+	if _, removed := c.overruled(command); removed != nil {
+		lines[0] += "; take " + strings.Join(removed, " ") + " off the command line"
+	}
+	if names := c.unforwarded(); forward && len(names) > 0 {
+		lines[0] += "; on several nodes, give mpiexec -x " + strings.Join(names, " -x ")
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.env)) {
+		lines = append(lines, "export "+name+"="+quoteCaret(c.env[name]))
+	}
+	if c.hints != nil {
+		write := `printf '%s\n'`
+		for line := range strings.Lines(hints.Format(hints.Merge(ownHints, c.hints))) {
+			write += " " + words.Quote(strings.TrimSpace(line))
+		}
+		lines = append(lines, "export "+hintsVariable+`="$PWD/pfstest.hints"`, write+` >"$`+hintsVariable+`"`)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// quoteCaret also quotes the character that zsh can take for a pattern.
+func quoteCaret(value string) string {
+	if quoted := words.Quote(value); quoted != value || !strings.Contains(value, "^") {
+		return quoted
+	}
+	return "'" + value + "'"
+}

@@ -1,0 +1,30 @@
+// Package task is the tasks that give each run of a user's command a folder of its own.
+// They run in ranks, as any of their calls may block for ever.
+package task
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/pfstest/pfstest/internal/cluster/rank"
+	"github.com/pfstest/pfstest/internal/fs/sysio"
+)
+
+// untouched is the time that a new folder is given, so that even a file made and removed at once shows.
+var untouched = unix.Timeval{Sec: 1_000_000_000}
+
+// Make makes a folder inside the scratch folder. It returns what went wrong, or "".
+var Make = rank.Define("make-workdir", func(_ *rank.Env, path string) string {
+	if err := sysio.Mkdir(path, 0o700); err != nil {
+		return err.Error()
+	}
+	_ = sysio.Do("utimes", path, func() error { return unix.Utimes(path, []unix.Timeval{untouched, untouched}) })
+	return ""
+})
+
+// Remove removes the folder, and reports whether anything may have been made in it.
+var Remove = rank.Define("remove-workdir", func(_ *rank.Env, path string) (used bool) {
+	names, _ := sysio.ReadDir(path)
+	status, _ := sysio.Stat(path)
+	_ = sysio.RemoveAll(path) // What is left goes with the scratch folder.
+	return len(names) > 0 || status.Mtim.Sec != untouched.Sec
+})

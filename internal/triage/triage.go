@@ -1,0 +1,206 @@
+package triage
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/config/runconfig"
+	"github.com/pfstest/pfstest/internal/engine/mpiio"
+	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/run/childrun"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/report"
+)
+
+// repeats is how often a spec is run again before a blame rests on its passing
+// elsewhere: a race in a library can miss the control folder by chance.
+const repeats = 2
+
+// nodeFlags spread a run over nodes, which a local control folder cannot serve.
+var nodeFlags = []string{"hosts", "hostfile", "launcher", "launcher-args", "launch-timeout", "ranks-per-node", "interface", "ports"}
+
+// Flags are those of run that triage takes too.
+var Flags = append([]string{
+	"ranks", "focus", "skip", "label-filter", "hint", "stall", "timeout", "failover-wait", "time-scale", "strict", "expect", "seed",
+	"peer-dir", "fstype", "max-bytes", "mpiexec", "mpi-io", "out", "junit-dialect",
+}, nodeFlags...)
+
+// Triage is one use of the command.
+type Triage struct {
+	Settings *settings.Settings
+	// Compilers are the values of --mpicc, and HDF5Compilers those of --h5cc.
+	Compilers, HDF5Compilers []string
+	Control                  string
+
+	table Table
+	out   *output.Reports
+	cells []*report.Run
+	ranks string // as the first run had them
+}
+
+// Run returns the exit code of the worst run.
+func (t *Triage) Run(ctx context.Context) (code int, err error) {
+	s := t.Settings
+	t.table = Table{Format: Format, Dir: s.Abs(s.Dir), Control: s.Abs(cmp.Or(t.Control, os.TempDir()))}
+	if t.out, err = output.Open(s.Destination(), t.merged(false)); err != nil {
+		return report.ExitNothingChecked, err
+	}
+	defer t.out.Close()
+	t.out.Update(t.merged(false), t.tableFile())
+	if err = t.findEngines(ctx); err == nil {
+		err = t.runAll(ctx)
+	}
+	if err = cmp.Or(context.Cause(ctx), err); err != nil {
+		return t.out.Finish(ctx, t.merged(false), report.ExitNothingChecked, t.tableFile()), err
+	}
+	t.table.Notes = append(t.table.Notes, t.caveats()...)
+	whole := t.merged(true)
+	addBlame(whole, t.table.blame())
+	code = t.out.Finish(ctx, whole, whole.ExitCode, t.tableFile())
+	t.out.View.Line("\n%sReports in %s", t.table.Text(), t.out.Path)
+	t.out.View.WarnOfCells(whole)
+	return code, nil
+}
+
+func (t *Triage) runAll(ctx context.Context) error {
+	t.out.View.Line("dir is %s, control is %s, seed %d\n", t.table.Dir, t.table.Control, t.Settings.Seed)
+	for _, e := range t.table.Engines {
+		for _, place := range e.places() {
+			if e.specs == nil {
+				continue
+			}
+			// In the first run on each folder a refusal is about the folder or a flag, and would only come again.
+			if refused := t.runOne(ctx, e, place, nil); ctx.Err() != nil || len(t.cells) <= 2 && refused != "" {
+				return errors.New(refused)
+			}
+		}
+	}
+	for _, e := range t.table.Engines[1:] {
+		doubtful := Together
+		if e.baseline == nil {
+			doubtful = Filesystem
+		}
+		for range repeats {
+			if ids := t.table.blamed(e, doubtful); len(ids) > 0 && ctx.Err() == nil {
+				t.runOne(ctx, e, OnDir, ids)
+				t.runOne(ctx, e, OnControl, ids)
+				if e.baseline != nil {
+					t.runOne(ctx, e.baseline, OnDir, ids)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Table) blamed(e *Engine, blame Blame) (ids []string) {
+	for _, row := range t.Specs {
+		if slices.ContainsFunc(row.Findings, func(f Finding) bool { return f.Engine == e.Name && f.Blame == blame }) {
+			ids = append(ids, regexp.QuoteMeta(row.ID))
+		}
+	}
+	return ids
+}
+
+// runOne runs the chosen specs, or again only some. It returns the child's refusal.
+func (t *Triage) runOne(ctx context.Context, e *Engine, place Place, only []string) string {
+	config, name := t.config(e, place), fmt.Sprintf("%s, %s", e.Name, place)
+	if only != nil {
+		config["focus"], name = "^("+strings.Join(only, "|")+")$", fmt.Sprintf("%s, run %d", name, len(e.runs[place])+1)
+	}
+	t.out.View.Status(name, 0, 0)
+	result := childrun.Child(childEnvironment(t.Settings, place))(ctx, config)
+	result.Run.Cell, t.ranks = name, cmp.Or(t.ranks, result.Run.Settings["ranks"])
+	e.runs[place], t.cells = append(e.runs[place], result.Run), append(t.cells, result.Run)
+	if len(t.cells) == 1 {
+		t.out.View.Warn(result.Run.Warning)
+	}
+	if len(t.cells) > 2 || result.Refused == "" {
+		t.out.View.Line("%-42s %s", name, cmp.Or(result.Refused, fmt.Sprint(result.Run.Tally(), " in ", time.Duration(result.Run.Seconds+0.5)*time.Second)))
+	}
+	t.out.Update(t.merged(false), t.tableFile())
+	return result.Refused
+}
+
+func (t *Triage) config(e *Engine, place Place) runconfig.Config {
+	s := t.Settings
+	c := runconfig.Config{runconfig.Dir: t.table.Dir, "seed": fmt.Sprint(s.Seed)}
+	filter := strings.TrimSpace(s.LabelFilter)
+	if e == t.table.Engines[0] { // the other engines keep to their own specs
+		filter = strings.TrimSuffix("("+mpiio.Specs+") && ("+filter+")", " && ()")
+	}
+	if filter != "" {
+		c["label-filter"] = filter
+	}
+	for _, flag := range Flags {
+		own := slices.Contains([]string{"hint", "label-filter", "mpiexec", "mpi-io", "out", "junit-dialect"}, flag)
+		if s.Given(flag) && !own {
+			c[flag] = s.Flags.Lookup(flag).Value.String()
+		}
+	}
+	for key, value := range s.Hints {
+		c[runconfig.Hint+key] = value
+	}
+	c = c.With(e.config)
+	switch place {
+	case Generic:
+		c["mpi-io"] = settings.ROMIOGeneric
+	case OnControl:
+		maps.DeleteFunc(c, func(key, _ string) bool {
+			return key == "peer-dir" || key == "fstype" || slices.Contains(nodeFlags, key)
+		})
+		c[runconfig.Dir], c["launcher"], c["ranks"] = t.table.Control, "local", cmp.Or(t.ranks, fmt.Sprint(s.Ranks))
+	case OnDir:
+	}
+	return c
+}
+
+// childEnvironment leaves out the variables that stand for flags, which a child gets as flags or not at all.
+// What the driver is told of the folder under test does not hold for the control.
+func childEnvironment(s *settings.Settings, place Place) []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		flag, ours := strings.CutPrefix(name, "PFSTEST_")
+		flag = strings.ToLower(strings.ReplaceAll(flag, "_", "-"))
+		return ours && s.Flags.Lookup(flag) != nil && (flag != "driver" || place == OnControl)
+	})
+}
+
+// caveats are the ways in which the control differs by less, or by more, than the filesystem.
+func (t *Triage) caveats() (notes []string) {
+	dir, control := t.cells[0], t.cells[1]
+	if dir.Mount != nil && control.Mount != nil && dir.Mount.Type == control.Mount.Type && dir.Mount.Source == control.Mount.Source {
+		notes = append(notes, "Both folders are on one filesystem, so a fault that needs that filesystem looks like the MPI library's or HDF5's: name another with --control.")
+	}
+	if len(dir.Nodes) > 1 {
+		notes = append(notes, "The control ran on one node, so a fault that the library has only across nodes looks like one of the two together.")
+	}
+	return notes
+}
+
+func (t *Triage) merged(complete bool) *report.Run {
+	whole := report.Merge(t.cells)
+	whole.Complete = whole.Complete && complete
+	if whole.ExitCode == report.ExitNothingChecked { // a control folder has no stripes, so it may skip every spec
+		onDir := slices.DeleteFunc(slices.Clone(t.cells), func(run *report.Run) bool {
+			return strings.HasSuffix(run.Cell, string(OnControl)) && len(run.Problems) == 0
+		})
+		whole.ExitCode = report.Merge(onDir).ExitCode
+	}
+	return whole
+}
+
+func (t *Triage) tableFile() output.File {
+	t.table.judge()
+	table, _ := json.MarshalIndent(t.table, "", "  ") // It holds only strings and numbers.
+	return output.File{Name: "triage.json", Data: append(table, '\n')}
+}

@@ -1,0 +1,199 @@
+package watch
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/cluster/link"
+	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/internal/hang/diagnose"
+	"github.com/pfstest/pfstest/internal/hang/native"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/watch/observe"
+)
+
+// wrapper is a rank that has connected.
+type wrapper struct {
+	observe.Hello
+	conn    *wire.Conn
+	answers chan observe.Evidence
+	closed  chan struct{}
+	job     *job // nil if no launcher of it was seen
+
+	mu      sync.Mutex
+	heard   time.Time
+	goodbye *observe.Goodbye
+}
+
+// wrappers is the watchdog's side of the ranks that run under RankCommand.
+type wrappers struct {
+	mu  sync.Mutex
+	all []*wrapper
+}
+
+// listen returns the value of ContactVariable.
+func (w *wrappers) listen(choice link.Choice, ports link.Ports, s *suite) (string, error) {
+	if err := choice.Check(); err != nil {
+		return "", fmt.Errorf("--interface: %w", err)
+	}
+	addresses, err := link.Addresses()
+	if err != nil {
+		return "", err
+	}
+	if addresses = choice.Among(addresses); len(addresses) == 0 {
+		return "", errors.New("this node has no address for ranks to call: check --interface, or on one node leave out " + observe.RankCommand)
+	}
+	listener, endpoints, err := link.Offer(addresses, ports)
+	if err != nil {
+		return "", err
+	}
+	secret := link.NewSecret()
+	go secret.Serve(listener, link.Coordinator, func(conn *net.TCPConn) { w.serve(wire.NewConn(conn), s) })
+	return string(secret) + "," + strings.Join(endpoints, ","), nil
+}
+
+func (w *wrappers) serve(conn *wire.Conn, s *suite) {
+	defer conn.Close()
+	rank := &wrapper{conn: conn, answers: make(chan observe.Evidence, 1), closed: make(chan struct{})}
+	defer close(rank.closed)
+	send := func(p observe.Pulse) { s.note(s.root, rank.job, p) }
+	for {
+		message, err := conn.Receive()
+		if err != nil {
+			return
+		}
+		rank.mu.Lock()
+		rank.heard = time.Now()
+		switch m := message.(type) {
+		case observe.Hello:
+			rank.Hello = m
+			w.add(rank, s)
+			conn.Send(observe.Welcome{Interval: s.interval})
+			send(observe.Pulse{Moved: true})
+		case observe.Pulse:
+			send(m)
+		case observe.Evidence:
+			select {
+			case rank.answers <- m:
+			default:
+			}
+		case observe.Goodbye:
+			rank.goodbye = &m
+			send(observe.Pulse{Moved: true})
+		}
+		rank.mu.Unlock()
+		if _, last := message.(observe.Goodbye); last {
+			return
+		}
+	}
+}
+
+// add finds a rank's job: one that lacks that rank, and if possible one whose launcher names the rank's program.
+func (w *wrappers) add(rank *wrapper, s *suite) {
+	s.survey() // The launcher may be newer than the last one.
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fits := func(j *job) bool {
+		return j != nil && slices.Equal(j.line[max(len(j.line)-len(rank.Command), 0):], rank.Command)
+	}
+	for _, j := range s.live {
+		taken := slices.ContainsFunc(w.all, func(other *wrapper) bool { return other.job == j && other.ID.Rank == rank.ID.Rank })
+		if j.isCommand || !taken && (rank.job == nil || fits(j) && !fits(rank.job)) {
+			rank.job = j
+		}
+	}
+	w.all = append(w.all, rank)
+}
+
+// wrapped is some of the ranks that have connected.
+type wrapped []*wrapper
+
+func (w *wrappers) list() wrapped {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.all)
+}
+
+func (w *wrappers) of(j *job) wrapped {
+	return slices.DeleteFunc(w.list(), func(rank *wrapper) bool { return rank.job != j })
+}
+
+func (rank *wrapper) state() (silence time.Duration, goodbye *observe.Goodbye) {
+	rank.mu.Lock()
+	defer rank.mu.Unlock()
+	return time.Since(rank.heard), rank.goodbye
+}
+
+// inspect adds the ranks to a scene.
+func (ranks wrapped) inspect(ask observe.Inspection, s *diagnose.Program) {
+	for _, rank := range ranks {
+		select {
+		case <-rank.answers: // came too late for the last one
+		default:
+		}
+		rank.conn.Send(ask)
+	}
+	deadline := time.Now().Add(2 * observe.ToolLimit)
+	for _, rank := range ranks {
+		found, exited := rank.await(deadline, max(s.Stall*3/4, leastSilence))
+		if s.Processes = append(s.Processes, found...); exited {
+			s.Finished = append(s.Finished, rank.ID.Rank)
+		} else {
+			s.Wrapped = true
+		}
+	}
+}
+
+// leastSilence is longer than any look that a wrapper takes.
+const leastSilence = 5 * time.Second
+
+func (rank *wrapper) await(deadline time.Time, tolerated time.Duration) (found []diagnose.Process, exited bool) {
+	missing := diagnose.Process{ID: rank.ID, Node: rank.Node, PID: rank.PID, Name: observe.RankCommand, Condition: native.Silent}
+	for {
+		select {
+		case answer := <-rank.answers:
+			return answer.Processes, false
+		case <-time.After(10 * time.Millisecond):
+		}
+		switch silence, goodbye := rank.state(); {
+		case goodbye != nil:
+			return nil, true
+		case silence > tolerated:
+			return []diagnose.Process{missing}, false
+		case time.Now().After(deadline):
+			missing.Condition = native.Unreadable
+			return []diagnose.Process{missing}, false
+		}
+	}
+}
+
+// end has each wrapper kill its rank, and says what may be left.
+func (ranks wrapped) end() (left []string) {
+	for _, rank := range ranks {
+		rank.conn.Send(observe.Finish{})
+	}
+	procinfo.Within(2*observe.KillTimeout, func() bool {
+		for _, rank := range ranks {
+			<-rank.closed
+		}
+		return true
+	})
+	for _, rank := range ranks {
+		select {
+		case <-rank.closed:
+			if _, goodbye := rank.state(); goodbye != nil && len(goodbye.Left) > 0 {
+				left = append(left, outlived(goodbye.Left, rank.Node))
+			}
+		default:
+			left = append(left, fmt.Sprintf("pid %d on %s did not answer the order to end", rank.PID, rank.Node))
+		}
+	}
+	return left
+}

@@ -1,0 +1,201 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/pfstest/pfstest/internal/config/paths"
+	"github.com/pfstest/pfstest/internal/hang/native"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/watch/observe"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+// stop is a job, or the processes of a scope that has none, that pfstest ended.
+type stop struct {
+	report.Spec
+	job  *job   // may be nil
+	test *scope // may be nil
+	// after is the number of tests of its name that the harness had reported by then.
+	after int
+	shown bool
+}
+
+// supervise ends whatever hangs in a scope, until the scope has gone. For the command's own scope
+// it returns instead when it is the whole command that has to be ended.
+func (w *session) supervise(ctx context.Context, sc *scope, gone <-chan struct{}) ending {
+	for {
+		how := w.watch(ctx, sc, gone)
+		jobs, hasInner := w.suite.contents(sc)
+		if how == hung && sc.dog.newJob.Load() { // the job has just ended by itself
+			continue
+		}
+		whole := len(jobs) == 0 || jobs[0].isCommand || how == interrupted || w.pastTimeout(&sc.dog)
+		if how == exited || sc.pid == 0 && whole || hasInner && how == interrupted {
+			return how
+		}
+		stops := w.record(ctx, sc, how)
+		if how == interrupted { // The whole command is about to be ended.
+			return how
+		}
+		w.endStops(sc, how, stops)
+		sc.dog.sinceJob = 0
+	}
+}
+
+// sayUnsure reports a stall that is no reason to end the job. The saved reports have it too, in case the job's own limit ends us.
+func (w *session) sayUnsure(sc *scope, f finding) {
+	plan, where := "left to run", ""
+	if w.settings.Timeout > 0 {
+		plan = fmt.Sprint("not ended before --timeout ", w.settings.Timeout)
+	}
+	if sc.pid != 0 || f.job != nil && !f.job.isCommand {
+		if where = " in " + w.nameOf(sc, f.job); w.TestTimeout > 0 {
+			plan = fmt.Sprint("not ended before --test-timeout ", w.TestTimeout)
+		}
+	}
+	if f.Failover {
+		plan = fmt.Sprint("waiting up to --failover-wait ", w.settings.FailoverWait)
+	}
+	stalled := report.Spec{ID: ID, Text: shellquote.Join(w.command...), Verdict: report.NotRun, Summary: fmt.Sprintf("no progress%s: %s", where, f.Summary)}
+	f.Explain(&stalled, sc.dog.still)
+	w.save(stalled)
+	w.out.View.Line("pfstest: %s\npfstest: %s, as %s", stalled.Summary, plan, f.Reason)
+}
+
+// nameOf is the name of the test or, failing that, of its program.
+func (w *session) nameOf(sc *scope, j *job) string {
+	w.suite.mu.Lock()
+	test, pid := sc.enclosingTest(), sc.pid
+	var name string
+	if test != nil {
+		name = test.test
+	}
+	if len(sc.members) > 0 {
+		pid = sc.members[len(sc.members)-1]
+	}
+	w.suite.mu.Unlock()
+	switch {
+	case name != "":
+		return name
+	case j != nil:
+		return native.ProgramOf(j.line)
+	}
+	return native.ProgramOf(observe.CommandLine(pid))
+}
+
+// diagnoseAll is the evidence for a scope that is about to be ended: a result for each job, or else one for the scope.
+func (w *session) diagnoseAll(ctx context.Context, sc *scope, how ending) (stops []*stop) {
+	dog := &sc.dog
+	elapsed := dog.sinceJob
+	if sc.pid == 0 && (w.pastTimeout(dog) || how == interrupted) {
+		elapsed = dog.elapsed
+	}
+	if how == interrupted && errors.Is(context.Cause(ctx), errOutOfTime) {
+		how = outOfTime
+	}
+	findings := w.inspect(sc, observe.Inspection{StallID: dog.stallID, Last: true}, dog.still)
+	for _, f := range findings {
+		if f.job == nil && len(findings) > 1 {
+			continue
+		}
+		s := &stop{job: f.job}
+		switch {
+		case how == hung:
+			// The last look may add stacks, but the verdict rests on the ones before.
+			if i := slices.IndexFunc(dog.findings, func(old finding) bool { return old.job == f.job }); i >= 0 && !f.Hung() {
+				f = dog.findings[i]
+			}
+			if s.Verdict, s.Summary = report.Hang, f.Summary; f.Certainty != report.Sure {
+				s.Summary = "probably hung: " + f.Summary
+			}
+		case dog.still < w.settings.Stall:
+			f.Moving()
+			s.Verdict, s.Summary = report.Timeout, "still making progress after "+words.Seconds(elapsed)
+		default:
+			s.Verdict, s.Summary = report.Timeout, fmt.Sprintf("ended after %s, and perhaps not hung: %s", words.Seconds(elapsed), f.Summary)
+		}
+		if how == interrupted {
+			s.Verdict, s.Summary = report.NotRun, fmt.Sprintf("%v: %s", context.Cause(ctx), s.Summary)
+		}
+		f.Explain(&s.Spec, dog.still)
+		w.noteNodes(f.Nodes())
+		stops = append(stops, s)
+	}
+	return stops
+}
+
+// record saves the diagnosis before anything is ended, since that takes the evidence with it.
+func (w *session) record(ctx context.Context, sc *scope, how ending) []*stop {
+	stops := w.diagnoseAll(ctx, sc, how)
+	for _, s := range stops {
+		s.ID = w.nameOf(sc, s.job)
+		w.suite.mu.Lock()
+		s.test, s.Seconds = sc.enclosingTest(), sc.inFilesystem.lifetime().Seconds()
+		if s.job != nil {
+			s.job.stopped, s.Text, s.Seconds = true, s.job.text(), s.job.inFilesystem.lifetime().Seconds()
+		}
+		s.Repeat = w.repeatOf(s.test, s.job)
+		for _, r := range w.suite.log.Results() {
+			if testName(r) == s.ID {
+				s.after++
+			}
+		}
+		w.stops = append(w.stops, s)
+		w.suite.mu.Unlock()
+	}
+	w.save()
+	return stops
+}
+
+func (w *session) endStops(sc *scope, how ending, stops []*stop) {
+	for _, s := range stops {
+		var left []string
+		var tops []int
+		if s.job != nil {
+			left, tops = w.wrappers.of(s.job).end(), []int{s.job.pid}
+		} else {
+			tops = w.victims(sc, how)
+		}
+		left = appendOutlived(left, w.suite.tree.EndBranches(tops, launcherGrace))
+		w.suite.mu.Lock()
+		w.addRemains(&s.Spec, left)
+		shown := s.Spec
+		s.shown = true
+		w.suite.mu.Unlock()
+		w.out.View.Result(&shown)
+	}
+}
+
+// victims spares the shells that only wait for a hung program, so that a loop of tests goes on.
+// After a timeout it spares only the driver and its parents, since the loop may be what never ends.
+func (w *session) victims(sc *scope, how ending) []int {
+	w.suite.mu.Lock()
+	members, driver := slices.Clone(sc.members), sc.driver
+	w.suite.mu.Unlock()
+	members = members[slices.Index(members, driver)+1:]
+	busy := slices.DeleteFunc(slices.Clone(members), func(pid int) bool {
+		return procinfo.MostRelevant(procinfo.Threads(pid)).WaitChannel == "do_wait"
+	})
+	if how == hung && len(busy) > 0 {
+		return busy
+	}
+	return members
+}
+
+func (w *session) addRemains(result *report.Spec, left []string) {
+	if len(left) > 0 {
+		result.Add("left", "%s", words.Cut(strings.Join(left, "; "), 400))
+	}
+	result.Add("evidence", "%s", paths.Join(w.out.Path, "results.json"))
+}
+
+func outlived(pids []int, node string) string {
+	return fmt.Sprintf("pid %s on %s outlived SIGKILL", words.Ranges(pids), node)
+}

@@ -1,0 +1,231 @@
+// Package watch is the watchdog around a program or a test suite that is not ours. It judges
+// progress from outside, and ends a job only when nothing in it can be working.
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/pfstest/pfstest/internal/cluster/link"
+	"github.com/pfstest/pfstest/internal/cluster/role"
+	"github.com/pfstest/pfstest/internal/config/provenance"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/watch/observe"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+// ID is that of the result for the whole command.
+const ID = "WATCH"
+
+// Flags are those of run's flags that a watch takes.
+var Flags = []string{"stall", "timeout", "failover-wait", "out", "junit-dialect", "interface", "ports"}
+
+// NewSettings returns the defaults of a watch. The job is somebody's work, so it has no
+// time limit, and a filesystem gets more than the 15 minutes that a Lustre failover may take.
+func NewSettings() *settings.Settings {
+	s := settings.New()
+	s.Timeout, s.FailoverWait = 0, 20*time.Minute
+	s.Flags.Lookup("timeout").DefValue, s.Flags.Lookup("failover-wait").DefValue = "0", s.FailoverWait.String()
+	return s
+}
+
+const (
+	// launcherGrace is how long a launcher gets to end its ranks and remove its files.
+	launcherGrace = 3 * time.Second
+	drainTimeout  = 10 * time.Second
+)
+
+// errOutOfTime tells the tests that the whole command has reached --timeout.
+var errOutOfTime = errors.New("the command is out of time")
+
+// Options is the flags that only a watch has.
+type Options struct {
+	TestTimeout time.Duration // 0 is none
+	// KillBackground ends the processes that a finished command leaves running.
+	KillBackground bool
+}
+
+// session is one watched command.
+type session struct {
+	Options
+	settings *settings.Settings
+	command  []string
+	suite    *suite
+	wrappers wrappers
+	output   commandOutput
+	stops    []*stop // guarded by the suite's mutex
+
+	saving  sync.Mutex // guards the rest
+	out     *output.Reports
+	results report.Run
+}
+
+// Run runs the command under the watchdog, writes the reports and returns the
+// exit code. With code 2 comes the cause, for the caller to print.
+func Run(ctx context.Context, s *settings.Settings, options Options, command []string) (code int, err error) {
+	orphaned, isWatchdog := guarded()
+	if !isWatchdog {
+		return guard(ctx)
+	}
+	w := &session{Options: options, settings: s, command: command}
+	w.suite = &suite{interval: lookInterval(s.Stall)}
+	w.results = report.Run{
+		Format: report.Format, Version: provenance.Version(), Started: time.Now(), ExitCode: -1, Dir: s.Base, Environment: provenance.Environment(),
+		Settings: map[string]string{"command": shellquote.Join(command...)},
+	}
+	for _, limit := range []string{"stall", "timeout", "failover-wait"} {
+		if s.Given(limit) { // a default is no limit, and must not become one when bisect runs this again
+			w.results.Settings[limit] = s.Flags.Lookup(limit).Value.String()
+		}
+	}
+	if w.out, err = output.Open(s.Destination(), &w.results); err != nil {
+		return report.ExitNothingChecked, err
+	}
+	defer w.out.Close()
+	if err = w.start(); err == nil {
+		go w.dieWithGuard(orphaned)
+		err = w.run(ctx)
+	}
+	return w.close(ctx, err), err
+}
+
+func (w *session) start() (err error) {
+	s, cmd := w.suite, role.Program(context.Background(), w.command...)
+	// Its own session keeps Ctrl-C from it until the evidence has been taken.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
+	cmd.Stdin, cmd.Env = os.Stdin, os.Environ()
+	s.mu.Lock() // until there is a tree for ranks and output to refer to
+	defer s.mu.Unlock()
+	if nodes := w.settings.Nodes; nodes.Interface != "" || nodes.Ports != (link.Ports{}) || strings.Contains(strings.Join(w.command, " "), " "+observe.RankCommand) {
+		contact, err := w.wrappers.listen(link.Choice(nodes.Interface), nodes.Ports, s)
+		if err != nil {
+			return err
+		}
+		cmd.Env = append(cmd.Env, observe.ContactVariable+"="+contact)
+	}
+	stdout, outErr := w.output.pipeTo(os.Stdout, s.read)
+	stderr, errErr := w.output.pipeTo(os.Stderr, s.read)
+	defer func() { _, _ = stdout.Close(), stderr.Close() }()
+	if err := errors.Join(outErr, errErr); err != nil {
+		return err
+	}
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	if s.tree, err = observe.StartTree(cmd); err == nil {
+		s.root = s.newScope(0, nil)
+	}
+	return err
+}
+
+// dieWithGuard leaves the reports as they are, since another run may have the folder by now.
+func (w *session) dieWithGuard(orphaned <-chan os.Signal) {
+	<-orphaned
+	w.saving.Lock()
+	w.output.muted.Store(true)
+	tree := w.suite.tree
+	tree.EndBranches(append(tree.Roots(), w.suite.launchers()...), launcherGrace)
+	os.Exit(128 + int(syscall.SIGKILL))
+}
+
+// run watches the command, gives the verdicts and ends what is left. An error means that the command never ran.
+func (w *session) run(ctx context.Context) error {
+	s := w.suite
+	tests, endTests := context.WithCancelCause(ctx)
+	defer endTests(nil)
+	s.supervise = func(sc *scope) { w.supervise(tests, sc, sc.gone) }
+	surveying, stopSurveying := context.WithCancel(context.Background())
+	surveyed := make(chan struct{})
+	go func() { defer close(surveyed); s.follow(surveying) }()
+	how := w.supervise(ctx, s.root, s.tree.Exited)
+	stopSurveying()
+	<-surveyed
+
+	if how == exited && s.tree.Status() != 0 && output.SignalFollows(ctx) {
+		how = interrupted
+	}
+	whole := report.Spec{ID: ID, Text: shellquote.Join(w.command...), Seconds: time.Since(w.results.Started).Seconds()}
+	if how == exited {
+		w.tidy(&whole)
+		if code := s.tree.Status().ExitStatus(); (code == observe.CannotRun || code == observe.NotFound) && w.shellRefused() {
+			return fmt.Errorf("cannot run %q", w.command[0])
+		}
+	} else {
+		w.output.muted.Store(true) // what a launcher says of its killed ranks would mislead
+		endTests(errOutOfTime)
+		w.stopAll(ctx, how, &whole)
+	}
+	s.survey()
+	procinfo.Within(drainTimeout, func() bool { s.supervising.Wait(); s.tracing.Wait(); return true })
+	w.conclude(how, whole)
+	return nil
+}
+
+// stopAll diagnoses and ends the whole command.
+func (w *session) stopAll(ctx context.Context, how ending, whole *report.Spec) {
+	s := w.suite
+	if jobs, hasInner := s.contents(s.root); !hasInner && (len(jobs) == 0 || jobs[0].isCommand) {
+		found := w.diagnoseAll(ctx, s.root, how)[0]
+		whole.Verdict, whole.Summary, whole.Facts, whole.Diagnosis = found.Verdict, found.Summary, found.Facts, found.Diagnosis
+	} else {
+		if len(jobs) > 0 {
+			w.record(ctx, s.root, how)
+		}
+		if whole.Verdict, whole.Summary = report.Timeout, fmt.Sprint("the command reached --timeout ", w.settings.Timeout); how == interrupted {
+			whole.Verdict, whole.Summary = report.NotRun, context.Cause(ctx).Error()
+		}
+	}
+	s.supervising.Wait()
+	w.saving.Lock()
+	if how == interrupted {
+		w.results.Problems = []report.Spec{{ID: "STOPPED", Text: "run the command to its end", Verdict: report.Error, Summary: context.Cause(ctx).Error()}}
+	}
+	w.saving.Unlock()
+	w.save(*whole) // in case we are killed in the clean-up
+
+	left := w.wrappers.list().end()
+	if launchers := s.launchers(); len(launchers) > 0 { // The command's SIGTERM may not reach them, and they have files to remove.
+		left = appendOutlived(left, s.tree.EndBranches(append(launchers, s.tree.PID()), launcherGrace))
+	}
+	w.addRemains(whole, appendOutlived(left, s.tree.End(launcherGrace)))
+	w.output.drain(time.Second / 4)
+}
+
+func appendOutlived(left []string, pids []int) []string {
+	if len(pids) == 0 {
+		return left
+	}
+	return append(left, outlived(pids, observe.NodeName()))
+}
+
+// shellRefused tells a command that was not found from one that ran and gave the same status.
+func (w *session) shellRefused() bool {
+	text, _ := w.output.last()
+	return strings.HasPrefix(text, "pfstest: ") && strings.Contains(text, w.command[0])
+}
+
+// tidy deals with what a command that has exited left running.
+func (w *session) tidy(result *report.Spec) {
+	t := w.suite.tree
+	switch {
+	case t.EmptyWithin(time.Second):
+	case w.KillBackground:
+		result.Add("ended", "%s, which the command left running", words.Count(len(t.All()), "background job"))
+		if pids := t.End(0); len(pids) > 0 {
+			result.Add("left", "%s", outlived(pids, observe.NodeName()))
+		}
+	default:
+		result.Add("not watched", "pid %s, which the command left running", words.Ranges(t.All()))
+		w.output.handOver()
+	}
+	w.output.drain(drainTimeout)
+}
