@@ -105,12 +105,27 @@ type Spec struct {
 	Soak  *Soak  `json:"soak,omitempty"`
 
 	// Finding is set for a fail, and for a deviation that a tolerance or an excuse made of one.
-	Finding   *Finding   `json:"finding,omitempty"`
+	Finding *Finding `json:"finding,omitempty"`
+	// Nodes and Targets are those that had a part in what went wrong, as far as is known.
+	Nodes   []string `json:"nodes,omitempty"`
+	Targets []string `json:"targets,omitempty"`
+	// ServerSilent says that a server did not answer at the time of a hang.
+	ServerSilent bool        `json:"server_silent,omitempty"`
+	Survivors    []Survivors `json:"survivors,omitempty"`
+	// ExitStatus is that of a watched command which exited by itself.
+	ExitStatus int `json:"exit_status,omitempty"`
+
 	Bandwidth *Bandwidth `json:"bandwidth,omitempty"`
 	Hints     []Hint     `json:"hints,omitempty"`
 	WrongData *WrongData `json:"wrong_data,omitempty"`
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
 	Output    []Output   `json:"output,omitempty"`
+}
+
+// Survivors are the processes of a node that outlived SIGKILL.
+type Survivors struct {
+	Node string `json:"node"`
+	PIDs string `json:"pids"` // as ranges: "70-73,81"
 }
 
 // Bandwidth is the medians of one case of pfstest bench.

@@ -55,6 +55,10 @@ func ReadJSON(r io.Reader) (*Run, error) {
 	if err := run.validate(); err != nil {
 		return nil, fmt.Errorf("damaged: %w", err)
 	}
+	for i := range run.Specs { // Earlier releases recorded this only in words.
+		spec := &run.Specs[i]
+		spec.ServerSilent = spec.ServerSilent || spec.Verdict == Hang && slices.ContainsFunc(spec.Facts, func(f Fact) bool { return f.Label == "server" })
+	}
 	return &run, nil
 }
 

@@ -1,7 +1,7 @@
 package spec
 
 import (
-	"github.com/pfstest/pfstest/internal/explore/posix/task"
+	"github.com/pfstest/pfstest/internal/specs/task"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 

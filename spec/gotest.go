@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/cli"
+	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/settings"
@@ -36,7 +37,7 @@ func CommandLine() { cli.Main() }
 // run's agents and ranks, and this is where they branch off. Given a command,
 // as in "site.test run DIR", it acts as CommandLine.
 func Main(m *testing.M) {
-	specs.Enter()
+	role.Enter()
 	if len(os.Args) == 2 && os.Args[1] == "--help" {
 		os.Exit(cli.Run(os.Args[1:]))
 	}

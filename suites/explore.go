@@ -8,8 +8,8 @@ import (
 
 	"github.com/pfstest/pfstest/fsprobe"
 	"github.com/pfstest/pfstest/internal/explore/posix/generate"
-	"github.com/pfstest/pfstest/internal/explore/posix/task"
 	"github.com/pfstest/pfstest/internal/history/model"
+	"github.com/pfstest/pfstest/internal/specs/task"
 	"github.com/pfstest/pfstest/report"
 	. "github.com/pfstest/pfstest/spec"
 )

@@ -1,22 +1,52 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pfstest/pfstest/internal/bench"
+	"github.com/pfstest/pfstest/internal/cluster/role"
+	"github.com/pfstest/pfstest/internal/config/provenance"
+	"github.com/pfstest/pfstest/internal/demo"
+	"github.com/pfstest/pfstest/internal/engine"
+	"github.com/pfstest/pfstest/internal/explore"
+	"github.com/pfstest/pfstest/internal/explore/mpi"
+	"github.com/pfstest/pfstest/internal/explore/posix"
+	"github.com/pfstest/pfstest/internal/health"
+	"github.com/pfstest/pfstest/internal/mount"
+	"github.com/pfstest/pfstest/internal/nightly"
+	"github.com/pfstest/pfstest/internal/run/command"
 	"github.com/pfstest/pfstest/internal/specs"
+	"github.com/pfstest/pfstest/internal/specs/explain"
+	"github.com/pfstest/pfstest/internal/triage"
+	"github.com/pfstest/pfstest/internal/watch"
 	"github.com/pfstest/pfstest/internal/words/redact"
 	"github.com/pfstest/pfstest/report"
 )
 
-// exitCode is what the command that ran wants. An error with no code of its own gives 2.
-var exitCode = report.ExitOK
+// commands has a line for each feature.
+func commands() []*cobra.Command {
+	return []*cobra.Command{
+		specs.RunCommand(nightly.Soak), specs.DurabilityCommand(), explain.ListCommand(), explain.Command(),
+		explore.Command(map[string]explore.Exploration{engine.OwnName: posix.Explore, engine.MPIName: mpi.Explore}),
+		health.Command(),
+		watch.Command(), watch.RankCommand(),
+		bench.Command(), bench.PlanCommand(),
+		mount.ProbeCommand(), mount.CleanCommand(),
+		triage.Command(),
+		nightly.MatrixCommand(), nightly.ReportCommand(), nightly.DiffCommand(), nightly.BaselineCommand(), nightly.BisectCommand(),
+		demo.Command(),
+		versionCommand(),
+	}
+}
 
 // Main runs the command line with the specs that the executable holds, and exits.
 func Main() {
-	specs.Enter()
+	role.Enter()
 	os.Exit(Run(os.Args[1:]))
 }
 
@@ -28,17 +58,27 @@ func Run(args []string) int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(
-		baselineCommand(), benchCommand(), bisectCommand(), cleanCommand(), demoCommand(), diffCommand(), durabilityCommand(), explainCommand(), exploreCommand(), healthCommand(), listCommand(),
-		matrixCommand(), planCommand(), probeCommand(), reportCommand(), runCommand(), triageCommand(), versionCommand(), watchCommand(), watchRankCommand(),
-	)
+	root.AddCommand(commands()...)
 	root.SetArgs(args)
-	if cmd, err := root.ExecuteC(); err != nil {
-		replaceEarlierReports(cmd, args, err)
-		fmt.Fprintln(redact.Stderr, "pfstest:", err)
-		if exitCode == report.ExitOK {
-			exitCode = report.ExitNothingChecked
-		}
+	cmd, err := root.ExecuteC()
+	ending, hasCode := errors.AsType[command.Ending](err)
+	if err != nil && !hasCode {
+		ending = command.Ending{Code: report.ExitNothingChecked, Cause: err}
 	}
-	return exitCode
+	if ending.Cause != nil {
+		replaceEarlierReports(cmd, args, ending.Cause)
+		fmt.Fprintln(redact.Stderr, "pfstest:", ending.Cause)
+	}
+	return ending.Code
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			fmt.Printf("pfstest %s (%s, %s/%s)\n", provenance.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		},
+	}
 }

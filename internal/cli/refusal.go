@@ -12,12 +12,10 @@ import (
 
 	"github.com/pfstest/pfstest/internal/nightly/matrix"
 	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/run/command"
 	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/words/redact"
 )
-
-// otherReports are the files that a command writes beside results.json and junit.xml.
-var otherReports = map[string][]string{"matrix": {"report.html"}, "triage": {"triage.json"}}
 
 // replaceEarlierReports sees to it that a refused command line does not leave the
 // last run's reports in the output folder. The parser stops at the first mistake,
@@ -47,13 +45,13 @@ func replaceEarlierReports(cmd *cobra.Command, args []string, cause error) {
 	if !writesReports && !misspelt || flags.Changed("dry-run") {
 		return
 	}
-	_ = complete(s, nil)
+	_ = s.Complete(nil)
 	_ = s.Flags.Set("junit-dialect", cmp.Or(*dialect, string(s.Dialect)))
 	if cmd.Name() == "matrix" && !s.Given("out") && flags.NArg() > 0 {
 		text, _ := output.ReadFile(s.Abs(flags.Arg(0)), output.AnswerLimit)
 		s.Out = cmp.Or(matrix.OutOf(text), s.Out)
 	}
-	refusal := output.Refusal{Destination: s.Destination(), Cause: cause, Others: otherReports[cmd.Name()], KeepResults: flags.Changed("resume")}
+	refusal := output.Refusal{Destination: s.Destination(), Cause: cause, Others: strings.Fields(cmd.Annotations[command.OtherReport]), KeepResults: flags.Changed("resume")}
 	if err := refusal.ReplaceEarlier(); err != nil {
 		fmt.Fprintf(redact.Stderr, "pfstest: any reports in %s are an earlier run's: %s\n", refusal.Path, strings.ReplaceAll(err.Error(), "\n", "; "))
 	}

@@ -22,6 +22,14 @@ type Own struct{}
 
 func init() { gob.Register(Own{}) }
 
+// NewOwn refuses the options of a library.
+func NewOwn(o Options) (Engine, error) {
+	if o.MPI != (MPI{}) {
+		return nil, errors.New("--mpicc, --mpiexec and --mpi-io need --engine mpi")
+	}
+	return Own{}, nil
+}
+
 func (Own) Terms() Terms {
 	return Terms{Specs: "!h5", NoneSuits: "the H5 specs need --engine hdf5", Slowdown: 1}
 }

@@ -38,7 +38,7 @@ type Options struct {
 type campaign[P any] struct {
 	Options
 	engine  Engine[P]
-	session *run.Session
+	session *run.Run
 	site    *run.Site
 
 	started            time.Time
@@ -50,22 +50,27 @@ type campaign[P any] struct {
 
 // Run explores a mount, or replays saved programs on it, and returns the exit code.
 func Run[P any, E Engine[P]](ctx context.Context, s *settings.Settings, o Options, newEngine func(context.Context, *run.Site) (E, error)) (int, error) {
-	session, err := run.Open(s, settings.Invocation{})
-	if err != nil {
-		return report.ExitNothingChecked, err
-	}
-	saved, err := readSaved[P](s, o)
-	if err != nil {
-		session.Refuse(err)
-	} else if session.Prepare(ctx, nil) {
-		c := &campaign[P]{Options: o, session: session, site: session.Site(), started: time.Now()}
+	return run.Do(ctx, s, run.Options{}, func(r *run.Run) error {
+		saved, err := readSaved[P](s, o)
+		if err == nil {
+			err = r.Prepare(ctx, "exploring")
+		}
+		if err != nil {
+			return err
+		}
+		c := &campaign[P]{Options: o, session: r, site: r.Site, started: time.Now()}
 		if c.engine, err = newEngine(ctx, c.site); err == nil {
 			err = c.work(ctx, saved)
 			c.engine.Close()
 		}
-		c.stop(ctx, err)
-	}
-	return session.Close(ctx)
+		if err == nil || ctx.Err() != nil {
+			return nil
+		} else if c.programs > 0 && !run.IsUnfinished(err) {
+			r.Stopped(ctx, err.Error())
+			return nil
+		}
+		return err
+	})
 }
 
 func (c *campaign[P]) work(ctx context.Context, saved []savedProgram[P]) error {
@@ -79,21 +84,6 @@ func (c *campaign[P]) work(ctx context.Context, saved []savedProgram[P]) error {
 		c.site.View.Result(&results[len(results)-1])
 	}
 	return err
-}
-
-// stop reports what ended the work early, if anything did.
-func (c *campaign[P]) stop(ctx context.Context, err error) {
-	failed, isTask := errors.AsType[*run.TaskError](err)
-	switch {
-	case err == nil || ctx.Err() != nil:
-	case isTask:
-		c.site.Abandon(ctx, failed)
-		c.session.AddProblem(failed.Spec)
-	case c.programs == 0:
-		c.session.Refuse(err)
-	default:
-		c.session.AddProblem(report.Spec{ID: "STOPPED", Text: "explore for the whole time", Verdict: report.Error, Summary: err.Error()})
-	}
 }
 
 func (c *campaign[P]) budget() time.Duration { return cmp.Or(c.site.For, DefaultTime) }
@@ -141,7 +131,7 @@ func (c *campaign[P]) run(ctx context.Context, batch Batch[P]) ([]*Finding, erro
 		return nil, err
 	}
 	if last := findings[len(findings)-1]; last != nil && last.stuck() {
-		if why := c.site.AfterHang(ctx, &last.Result); why != "" {
+		if why := c.site.CheckMount(ctx, &last.Result); why != "" {
 			return findings, errors.New(why)
 		}
 	}

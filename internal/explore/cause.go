@@ -80,7 +80,7 @@ func (c *campaign[P]) describe(result *report.Spec, name string, a attempt[P], r
 	source, saved := filepath.Join(output.Reproducers, name+".c"), filepath.Join(output.Reproducers, name+".json")
 	result.Add("C file", "%s", filepath.Join(c.session.OutFolder(), source))
 	result.Repeat = c.site.Replay(filepath.Join(c.session.OutFolder(), saved))
-	comment := append([]string{name + ": " + result.Text, "", "Expected: " + a.Expected, "Seen:     " + a.Seen, "It showed " + shows + ".", ""}, System(c.session.Results())...)
+	comment := append([]string{name + ": " + result.Text, "", "Expected: " + a.Expected, "Seen:     " + a.Seen, "It showed " + shows + ".", ""}, System(c.session.Results)...)
 	return []output.File{
 		{Name: source, Data: []byte(c.engine.Reproducer(a.program, a.Finding, ForComment(comment), tries))},
 		{Name: saved, Data: savedProgram[P]{Format: savedFormat, Engine: c.Engine, Name: name, Seen: a.Seen, Tries: tries, Program: a.program}.encode()},

@@ -6,7 +6,6 @@ package explore
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/run"
@@ -87,19 +86,13 @@ type Finding struct {
 }
 
 // Stuck makes a finding of a job that hung or crashed, and gives the index of
-// the program that it was in. The ranks must name each as the step "program N".
+// the program that it was in. The ranks must mark each with flight.SetPosition.
 func Stuck(err error) (index int, f *Finding, ok bool) {
 	failed, ok := errors.AsType[*run.TaskError](err)
 	if !ok || failed.Verdict != report.Hang && failed.Verdict != report.Crash {
 		return 0, nil, false
 	}
-	for _, step := range failed.Steps {
-		var n int
-		if _, err := fmt.Sscanf(step, "program %d", &n); err == nil {
-			index = max(index, n)
-		}
-	}
-	return index, &Finding{Symptom: string(failed.Verdict), Expected: "every call returns", Seen: failed.Summary, Result: failed.Spec}, true
+	return failed.Position, &Finding{Symptom: string(failed.Verdict), Expected: "every call returns", Seen: failed.Summary, Result: failed.Spec}, true
 }
 
 func (f *Finding) stuck() bool {

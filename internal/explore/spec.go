@@ -16,19 +16,20 @@ const (
 )
 
 // Reproduce runs programs that were made from a failed spec. If one goes wrong
-// by itself, it is shrunk, and the spec's result gains its steps and its C file.
-func Reproduce[P any](ctx context.Context, session *run.Session, kind string, engine Engine[P], programs []P, result *report.Spec) {
-	c := &campaign[P]{Options: Options{Engine: kind}, engine: engine, session: session, site: session.Site(), started: time.Now()}
+// by itself, it is shrunk, and the result is the facts to add to the spec's: its steps and its C file.
+func Reproduce[P any](ctx context.Context, session *run.Run, kind string, engine Engine[P], programs []P, result *report.Spec) []report.Fact {
+	c := &campaign[P]{Options: Options{Engine: kind}, engine: engine, session: session, site: session.Site, started: time.Now()}
 	t := &tester[P]{campaign: c, ctx: ctx, like: &Finding{}, title: "write a reproducer for " + result.ID}
 	programs = slices.Repeat(programs, specTries)
 	findings := t.try(programs, true, specShrinkTime)
 	last := len(findings) - 1
 	if t.err != nil || findings[last] == nil || findings[last].stuck() {
-		return
+		return nil
 	}
 	small, rate := t.shrink(attempt[P]{programs[last], findings[last]}, specShrinkTime)
 	var described report.Spec
-	if files := c.describe(&described, result.ID, small, rate); t.err == nil && session.Keep(files...) {
-		result.Facts = append(result.Facts, described.Facts...)
+	if files := c.describe(&described, result.ID, small, rate); t.err != nil || session.Keep(files...) != nil {
+		return nil
 	}
+	return described.Facts
 }

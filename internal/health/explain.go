@@ -29,7 +29,6 @@ func (c *Check) explain(run *report.Run) {
 		result.CrossedClients = c.Caches() > 1
 		run.Specs = append(run.Specs, result)
 	}
-	c.badNodes = a.BadNodes
 	run.Health, run.Problems, run.Clients, run.Dir, run.LeftOut = &a.Health, c.problems, c.Caches(), c.site.Folder(), c.site.Absences()
 	for i, node := range c.site.Agents.Nodes {
 		run.Nodes = append(run.Nodes, report.Node{Name: node.Name, Ranks: fmt.Sprint(i), Kernel: node.Kernel})

@@ -9,10 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/output/terminal"
 	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/clients"
-	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -37,26 +35,21 @@ type Check struct {
 	gaps     []string
 	problems []report.Spec
 	series   []*series
-	// badNodes is set once the check has been explained.
-	badNodes []string
 }
 
-// New starts the local agent. Close must follow.
-func New(s *settings.Settings, view *terminal.View) (*Check, error) {
+// check fills in the results, by the timeout after their start. An error means that nothing could be checked.
+func check(ctx context.Context, r *run.Run) error {
+	s, results := r.Settings, &r.Results
 	s.Ranks, s.Nodes.RanksPerNode = 1, 1
-	site, err := run.NewSite(s, view)
-	if err != nil {
-		return nil, err
+	if err := r.StartSite(); err != nil {
+		return err
 	}
+	c := &Check{site: r.Site, nodes: r.Site.Planned()}
 	if !s.Given("timeout") {
-		s.Timeout = DefaultTimeout(site.Planned())
+		s.Timeout = DefaultTimeout(c.nodes)
 	}
-	return &Check{site: site, nodes: site.Planned()}, nil
-}
-
-// Run fills in the results, by the timeout after their start. An error means that nothing could be checked.
-func (c *Check) Run(ctx context.Context, results *report.Run) error {
-	c.deadline = results.Started.Add(c.site.Timeout)
+	c.deadline, results.Settings["timeout"] = results.Started.Add(s.Timeout), s.Timeout.String()
+	c.site.Deadline = c.deadline.Add(endTime)
 	ctx, cancel := context.WithDeadlineCause(ctx, c.deadline, clients.ErrSilent)
 	defer cancel()
 	if err := c.site.StartUnlinked(ctx, results.Started.Add(c.site.Timeout/2)); err != nil {
@@ -74,32 +67,22 @@ func (c *Check) Run(ctx context.Context, results *report.Run) error {
 	}
 	working.Wait()
 	c.explain(results)
+	c.tidy(results.Health.BadNodes)
 	return c.refusal()
 }
 
 // These are how long the scratch folder's removal, and then the agents' end, may run past the deadline.
 const tidyTime, endTime = 200 * time.Millisecond, 500 * time.Millisecond
 
-// Close removes the scratch folder, if there is time and the mount allows, and ends the agents.
-func (c *Check) Close() (left []string) {
-	if c.Set != nil {
-		var sound *clients.Client
-		if i := slices.IndexFunc(c.Fit, func(cl *clients.Client) bool { return !slices.Contains(c.badNodes, cl.Node) }); i >= 0 {
-			sound = c.Fit[i]
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), max(time.Until(c.deadline), 0)+tidyTime)
-		defer cancel()
-		left = c.Tidy(ctx, sound)
+// tidy removes the scratch folders, if there is time and the mount allows. It goes on after an interrupt.
+func (c *Check) tidy(badNodes []string) {
+	var sound *clients.Client
+	if i := slices.IndexFunc(c.Fit, func(cl *clients.Client) bool { return !slices.Contains(badNodes, cl.Node) }); i >= 0 {
+		sound = c.Fit[i]
 	}
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		c.site.Close()
-	}()
-	// Agents that are not waited for still kill their ranks, and a launcher is signalled when we exit.
-	select {
-	case <-ended:
-	case <-time.After(max(time.Until(c.deadline.Add(endTime)), tidyTime)):
+	ctx, cancel := context.WithTimeout(context.Background(), max(time.Until(c.deadline), 0)+tidyTime)
+	defer cancel()
+	for _, path := range c.Tidy(ctx, sound) {
+		c.site.View.Line("pfstest: %s may be left: remove it later with pfstest clean", path)
 	}
-	return left
 }

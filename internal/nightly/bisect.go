@@ -19,7 +19,7 @@ import (
 // Bisect runs a bisection with real runs, and returns the exit code: 0 if
 // it names a cause, and 1 if not.
 func Bisect(ctx context.Context, b bisect.Bisection) (int, error) {
-	defaults, isFlag := settings.New(), standsForFlags()
+	defaults := settings.New()
 	b.Defaults, b.Progress = defaults.Recorded(), redact.Stdout
 	delete(b.Defaults, "seed")
 	delete(b.Defaults, "ranks") // left out, it would follow a Slurm allocation
@@ -28,7 +28,7 @@ func Bisect(ctx context.Context, b bisect.Bisection) (int, error) {
 			slices.Contains([]string{runconfig.Dir, runconfig.Binary, runconfig.Wrapper, runconfig.Command}, key)
 	}
 	// The two results say what these variables are, and our own must not get in the way.
-	b.Runner = childrun.Child(environmentWithout(func(name string) bool { return isFlag(name) || provenance.Allowed(name) }))
+	b.Runner = childrun.Child(settings.EnvironmentWithout(func(name string) bool { return settings.StandsForFlag(name) || provenance.Allowed(name) }))
 	answer, err := b.Run(ctx)
 	if answer == nil {
 		return output.ExitCode(ctx, report.ExitNothingChecked), err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/pfstest/pfstest/internal/cluster/role"
+	"github.com/pfstest/pfstest/internal/cluster/agent"
 	"github.com/pfstest/pfstest/internal/testing/e2e"
 	"github.com/pfstest/pfstest/internal/testing/faultfs"
 	"github.com/pfstest/pfstest/internal/testing/faultfs/faulttest"
@@ -51,7 +51,7 @@ func TestLoadBurnsCPUAndEndsWithTheRun(t *testing.T) {
 			load = each
 			args, _ := each.CmdLine()
 			stat, _ := each.Stat()
-			return slices.Contains(args, role.Load.Flag()) && stat.CPUTime() > 0.2 && descendsFrom(each, p.Process.Pid)
+			return slices.Contains(args, agent.LoadRole.Flag()) && stat.CPUTime() > 0.2 && descendsFrom(each, p.Process.Pid)
 		})
 	})
 	e2e.Must(t, fs.Set())

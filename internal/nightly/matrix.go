@@ -16,6 +16,7 @@ import (
 	"github.com/pfstest/pfstest/internal/nightly/matrix"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/output/page"
+	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/childrun"
 	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/verdict/baseline"
@@ -44,39 +45,35 @@ func (m *Matrix) Run(ctx context.Context) (int, error) {
 	if m.DryRun {
 		return report.ExitOK, nil
 	}
-	out, err := output.Open(m.Settings.Destination(), cmp.Or(execution.Earlier, &report.Run{Format: report.Format}))
-	if err != nil {
-		return report.ExitNothingChecked, err
-	}
-	defer out.Close()
-	// A cell does not know its own name, so the baseline is applied here.
-	execution.Runner = childrun.ChildWithReproducers(environmentWithout(func(name string) bool { return name == settings.Variable("baseline") }))
-	execution.Progress = out.View
-	execution.Save = func(whole *report.Run) { out.Update(whole, pageOf(whole)) }
-	execution.SaveCell = func(cell matrix.Cell, result childrun.Result) error { return saveCell(out, cell, result) }
-	results, err := execution.Run(ctx)
-	if err != nil {
-		return output.ExitCode(ctx, report.ExitNothingChecked), err
-	}
-	code := results.ExitCode
-	if code == report.ExitFailed && !slices.ContainsFunc(results.Specs, func(s report.Spec) bool { return s.Verdict.Checked() }) {
-		code = report.ExitNothingChecked
-	}
-	code = out.Finish(ctx, results, code, pageOf(results))
-	showMatrix(out, results)
-	return code, nil
+	return run.Do(ctx, m.Settings, run.Options{Resumed: execution.Earlier}, func(r *run.Run) error {
+		// A cell does not know its own name, so the baseline is applied here.
+		execution.Runner = childrun.ChildWithReproducers(settings.EnvironmentWithout(func(name string) bool { return name == settings.Variable("baseline") }))
+		execution.Progress = r.View
+		execution.Save = func(whole *report.Run) { r.Results = *whole; r.Save() }
+		execution.SaveCell = func(cell matrix.Cell, result childrun.Result) error { return saveCell(r, cell, result) }
+		r.Files, r.Closing = func() []output.File { return pageOf(&r.Results) }, func() { showMatrix(r) }
+		results, err := execution.Run(ctx)
+		if err != nil {
+			return err
+		}
+		if r.Results = *results; results.ExitCode == report.ExitFailed && !slices.ContainsFunc(results.Specs, func(s report.Spec) bool { return s.Verdict.Checked() }) {
+			r.Results.ExitCode = report.ExitNothingChecked
+		}
+		return nil
+	})
 }
 
-func showMatrix(out *output.Reports, results *report.Run) {
-	out.View.Line("\n%s, %s: %s", words.Count(len(results.Cells), "cell"), results.Tally(), results.Outcome())
-	out.View.Line("Reports are in %s; start with %s.", out.Path, pageFile)
+func showMatrix(r *run.Run) {
+	results := &r.Results
+	r.View.Line("\n%s, %s: %s", words.Count(len(results.Cells), "cell"), results.Tally(), results.Outcome())
+	r.View.Line("Reports are in %s; start with %s.", r.OutFolder(), pageFile)
 	if !results.Complete {
-		out.View.Line("The same command with --resume runs the cells that are left.")
+		r.View.Line("The same command with --resume runs the cells that are left.")
 	}
 	if alone := slices.DeleteFunc(results.Split(), func(cell *report.Run) bool { return cell.Clients != 1 }); len(alone) > 0 {
-		out.View.Line("One client only in %s, which proves nothing across clients.", words.Count(len(alone), "cell"))
+		r.View.Line("One client only in %s, which proves nothing across clients.", words.Count(len(alone), "cell"))
 	}
-	out.View.WarnOfCells(results)
+	r.View.WarnOfCells(results)
 }
 
 // loadUnlessInterrupted abandons a load that is still going a moment after a
@@ -183,15 +180,15 @@ func (m *Matrix) warnings(execution *matrix.Execution, file *matrix.Matrix) (war
 }
 
 // pageOf makes the page of a matrix. If that fails, the page holds the reason.
-func pageOf(results *report.Run) output.File {
+func pageOf(results *report.Run) []output.File {
 	var html bytes.Buffer
 	if err := page.WriteRun(&html, output.Redacted(results)); err != nil {
-		return output.File{Name: pageFile, Data: []byte(err.Error())}
+		return []output.File{{Name: pageFile, Data: []byte(err.Error())}}
 	}
-	return output.File{Name: pageFile, Data: html.Bytes()}
+	return []output.File{{Name: pageFile, Data: html.Bytes()}}
 }
 
-func saveCell(out *output.Reports, cell matrix.Cell, result childrun.Result) error {
+func saveCell(r *run.Run, cell matrix.Cell, result childrun.Result) error {
 	var results bytes.Buffer
 	if err := result.Run.WriteJSON(&results); err != nil {
 		return err
@@ -200,5 +197,5 @@ func saveCell(out *output.Reports, cell matrix.Cell, result childrun.Result) err
 	for i := range files {
 		files[i].Name = filepath.Join(cell.Folder(), files[i].Name)
 	}
-	return out.Add(files...)
+	return r.Keep(files...)
 }

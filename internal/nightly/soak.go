@@ -10,6 +10,7 @@ import (
 	"github.com/pfstest/pfstest/internal/nightly/soak"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/output/terminal"
+	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/childrun"
 	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/report"
@@ -17,40 +18,32 @@ import (
 
 // Soak repeats the run that the settings describe, and returns the exit code.
 func Soak(ctx context.Context, s *settings.Settings) (int, error) {
-	out, err := output.Open(s.Destination(), &report.Run{Format: report.Format})
-	if err != nil {
-		return report.ExitNothingChecked, err
-	}
-	defer out.Close()
-	round := roundOf(s)
-	refuse := func(err error) (int, error) {
-		return out.Finish(ctx, childrun.Unchecked(round, report.Error, err.Error()), report.ExitNothingChecked), err
-	}
-	known, err := output.ReadBaseline(s.Abs(s.Baseline))
-	if err != nil {
-		return refuse(err)
-	}
-	if s.Dir == "" {
-		out.View.Line("No folder given: using a temporary one.")
-	}
-	rounds := soak.Soak{
-		Config: round, Seed: s.Seed, Repeat: s.Rounds, For: s.For, UntilFailure: s.UntilFailure, Baseline: known,
-		Runner: childrun.Child(environmentWithout(standsForFlags())), Progress: out.View,
-		Save: func(sofar *report.Run) { out.Update(sofar) },
-	}
-	results, err := rounds.Run(ctx)
-	if err != nil {
-		return refuse(err)
-	}
-	for name, value := range s.Recorded() {
-		if slices.Contains(settings.SoakFlags, name) {
-			results.Settings[name] = value
+	return run.Do(ctx, s, run.Options{}, func(r *run.Run) error {
+		known, err := output.ReadBaseline(s.Abs(s.Baseline))
+		if err != nil {
+			return err
 		}
-	}
-	showSoak(out.View, results)
-	code := out.Finish(ctx, results, results.ExitCode)
-	out.View.Closing(results, out.Path)
-	return code, nil
+		if s.Dir == "" {
+			r.View.Line("No folder given: using a temporary one.")
+		}
+		rounds := soak.Soak{
+			Config: roundOf(s), Seed: s.Seed, Repeat: s.Rounds, For: s.For, UntilFailure: s.UntilFailure, Baseline: known,
+			Runner: childrun.Child(settings.EnvironmentWithout(settings.StandsForFlag)), Progress: r.View,
+			Save: func(sofar *report.Run) { r.Results = *sofar; r.Save() },
+		}
+		results, err := rounds.Run(ctx)
+		if err != nil {
+			return err
+		}
+		for name, value := range s.Recorded() {
+			if slices.Contains(settings.SoakFlags, name) {
+				results.Settings[name] = value
+			}
+		}
+		r.Results = *results
+		showSoak(r.View, results)
+		return nil
+	})
 }
 
 // roundOf returns the settings of one round: those that the user gave, without the ones that the soak handles.

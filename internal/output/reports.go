@@ -2,7 +2,6 @@ package output
 
 import (
 	"bytes"
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/pfstest/pfstest/internal/config/paths"
 	"github.com/pfstest/pfstest/internal/output/terminal"
-	"github.com/pfstest/pfstest/internal/verdict/guarantee"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -31,9 +29,7 @@ const AnswerLimit = 10 * time.Second
 type Destination struct {
 	Path  string        // of the folder, absolute
 	Limit time.Duration // the folder is given up on if one call takes longer
-	// Aside sends messages to standard error, for a command whose output a program reads.
-	Aside bool
-	CDash bool // the dialect of junit.xml
+	CDash bool          // the dialect of junit.xml
 }
 
 // File is a report other than results.json and junit.xml, by its path in the folder.
@@ -42,13 +38,12 @@ type File struct {
 	Data []byte
 }
 
-// Reports is what a command prints and what it keeps in its output folder.
-// Neither can block the command. If the folder stops working, the reports move
+// Reports is what a command keeps in its output folder, which cannot block the command.
+// If the folder stops working, the reports move
 // to a local one, and Path says where.
 type Reports struct {
 	Destination
-	View *terminal.View
-
+	view      *terminal.View
 	writer    *Writer
 	fallbacks []string
 	written   bool
@@ -56,7 +51,7 @@ type Reports struct {
 
 // Open saves the first, unfinished results, so that an earlier run's reports
 // cannot be taken for this one's. After it succeeds, Close must be called.
-func Open(to Destination, first *report.Run) (*Reports, error) {
+func Open(to Destination, view *terminal.View, first *report.Run) (*Reports, error) {
 	opened = true
 	writer, err := StartWriter(to.Limit)
 	if err != nil {
@@ -65,10 +60,7 @@ func Open(to Destination, first *report.Run) (*Reports, error) {
 	name := "pfstest-out-" + rand.Text()[:8]
 	// The temporary folder may be on the dead mount too, so memory is the last resort.
 	fallbacks := []string{filepath.Join(os.TempDir(), name), filepath.Join("/dev/shm", name)}
-	r := &Reports{Destination: to, View: terminal.New(os.Stdout), writer: writer, fallbacks: fallbacks}
-	if to.Aside {
-		r.View = terminal.New(os.Stderr)
-	}
+	r := &Reports{Destination: to, view: view, writer: writer, fallbacks: fallbacks}
 	if err := r.save(first, nil); err != nil {
 		r.Close()
 		return nil, err
@@ -80,26 +72,13 @@ func Open(to Destination, first *report.Run) (*Reports, error) {
 func (r *Reports) Update(run *report.Run, others ...File) (saved bool) {
 	err := r.save(run, others)
 	if err != nil {
-		r.View.Line("%v", err)
+		r.view.Line("%v", err)
 	}
 	return err == nil
 }
 
-// Finish records the exit code and saves the last results. A signal's code
-// replaces the given one, and a run whose reports are lost has not succeeded.
-func (r *Reports) Finish(ctx context.Context, run *report.Run, code int, others ...File) int {
-	run.ExitCode, run.Guarantees = ExitCode(ctx, code), guarantee.Of(run)
-	if !r.Update(run, others...) {
-		run.ExitCode = max(run.ExitCode, report.ExitFailed)
-	}
-	return run.ExitCode
-}
-
-// Close ends the process that writes, and waits for what was printed to appear.
-func (r *Reports) Close() {
-	r.writer.Close()
-	r.View.Flush()
-}
+// Close ends the process that writes.
+func (r *Reports) Close() { r.writer.Close() }
 
 func (r *Reports) save(run *report.Run, others []File) error {
 	if len(run.Cells) == 0 && !run.Started.IsZero() { // a matrix takes the sum of its cells
@@ -148,7 +127,7 @@ func (r *Reports) store(files []File) error {
 			return errors.Join(err, startErr)
 		}
 		r.Path, r.fallbacks, r.written = r.fallbacks[0], r.fallbacks[1:], true
-		r.View.Line("%v; the reports go to %s", err, r.Path)
+		r.view.Line("%v; the reports go to %s", err, r.Path)
 	}
 }
 

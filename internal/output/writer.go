@@ -68,7 +68,7 @@ type Writer struct {
 
 // StartWriter starts a writer, which is given up on if one step takes longer than the limit.
 func StartWriter(limit time.Duration) (*Writer, error) {
-	cmd := role.ReportWriter.Command()
+	cmd := writerRole.Command()
 	cmd.SysProcAttr.Setpgid = true // it must outlive a Ctrl-C, to write the reports
 	socket, err := role.Start(cmd)
 	if err != nil {
@@ -174,8 +174,9 @@ func (s *Writer) Close() {
 	s.conn.Close()
 }
 
-// WriterMain is the main function of the child.
-func WriterMain() {
+var writerRole = role.Define("report-writer", serveFiles)
+
+func serveFiles() {
 	role.OutliveSignals()
 	conn := wire.NewConn(role.Parent())
 	conn.Send(reply{})

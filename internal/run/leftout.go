@@ -133,10 +133,10 @@ func (s *Site) regroup(ctx context.Context) {
 }
 
 // reportLeftOut adds a problem for the nodes that have been left out since it was last called.
-func (s *Session) reportLeftOut() {
-	all := s.site.Absences()
-	for _, absence := range all[len(s.results.LeftOut):] {
-		s.addProblem(report.Spec{ID: "LEFT-OUT", Text: "run on " + words.Nodes(absence.Nodes), Verdict: report.Error, Summary: absence.Why})
+func (r *Run) reportLeftOut() {
+	all := r.Site.Absences()
+	for _, absence := range all[len(r.Results.LeftOut):] {
+		r.AddProblem(report.Spec{ID: "LEFT-OUT", Text: "run on " + words.Nodes(absence.Nodes), Verdict: report.Error, Summary: absence.Why})
 	}
-	s.results.LeftOut = all
+	r.Results.LeftOut = all
 }

@@ -2,17 +2,21 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/run/task/scratch"
-	"github.com/pfstest/pfstest/internal/specs/catalogue"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
+
+// LeastFree is the room that a run needs, and so what a spec may use unless it states a need.
+const LeastFree = 32 << 20
 
 // The kernel counts threads against ulimit -u. These are about what the
 // coordinator with its helpers, and each rank, take at the least.
@@ -52,8 +56,7 @@ func (s *Site) blameProcessLimit(errno unix.Errno, result *report.Spec) {
 
 // room is what the first node that cannot write a new file finds, or else the first node.
 func (s *Site) room(ctx context.Context) (room scratch.Room, known bool) {
-	const what = "check that the filesystem has room"
-	rooms, _ := runTask(ctx, s, what, scratch.CheckRoom, s.Scratch[0], s.Agents.OnePerNode(), s.briefLimits(what))
+	rooms, _ := runTask(ctx, s, scratch.CheckRoom, s.Scratch[0], s.Agents.OnePerNode(), s.briefLimits("check that the filesystem has room"))
 	for i := range rooms {
 		if i == 0 || room.Limit == 0 && rooms[i].Limit != 0 {
 			room = rooms[i]
@@ -62,10 +65,10 @@ func (s *Site) room(ctx context.Context) (room scratch.Room, known bool) {
 	return room, rooms != nil
 }
 
-// lookForLimit is for a spec that has gone wrong, while its files are still there. A full
+// LookForLimit is for a spec that has gone wrong, while its files are still there. A full
 // disk often shows without its errno: as SIGBUS in a mapping, as a short count from
 // an MPI library, or as data that a client could not write back.
-func (s *Site) lookForLimit(ctx context.Context, decisive judge.Finding, result *report.Spec) {
+func (s *Site) LookForLimit(ctx context.Context, decisive judge.Finding, result *report.Spec) {
 	if decisive.Kind == judge.Environment {
 		s.limitMet = decisive.Errno
 		return
@@ -99,5 +102,33 @@ func (s *Site) stopAtLastingLimit(ctx context.Context) (stopped bool) {
 }
 
 func (s *Site) tooFull(free int64) bool {
-	return s.Mount.TotalBytes > 0 && free < catalogue.DefaultDisk && s.MaxBytes == 0
+	return s.Mount.TotalBytes > 0 && free < LeastFree && s.MaxBytes == 0
+}
+
+// RemoveFolder removes a folder of the scratch folder, and checks the mount if that fails.
+func (r *Run) RemoveFolder(ctx context.Context, name string) {
+	what := "remove the files of " + name
+	err := Change(ctx, r.Site, what, scratch.Remove, filepath.Join(r.Site.Scratch[0], name))
+	if failed, ok := errors.AsType[*TaskError](err); ok {
+		r.Site.CheckMount(ctx, &failed.Spec)
+		r.AddProblem(failed.Spec)
+	} else if err != nil && !r.Site.stopAtLastingLimit(ctx) {
+		// On a mount that still works this is no verdict: Close tries again.
+		problem := report.Spec{ID: "RUN", Text: what, Verdict: report.Error, Summary: err.Error()}
+		if r.Site.CheckMount(ctx, &problem) != "" {
+			r.AddProblem(problem)
+		}
+	}
+}
+
+// Recover goes between two pieces of work. It stops the run at a limit that lasts, and goes on without a node that is at fault.
+func (r *Run) Recover(ctx context.Context, moreToDo bool) {
+	if r.Site.limitMet != 0 && r.Site.dead == "" {
+		r.Site.stopAtLastingLimit(ctx)
+	}
+	if r.Site.dead != "" && moreToDo {
+		r.Site.regroup(ctx)
+		r.reportLeftOut()
+	}
+	r.Site.limitMet = 0
 }

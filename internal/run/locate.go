@@ -17,14 +17,14 @@ import (
 // longestFolder leaves room under PATH_MAX for the scratch folder and the names in it.
 const longestFolder = unix.PathMax - 128
 
-// locate makes sure that the folder is on the mount that the user meant, before anything is written there.
-func (s *Site) locate(ctx context.Context) error {
+// Locate makes sure that the folder is on the mount that the user meant, before anything is written there.
+func (s *Site) Locate(ctx context.Context) error {
 	for _, folder := range s.folders {
 		if len(folder) > longestFolder {
 			return fmt.Errorf("%s: it has %d bytes, and may have %d", judge.Limit(unix.ENAMETOOLONG), len(folder), longestFolder)
 		}
 	}
-	byNode, err := RunTask(ctx, s, "find the folder", scratch.Locate, s.folders, s.Agents.OnePerNode())
+	byNode, err := Task(ctx, s, "find the folder", scratch.Locate, s.folders, s.Agents.OnePerNode())
 	if err != nil {
 		return err
 	}

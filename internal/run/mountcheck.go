@@ -13,6 +13,7 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/jobs"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/hang/diagnose"
+	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/run/task/scratch"
 	"github.com/pfstest/pfstest/internal/run/task/servers"
 	"github.com/pfstest/pfstest/internal/words"
@@ -102,14 +103,18 @@ func (s *Site) diagnoseServers(ctx context.Context, node []int, at servers.Stuck
 	if driver == "" {
 		return servers.Report{}
 	}
-	const what = "ask the servers"
-	l := s.briefLimits(what)
+	l := s.briefLimits("ask the servers")
 	l.Stall = servers.Limit + time.Second
-	reports, err := runTask(ctx, s, what, servers.Ask, servers.Query{Driver: driver, Stuck: at}, node, l)
+	reports, err := runTask(ctx, s, servers.Ask, servers.Query{Driver: driver, Stuck: at}, node, l)
 	if err != nil {
 		return servers.Report{NotSeen: "the servers' state: " + err.Error()}
 	}
 	return reports[0]
+}
+
+// TargetsOf names the Lustre targets that hold a range of a file.
+func (s *Site) TargetsOf(ctx context.Context, file string, offset, length int64) []string {
+	return s.diagnoseServers(ctx, s.OneRank(), servers.Stuck{Dir: s.Folder(), File: file, Offset: offset, Length: length}).Holders
 }
 
 // askServers adds what the filesystem's servers know of a hang.
@@ -125,9 +130,9 @@ func (s *Site) askServers(ctx context.Context, job *jobs.Job, finding diagnose.F
 		at.Others = append(at.Others, servers.Range{Offset: other.Offset, Length: other.Length})
 	}
 	answer := s.diagnoseServers(ctx, []int{job.Node(finding.StuckRank)}, at)
-	s.involved.targets[result.ID] = answer.Holders
+	result.Targets = answer.Holders
 	if len(answer.Down) > 0 {
-		answer.Down = append(answer.Down, failoverAdvice)
+		answer.Down, result.ServerSilent = append(answer.Down, failoverAdvice), true
 	}
 	for _, fact := range []report.Fact{
 		{Label: "layout", Text: answer.Layout},
@@ -175,10 +180,10 @@ func (s *Site) mountHealth(ctx context.Context) (h health) {
 	return h
 }
 
-// checkMount decides whether the run can go on, and adds the evidence to result.
-func (s *Site) checkMount(ctx context.Context, result *report.Spec) {
+// CheckMount adds to a result whether the mount still answers. It returns why no more can be run, or "".
+func (s *Site) CheckMount(ctx context.Context, result *report.Spec) string {
 	if s.dead != "" {
-		return
+		return s.dead
 	}
 	h := s.mountHealth(ctx)
 	var parts []string
@@ -195,9 +200,11 @@ func (s *Site) checkMount(ctx context.Context, result *report.Spec) {
 		result.Add("mount", "%s", strings.Join(parts, ", "))
 	}
 	if len(h.silent) > 0 && s.networked() {
+		result.ServerSilent = true
 		result.Add("server", "%sis not answering; %s", s.serverName(), failoverAdvice)
 	}
-	result.Facts = append(result.Facts, h.remains.Facts...)
+	output.AddSurvivors(result, h.remains.Survivors...)
+	return s.dead
 }
 
 // Abandon gives up on a site after a task went wrong, and adds what is known of the mount.
@@ -209,7 +216,7 @@ func (s *Site) Abandon(ctx context.Context, failed *TaskError) {
 	case stuck && s.ClientOf == nil: // it has answered nothing yet, so there is no need to check again
 		s.dead = mountDead
 	case stuck:
-		s.checkMount(ctx, &failed.Spec)
+		s.CheckMount(ctx, &failed.Spec)
 	}
 	s.dead = cmp.Or(s.dead, setUpFailed)
 }

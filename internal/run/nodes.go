@@ -83,20 +83,19 @@ func (s *Site) spreadFromScratch(ctx context.Context, request join.Request, with
 		files = append(files, scratch.Staged{Path: request.Executable, Executable: true})
 	}
 	for _, file := range files {
-		problems, err := RunTask(ctx, s, "write a file for the other nodes", scratch.Stage, file, s.OneRank())
-		switch {
-		case err != nil:
+		switch err := Change(ctx, s, "write a file for the other nodes", scratch.Stage, file); {
+		case IsUnfinished(err):
 			return err
-		case problems[0] != "" && file.Executable:
-			return fmt.Errorf("cannot pass the test's executable to the other nodes (%s): build it in a shared folder with go test -c", problems[0])
-		case problems[0] != "":
-			return fmt.Errorf("cannot pass the run's secret to the other nodes: %s", problems[0])
+		case err != nil && file.Executable:
+			return fmt.Errorf("cannot pass the test's executable to the other nodes (%w): build it in a shared folder with go test -c", err)
+		case err != nil:
+			return fmt.Errorf("cannot pass the run's secret to the other nodes: %w", err)
 		}
 	}
 	err := s.spread(ctx, request)
 	for _, file := range files { // Agents run from memory.
 		if err == nil {
-			_, err = RunTask(ctx, s, "remove a file that the other nodes have read", scratch.Unstage, file.Path, s.OneRank())
+			_, err = Task(ctx, s, "remove a file that the other nodes have read", scratch.Unstage, file.Path, s.OneRank())
 		}
 	}
 	return err

@@ -28,7 +28,7 @@ func (r *Rounds) Resume(inputs map[int]wire.Input) { r.job.Resume(inputs) }
 func (r *Rounds) Await(ctx context.Context, what string, stall, limit time.Duration) (map[int]wire.Outcome, error) {
 	l := r.site.limits(what, limit)
 	l.Stall = stall
-	failure := &TaskError{Spec: report.Spec{ID: "RUN", Text: what, Verdict: report.Error}}
+	failure := newTaskError(what)
 	if r.site.supervise(ctx, r.job, l, &failure.Spec) {
 		return r.job.Outcomes(), nil
 	}

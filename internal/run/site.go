@@ -3,10 +3,13 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -15,12 +18,13 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/jobs"
 	"github.com/pfstest/pfstest/internal/cluster/join"
 	"github.com/pfstest/pfstest/internal/cluster/launch"
-	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/config/paths"
 	"github.com/pfstest/pfstest/internal/engine"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
 	"github.com/pfstest/pfstest/internal/output/terminal"
 	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/run/task/scratch"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -35,8 +39,11 @@ type Site struct {
 	Scratch []string
 	Mount   *fsprobe.Result
 	Library *report.Library // nil for our own engine
+	Engine  engine.Engine   // nil until PrepareEngine
 	// ClientOf numbers the filesystem client of each rank.
 	ClientOf []int
+	// Deadline, if set, is when Close stops waiting for the agents to end.
+	Deadline time.Time
 	// Warning says that the folder is probably not on the mount that was meant, or is "".
 	Warning string
 	// LeftOut is the nodes that the run goes on without.
@@ -44,26 +51,14 @@ type Site struct {
 
 	plan        *launch.Plan // nil for a run on this machine alone
 	request     join.Request // that the nodes were started with
-	engine      engine.Engine
-	localFolder string   // for the engine, once it has asked for one
-	folders     []string // the user's folder, through each mount
+	localFolder string       // for the engine, once it has asked for one
+	folders     []string     // the user's folder, through each mount
 	made        bool
 	// limitMet is the errno of a limit of the environment that the last spec or task met, or 0.
 	limitMet unix.Errno
-	involved involved
-	failures []failure
 	// dead says why no more can be run, or is "".
 	dead string
 }
-
-// TaskError is a job that did not finish, outside any spec.
-type TaskError struct {
-	report.Spec
-	// Steps has the step that each rank had reached, after a hang or a crash.
-	Steps []string
-}
-
-func (t *TaskError) Error() string { return t.Summary }
 
 // NewSite starts the local agent. It has not touched the mount yet.
 func NewSite(s *settings.Settings, view *terminal.View) (*Site, error) {
@@ -71,7 +66,7 @@ func NewSite(s *settings.Settings, view *terminal.View) (*Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	site := &Site{Settings: s, View: view, plan: plan, involved: involved{map[string][]string{}, map[string][]string{}}}
+	site := &Site{Settings: s, View: view, plan: plan}
 	site.folders = []string{s.Abs(cmp.Or(s.Dir, os.TempDir()))}
 	if s.PeerDir != "" {
 		site.folders = append(site.folders, s.Abs(s.PeerDir))
@@ -103,7 +98,7 @@ func (s *Site) Prepare(ctx context.Context) error {
 	if err := s.findClients(ctx); err != nil {
 		return err
 	}
-	probed, err := RunTask(ctx, s, "probe the mount", scratch.Probe, s.Scratch[0], s.OneRank())
+	probed, err := Task(ctx, s, "probe the mount", scratch.Probe, s.Scratch[0], s.OneRank())
 	if err != nil {
 		return err
 	}
@@ -114,24 +109,17 @@ func (s *Site) Prepare(ctx context.Context) error {
 }
 
 func (s *Site) makeScratch(ctx context.Context) error {
-	if err := s.locate(ctx); err != nil {
+	if err := s.Locate(ctx); err != nil {
 		return err
 	}
-	s.made = true // even if the call hangs, it may have been made
 	order := scratch.Order{Path: s.Scratch[0], Owner: scratch.Self(s.Scratch[0])}
-	problems, err := RunTask(ctx, s, "make the scratch folder", scratch.Make, order, s.OneRank())
-	if err != nil {
-		return err
-	}
-	if problems[0] != "" {
-		s.made = false
-		return fmt.Errorf("%s", problems[0])
-	}
-	return nil
+	err := Change(ctx, s, "make the scratch folder", scratch.Make, order)
+	s.made = err == nil || IsUnfinished(err) // even if the call hangs, it may have been made
+	return err
 }
 
 func (s *Site) findClients(ctx context.Context) error {
-	views, err := RunTask(ctx, s, "find the scratch folder on each node", scratch.Visit, s.Scratch, s.Agents.OnePerNode())
+	views, err := Task(ctx, s, "find the scratch folder on each node", scratch.Visit, s.Scratch, s.Agents.OnePerNode())
 	if err != nil {
 		return err
 	}
@@ -173,61 +161,52 @@ func (s *Site) OneRank() []int {
 	return nodes[:min(len(nodes), 1)]
 }
 
-// RunTask runs a task that is not a spec, under the watchdog, and returns each
-// rank's output. If it does not finish, the error is a *TaskError.
-func RunTask[In, Out any](ctx context.Context, s *Site, what string, task rank.Task[In, Out], in In, nodeOf []int) ([]Out, error) {
-	l := s.limits(what, s.scaled(s.Timeout))
-	l.dir = s.Scratch[0]
-	return runTask(ctx, s, what, task, in, nodeOf, l)
-}
-
-func runTask[In, Out any](ctx context.Context, s *Site, what string, task rank.Task[In, Out], in In, nodeOf []int, limits limits) ([]Out, error) {
-	failure := &TaskError{Spec: report.Spec{ID: "RUN", Text: what, Verdict: report.Error}}
-	if len(nodeOf) == 0 {
-		failure.Summary = "no node is left"
-		return nil, failure
-	}
-	job := s.Agents.Start(task.With(in), nodeOf, false)
-	finished := s.supervise(ctx, job, limits, &failure.Spec)
-	if failure.Verdict == report.Hang || failure.Verdict == report.Crash {
-		for _, rank := range job.Inspect().Ranks {
-			failure.Steps = append(failure.Steps, rank.Flight.Step)
-		}
-	}
-	s.end(job, &failure.Spec)
-	if !finished {
-		return nil, failure
-	}
-	outputs := make([]Out, len(nodeOf))
-	for rank, outcome := range job.Outcomes() {
-		var err error
-		if outputs[rank], err = task.Output(outcome); err != nil {
-			failure.Summary = fmt.Sprintf("rank %d's answer cannot be read: %v", rank, err)
-			return nil, failure
-		}
-	}
-	return outputs, nil
-}
-
 // Close removes the scratch folder, if the mount allows, and ends the agents.
 // It takes no context, since it has to run after an interrupt too.
 func (s *Site) Close() {
-	defer s.Agents.Close()
+	defer s.endAgents()
 	s.removeLocalFolder()
 	if !s.made {
 		return
 	}
-	why := s.dead
-	if why != mountDead {
-		const what = "remove the scratch folder"
-		problems, err := runTask(context.Background(), s, what, scratch.Remove, s.Scratch[0], s.OneRank(), s.briefLimits(what))
-		if err != nil {
-			why = err.Error()
-		} else {
-			why = string(problems[0])
-		}
+	err := errors.New(mountDead)
+	if s.dead != mountDead {
+		err = s.tidy("remove the scratch folder", s.Scratch[0])
 	}
-	if why != "" {
-		s.View.Line("%s may be left (%s): remove it later with pfstest clean", s.Scratch[0], why)
+	if err != nil {
+		s.View.Line("%s may be left (%v): remove it later with pfstest clean", s.Scratch[0], err)
 	}
+}
+
+func (s *Site) endAgents() {
+	const leastWait = 200 * time.Millisecond
+	wait := time.Duration(math.MaxInt64)
+	if !s.Deadline.IsZero() {
+		wait = max(time.Until(s.Deadline), leastWait)
+	}
+	// Agents that are not waited for still kill their ranks, and a launcher is signalled when we exit.
+	procinfo.Within(wait, func() bool { s.Agents.Close(); return true })
+}
+
+// plainStripe stands in for a stripe on a filesystem that has none.
+const plainStripe = 1 << 20
+
+// Stripe is the unit that boundary cases should aim at.
+func (s *Site) Stripe() int64 {
+	return cmp.Or(s.Mount.Layout.StripeSize, max(s.Mount.BlockSize, plainStripe))
+}
+
+// Claims are what the mount says of itself, and what the user holds it to.
+func (s *Site) Claims() judge.Claims {
+	claims := judge.Claims{Expect: string(s.Expect), SeveralClients: s.Clients() > 1, Documented: map[judge.Departure]string{}}
+	if s.Mount.Model == fsprobe.CloseToOpen {
+		claims.Documented[judge.CloseToOpen] = "the mount claims close-to-open consistency only (" + s.Mount.ModelSource + ")"
+	}
+	for _, deviation := range s.Mount.Deviations {
+		claims.Documented[judge.Departure(deviation.Trait)] = deviation.Text + " (" + deviation.Source + ")"
+	}
+	if s.Engine != nil && s.Engine.Terms().MayIgnoreHints {
+		claims.Documented[judge.IgnoredHints] = `a library may ignore any hint (MPI 4.1, I/O, "File Info")`
+	}
+	return claims
 }

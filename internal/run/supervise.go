@@ -26,19 +26,21 @@ const (
 
 type limits struct {
 	jobs.Limits
+	what     string
 	failover time.Duration
 	dir      string // where the job's files are, or "" if its hang is not to be reported
 }
 
-func (s *Site) scaled(d time.Duration) time.Duration { return time.Duration(float64(d) * s.TimeScale) }
+// Scaled applies --time-scale.
+func (s *Site) Scaled(d time.Duration) time.Duration { return time.Duration(float64(d) * s.TimeScale) }
 
 func (s *Site) limits(what string, hard time.Duration) limits {
 	tick := func(elapsed, still time.Duration) { s.View.Status(what, elapsed, still) }
-	return limits{Limits: jobs.Limits{Stall: s.Stall, Hard: hard, Tick: tick}, failover: s.FailoverWait}
+	return limits{Limits: jobs.Limits{Stall: s.Stall, Hard: hard, Tick: tick}, what: what, failover: s.FailoverWait}
 }
 
 func (s *Site) briefLimits(what string) limits {
-	l := s.limits(what, s.scaled(s.Timeout))
+	l := s.limits(what, s.Scaled(s.Timeout))
 	l.Stall, l.failover = min(s.Stall, briefStall), 0
 	return l
 }
@@ -108,7 +110,7 @@ func (s *Site) judgeStopper(job *jobs.Job, result *report.Spec) (onPurpose bool)
 			result.Summary, result.Diagnosis.Cause = text, report.CauseMismatch
 		}
 	case wire.Died:
-		s.involved.nodes[result.ID] = []string{job.NodeName(stopper.Rank)}
+		result.Nodes = []string{job.NodeName(stopper.Rank)}
 		result.Verdict, result.Summary = judge.Verdict(judge.Died), who+" "+text
 		if last := diagnose.Whereabouts(job.Inspect(), stopper.Rank); last != "" {
 			result.Add("was at", "%s", last)
@@ -129,7 +131,7 @@ func (s *Site) judgeStopper(job *jobs.Job, result *report.Spec) (onPurpose bool)
 func (s *Site) end(job *jobs.Job, result *report.Spec) {
 	remains := job.End()
 	for _, left := range remains.Abandoned {
-		result.Add("left", "pid %s on %s outlived SIGKILL", words.Cut(words.Ranges(left.PIDs), 60), left.Node)
+		output.AddSurvivors(result, report.Survivors{Node: left.Node, PIDs: words.Ranges(left.PIDs)})
 	}
 	result.Output = append(result.Output, remains.Output...)
 	if more := len(result.Output) - ranksWithOutput; more > 0 {

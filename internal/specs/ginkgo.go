@@ -14,7 +14,6 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 	"github.com/onsi/gomega"
 
-	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/specs/catalogue"
 	"github.com/pfstest/pfstest/report"
 )
@@ -24,17 +23,16 @@ const editorVariable = "GINKGO_EDITOR_INTEGRATION"
 
 // listener takes what Ginkgo ran by itself into the session: a site's hooks, and its plain Its.
 type listener struct {
-	session *run.Session
-	chosen  []*catalogue.Definition
+	session *session
 	// failed says that some failure has been accounted for.
 	failed bool
 	suite  types.Report
 }
 
 // runGinkgo has Ginkgo go through the chosen specs, with the site's hooks around them.
-func runGinkgo(ctx context.Context, session *run.Session, chosen []*catalogue.Definition, config types.SuiteConfig, strict bool) {
-	l := &listener{session: session, chosen: chosen}
-	catalogue.Run = func(d *catalogue.Definition) { tellGinkgo(session.Run(ctx, d), strict) }
+func runGinkgo(ctx context.Context, session *session, config types.SuiteConfig) {
+	l := &listener{session: session}
+	catalogue.Run = func(d *catalogue.Definition) { tellGinkgo(session.runOne(ctx, d), session.Settings.Strict) }
 	gomega.RegisterFailHandler(ginkgo.Fail)
 	ginkgo.ReportAfterEach(l.afterSpec)
 	ginkgo.ReportAfterSuite("pfstest", l.afterSuite)
@@ -88,7 +86,7 @@ func (l *listener) afterSpec(node types.SpecReport) {
 	case inBody:
 		result.Verdict, result.Summary = report.Error, describe(failure)
 	}
-	l.session.Add(d, result)
+	l.session.addWithoutRanks(d, result)
 }
 
 func (l *listener) afterSuite(suite types.Report) {
@@ -99,8 +97,8 @@ func (l *listener) afterSuite(suite types.Report) {
 		}
 		l.hooksOf(node, "")
 		if node.State == types.SpecStateSkipped && node.LeafNodeType.Is(types.NodeTypeBeforeSuite|types.NodeTypeSynchronizedBeforeSuite) {
-			for _, d := range l.chosen {
-				l.session.Add(d, report.Spec{Verdict: report.Skip, Summary: node.Failure.Message})
+			for _, d := range l.session.chosen {
+				l.session.addWithoutRanks(d, report.Spec{Verdict: report.Skip, Summary: node.Failure.Message})
 			}
 		}
 	}
@@ -120,6 +118,8 @@ func (l *listener) hooksOf(node types.SpecReport, of string) {
 }
 
 func (l *listener) problem(text, summary string) {
+	l.session.mu.Lock()
+	defer l.session.mu.Unlock()
 	l.session.AddProblem(report.Spec{ID: "RUN", Text: text, Verdict: report.Error, Summary: summary})
 }
 

@@ -20,7 +20,7 @@ import (
 // outliner is the child that lists the specs. Ginkgo's preview discards the nodes
 // at the top level, such as a site's outermost AfterEach, so the process that
 // is to run the specs must not make one.
-const outliner role.Role = "outline"
+var outliner = role.Define("outline", outlinerMain)
 
 // outline is what a run needs to know of a spec before Ginkgo comes to it.
 type outline struct {
@@ -43,7 +43,6 @@ func outlinerMain() {
 		}
 	}
 	_ = gob.NewEncoder(parent).Encode(outlines)
-	os.Exit(0)
 }
 
 // preview returns the specs that Ginkgo would run, without their bodies, and the full text of each by its id.

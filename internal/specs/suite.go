@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,68 +14,37 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
 
-	"github.com/pfstest/pfstest/internal/cluster/agent"
-	"github.com/pfstest/pfstest/internal/cluster/join"
-	"github.com/pfstest/pfstest/internal/cluster/rank"
-	"github.com/pfstest/pfstest/internal/cluster/role"
-	"github.com/pfstest/pfstest/internal/explore/posix"
-	"github.com/pfstest/pfstest/internal/hang/jitter"
-	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/engine/known"
 	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/specs/catalogue"
-	"github.com/pfstest/pfstest/internal/watch/observe"
-	"github.com/pfstest/pfstest/internal/watch/task"
-	"github.com/pfstest/pfstest/report"
+	"github.com/pfstest/pfstest/internal/words"
 )
-
-// Enter is the first call in any executable that holds specs. It returns only
-// in a coordinator, which then runs from memory.
-func Enter() {
-	role.RunFromMemory()
-	switch role.Current() {
-	case role.Agent:
-		if len(os.Args) > 2 {
-			join.AgentMain(os.Args[2:])
-		}
-		agent.Main()
-	case role.Rank:
-		rank.Main()
-	case role.Load:
-		jitter.Spin()
-	case role.Inventory:
-		task.Main()
-	case role.Tracer:
-		observe.TracerMain()
-	case role.ReportWriter:
-		output.WriterMain()
-	case outliner:
-		outlinerMain()
-	}
-}
 
 // Run runs the chosen specs and returns the exit code. With code 2 comes the cause, for the caller to print.
 func Run(ctx context.Context, s *settings.Settings, how settings.Invocation) (int, error) {
-	session, err := run.Open(s, how)
-	if err != nil {
-		return report.ExitNothingChecked, err
-	}
-	config, _ := ginkgo.GinkgoConfiguration()
-	config.RandomSeed = s.Seed
-	// Ginkgo follows priorities only between the specs that it would otherwise shuffle.
-	catalogue.Shuffle, config.RandomizeAllSpecs = config.RandomizeAllSpecs, true
-	config.Timeout = math.MaxInt64 / 2 // the watchdog keeps the time; Ginkgo takes 0 for its own hour
-	chosen, notes, err := choose(s, &config)
-	for _, note := range notes {
-		session.Note(note)
-	}
-	if err != nil {
-		session.Refuse(err)
-	} else if session.Prepare(ctx, chosen) {
-		session.ReproduceWith(posix.Reproducer(session))
-		runGinkgo(ctx, session, chosen, config, s.Strict)
-	}
-	return session.Close(ctx)
+	return run.Do(ctx, s, run.Options{}, func(r *run.Run) error {
+		config, _ := ginkgo.GinkgoConfiguration()
+		config.RandomSeed = s.Seed
+		// Ginkgo follows priorities only between the specs that it would otherwise shuffle.
+		catalogue.Shuffle, config.RandomizeAllSpecs = config.RandomizeAllSpecs, true
+		config.Timeout = math.MaxInt64 / 2 // the watchdog keeps the time; Ginkgo takes 0 for its own hour
+		chosen, notes, err := choose(s, &config)
+		for _, note := range notes {
+			r.View.Line("note: %s", note)
+		}
+		if err != nil {
+			return err
+		}
+		session := &session{Run: r, how: how, chosen: chosen}
+		if err = r.Prepare(ctx, words.Count(len(chosen), "spec")); err == nil {
+			session.runner.Site = r.Site
+			runGinkgo(ctx, session, config)
+		}
+		r.Fail(ctx, err)
+		session.finish(ctx)
+		return nil
+	})
 }
 
 // Choose returns the specs that both the settings and Ginkgo's own flags
@@ -114,7 +82,7 @@ func choose(s *settings.Settings, config *types.SuiteConfig) (chosen []*catalogu
 	if len(matching) == 0 {
 		return nil, nil, errors.New("no spec matches the focus, skip and label filter; pfstest list shows them all")
 	}
-	engine, err := run.NewEngine(s)
+	engine, err := known.New(s.Options)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/engine/hints"
-	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -113,7 +113,7 @@ func (c change) unforwarded() (names []string) {
 func (c change) applyTo(command []string, forward bool) []string {
 	command, _ = c.overruled(command)
 	launcher := slices.IndexFunc(command, func(word string) bool {
-		return native.IsLauncher(filepath.Base(word)) && strings.HasPrefix(filepath.Base(word), "mpi")
+		return cmdline.IsLauncher(filepath.Base(word)) && strings.HasPrefix(filepath.Base(word), "mpi")
 	})
 	for _, name := range c.unforwarded() {
 		if forward && launcher >= 0 {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pfstest/pfstest/drivers"
 	"github.com/pfstest/pfstest/internal/config/runconfig"
+	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/hdf5"
 	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/settings"
@@ -32,9 +33,9 @@ func (t *Table) add(e Engine) *Engine {
 }
 
 // chosen lists the specs that the user's flags choose for an engine.
-func (t *Triage) chosen(engine string) (ids []string, err error) {
+func (t *Triage) chosen(name string) (ids []string, err error) {
 	s, config := *t.Settings, types.NewDefaultSuiteConfig()
-	s.Engine, s.MPI, s.H5CC = engine, settings.MPI{}, ""
+	s.EngineName, s.MPI, s.H5CC = name, engine.MPI{}, ""
 	specs, err := specs.Choose(&s, &config)
 	for _, d := range specs {
 		ids = append(ids, d.ID)
@@ -48,11 +49,11 @@ func (t *Triage) findEngines(ctx context.Context) error {
 	switch {
 	case s.MPI.Launcher != "" && max(len(t.Compilers), len(t.HDF5Compilers)) > 1:
 		return errors.New("--mpiexec goes with one --mpicc and one --h5cc: of several, each is started by the mpiexec beside it")
-	case s.MPI.Component == settings.NoMPIIO:
+	case s.MPI.Component == engine.NoMPIIO:
 		return errors.New("triage runs HDF5 with --mpi-io none by itself: leave the flag out")
 	}
-	mpiSpecs, noMPISpecs := t.chosen(settings.MPIEngine)
-	hdf5Specs, _ := t.chosen(settings.HDF5Engine)
+	mpiSpecs, noMPISpecs := t.chosen(engine.MPIName)
+	hdf5Specs, _ := t.chosen(engine.HDF5Name)
 	if len(t.HDF5Compilers) == 0 && s.H5CC != "" {
 		t.HDF5Compilers = []string{s.H5CC}
 	}
@@ -65,7 +66,7 @@ func (t *Triage) findEngines(ctx context.Context) error {
 	if len(t.Compilers) == 0 && (s.MPI.Compiler != "" || len(t.HDF5Compilers) == 0) {
 		t.Compilers = []string{cmp.Or(s.MPI.Compiler, "mpicc")}
 	}
-	ours := t.table.add(Engine{Name: settings.OwnEngine, specs: mpiSpecs})
+	ours := t.table.add(Engine{Name: engine.OwnName, specs: mpiSpecs})
 	versions := map[string]bool{}
 	addMPI := func(compiler string) error {
 		library, err := t.identifyOnBoth(ctx, compiler)
@@ -73,7 +74,7 @@ func (t *Triage) findEngines(ctx context.Context) error {
 			return err
 		}
 		versions[library.Version] = true
-		return t.addComponents(library, library.Version, Engine{config: runconfig.Config{"engine": settings.MPIEngine, "mpicc": compiler}, baseline: ours, specs: mpiSpecs})
+		return t.addComponents(library, library.Version, Engine{config: runconfig.Config{"engine": engine.MPIName, "mpicc": compiler}, baseline: ours, specs: mpiSpecs})
 	}
 	for _, compiler := range t.Compilers {
 		if err := addMPI(compiler); err != nil {
@@ -115,8 +116,8 @@ func (t *Triage) addDefaultHDF5(ctx context.Context, versions map[string]bool, s
 }
 
 func (t *Triage) addHDF5(library *report.Library, compiler string, specs []string) error {
-	e := Engine{config: runconfig.Config{"engine": settings.HDF5Engine, "h5cc": compiler}, specs: specs}
-	e.baseline = t.addComponent(library.HDF5+" alone", settings.NoMPIIO, e)
+	e := Engine{config: runconfig.Config{"engine": engine.HDF5Name, "h5cc": compiler}, specs: specs}
+	e.baseline = t.addComponent(library.HDF5+" alone", engine.NoMPIIO, e)
 	return t.addComponents(library, library.HDF5, e)
 }
 
@@ -141,19 +142,19 @@ func (t *Triage) addComponent(name, component string, e Engine) *Engine {
 
 func componentsOf(library *report.Library, chosen string) ([]string, error) {
 	switch {
-	case chosen == settings.OMPIO && library.Family != report.OpenMPI:
+	case chosen == engine.OMPIO && library.Family != report.OpenMPI:
 		return nil, fmt.Errorf("--mpi-io ompio needs Open MPI, not %s", library.Version)
-	case chosen == settings.OMPIO:
-		return []string{settings.OMPIO}, nil
-	case chosen == settings.ROMIO || chosen == settings.ROMIOGeneric || library.Family != report.OpenMPI:
-		return []string{settings.ROMIO}, nil
+	case chosen == engine.OMPIO:
+		return []string{engine.OMPIO}, nil
+	case chosen == engine.ROMIO || chosen == engine.ROMIOGeneric || library.Family != report.OpenMPI:
+		return []string{engine.ROMIO}, nil
 	}
-	return []string{settings.OMPIO, settings.ROMIO}, nil
+	return []string{engine.OMPIO, engine.ROMIO}, nil
 }
 
 // identifyOnBoth notes a library that chooses other code on the folder under test than on the control.
 func (t *Triage) identifyOnBoth(ctx context.Context, compiler string) (*report.Library, error) {
-	choose := func(s *settings.Settings) { s.Engine, s.MPI.Compiler = settings.MPIEngine, compiler }
+	choose := func(s *settings.Settings) { s.EngineName, s.MPI.Compiler = engine.MPIName, compiler }
 	onControl, err := t.identify(ctx, t.table.Control, drivers.Auto, choose)
 	if onControl == nil || err != nil && !errors.As(err, new(*run.TaskError)) { // a hang is for the runs to report
 		return nil, err
@@ -167,7 +168,7 @@ func (t *Triage) identifyOnBoth(ctx context.Context, compiler string) (*report.L
 
 func (t *Triage) identifyHDF5(ctx context.Context, compiler string) (*report.Library, error) {
 	library, err := t.identify(ctx, t.table.Control, drivers.Auto, func(s *settings.Settings) {
-		s.Engine, s.H5CC, s.MPI.Component = settings.HDF5Engine, compiler, settings.NoMPIIO
+		s.EngineName, s.H5CC, s.MPI.Component = engine.HDF5Name, compiler, engine.NoMPIIO
 	})
 	if library != nil && errors.As(err, new(*run.TaskError)) {
 		library.HDF5, err = cmp.Or(library.HDF5, "HDF5"), nil
@@ -181,7 +182,7 @@ func (t *Triage) identify(ctx context.Context, dir, driver string, chooseEngine 
 	s.Dir, s.Base, s.Stall, s.Driver, s.Ranks, s.MPI.Launcher = dir, t.Settings.Base, t.Settings.Stall, driver, 2, t.Settings.MPI.Launcher
 	chooseEngine(s)
 	s.StayLocal()
-	site, err := run.NewSite(s, t.out.View)
+	site, err := run.NewSite(s, t.run.View)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ func simulate(w world, seed uint64, c circumstances) (answer, *experiment) {
 		return true
 	}
 	if e.provoke(e.patience) {
-		e.compare((&Command{places: map[Place]*site{OnControl: {}}}).trials())
+		e.compare((&Application{places: map[Place]*site{OnControl: {}}}).trials())
 	}
 	return e.answer(c), e
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pfstest/pfstest/internal/config/runconfig"
-	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -47,7 +47,7 @@ const (
 )
 
 func (e *Engine) places() []Place {
-	if e.component == settings.ROMIO {
+	if e.component == engine.ROMIO {
 		return []Place{OnDir, OnControl, Generic}
 	}
 	return []Place{OnDir, OnControl}

@@ -13,9 +13,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pfstest/pfstest/drivers"
 	"github.com/pfstest/pfstest/internal/config/runconfig"
+	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/mpiio"
 	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/childrun"
 	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/report"
@@ -42,37 +45,36 @@ type Triage struct {
 	Control                  string
 
 	table Table
-	out   *output.Reports
+	run   *run.Run
 	cells []*report.Run
 	ranks string // as the first run had them
 }
 
-// Run returns the exit code of the worst run.
-func (t *Triage) Run(ctx context.Context) (code int, err error) {
+// do gives the run the exit code of the worst child.
+func (t *Triage) do(ctx context.Context, r *run.Run) error {
 	s := t.Settings
 	t.table = Table{Format: Format, Dir: s.Abs(s.Dir), Control: s.Abs(cmp.Or(t.Control, os.TempDir()))}
-	if t.out, err = output.Open(s.Destination(), t.merged(false)); err != nil {
-		return report.ExitNothingChecked, err
-	}
-	defer t.out.Close()
-	t.out.Update(t.merged(false), t.tableFile())
-	if err = t.findEngines(ctx); err == nil {
+	t.run, r.Files = r, func() []output.File { t.table.judge(); return tableFile(t.table) }
+	t.save(false)
+	err := t.findEngines(ctx)
+	if err == nil {
 		err = t.runAll(ctx)
 	}
 	if err = cmp.Or(context.Cause(ctx), err); err != nil {
-		return t.out.Finish(ctx, t.merged(false), report.ExitNothingChecked, t.tableFile()), err
+		return err
 	}
 	t.table.Notes = append(t.table.Notes, t.caveats()...)
-	whole := t.merged(true)
-	addBlame(whole, t.table.blame())
-	code = t.out.Finish(ctx, whole, whole.ExitCode, t.tableFile())
-	t.out.View.Line("\n%sReports in %s", t.table.Text(), t.out.Path)
-	t.out.View.WarnOfCells(whole)
-	return code, nil
+	t.save(true)
+	addBlame(&r.Results, t.table.blame())
+	r.Closing = func() {
+		r.View.Line("\n%sReports in %s", t.table.Text(), r.OutFolder())
+		r.View.WarnOfCells(&r.Results)
+	}
+	return nil
 }
 
 func (t *Triage) runAll(ctx context.Context) error {
-	t.out.View.Line("dir is %s, control is %s, seed %d\n", t.table.Dir, t.table.Control, t.Settings.Seed)
+	t.run.View.Line("dir is %s, control is %s, seed %d\n", t.table.Dir, t.table.Control, t.Settings.Seed)
 	for _, e := range t.table.Engines {
 		for _, place := range e.places() {
 			if e.specs == nil {
@@ -117,17 +119,17 @@ func (t *Triage) runOne(ctx context.Context, e *Engine, place Place, only []stri
 	if only != nil {
 		config["focus"], name = "^("+strings.Join(only, "|")+")$", fmt.Sprintf("%s, run %d", name, len(e.runs[place])+1)
 	}
-	t.out.View.Status(name, 0, 0)
-	result := childrun.Child(childEnvironment(t.Settings, place))(ctx, config)
+	t.run.View.Status(name, 0, 0)
+	result := childrun.Child(childEnvironment(place))(ctx, config)
 	result.Run.Cell, t.ranks = name, cmp.Or(t.ranks, result.Run.Settings["ranks"])
 	e.runs[place], t.cells = append(e.runs[place], result.Run), append(t.cells, result.Run)
 	if len(t.cells) == 1 {
-		t.out.View.Warn(result.Run.Warning)
+		t.run.View.Warn(result.Run.Warning)
 	}
 	if len(t.cells) > 2 || result.Refused == "" {
-		t.out.View.Line("%-42s %s", name, cmp.Or(result.Refused, fmt.Sprint(result.Run.Tally(), " in ", time.Duration(result.Run.Seconds+0.5)*time.Second)))
+		t.run.View.Line("%-42s %s", name, cmp.Or(result.Refused, fmt.Sprint(result.Run.Tally(), " in ", time.Duration(result.Run.Seconds+0.5)*time.Second)))
 	}
-	t.out.Update(t.merged(false), t.tableFile())
+	t.save(false)
 	return result.Refused
 }
 
@@ -153,7 +155,7 @@ func (t *Triage) config(e *Engine, place Place) runconfig.Config {
 	c = c.With(e.config)
 	switch place {
 	case Generic:
-		c["mpi-io"] = settings.ROMIOGeneric
+		c["mpi-io"] = engine.ROMIOGeneric
 	case OnControl:
 		maps.DeleteFunc(c, func(key, _ string) bool {
 			return key == "peer-dir" || key == "fstype" || slices.Contains(nodeFlags, key)
@@ -166,12 +168,9 @@ func (t *Triage) config(e *Engine, place Place) runconfig.Config {
 
 // childEnvironment leaves out the variables that stand for flags, which a child gets as flags or not at all.
 // What the driver is told of the folder under test does not hold for the control.
-func childEnvironment(s *settings.Settings, place Place) []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		flag, ours := strings.CutPrefix(name, "PFSTEST_")
-		flag = strings.ToLower(strings.ReplaceAll(flag, "_", "-"))
-		return ours && s.Flags.Lookup(flag) != nil && (flag != "driver" || place == OnControl)
+func childEnvironment(place Place) []string {
+	return settings.EnvironmentWithout(func(name string) bool {
+		return settings.StandsForFlag(name) && (name != drivers.Variable || place == OnControl)
 	})
 }
 
@@ -187,7 +186,7 @@ func (t *Triage) caveats() (notes []string) {
 	return notes
 }
 
-func (t *Triage) merged(complete bool) *report.Run {
+func (t *Triage) save(complete bool) {
 	whole := report.Merge(t.cells)
 	whole.Complete = whole.Complete && complete
 	if whole.ExitCode == report.ExitNothingChecked { // a control folder has no stripes, so it may skip every spec
@@ -196,11 +195,13 @@ func (t *Triage) merged(complete bool) *report.Run {
 		})
 		whole.ExitCode = report.Merge(onDir).ExitCode
 	}
-	return whole
+	t.run.Results = *whole
+	t.run.Save()
 }
 
-func (t *Triage) tableFile() output.File {
-	t.table.judge()
-	table, _ := json.MarshalIndent(t.table, "", "  ") // It holds only strings and numbers.
-	return output.File{Name: "triage.json", Data: append(table, '\n')}
+const tableName = "triage.json"
+
+func tableFile(table any) []output.File {
+	text, _ := json.MarshalIndent(table, "", "  ") // It holds only strings and numbers.
+	return []output.File{{Name: tableName, Data: append(text, '\n')}}
 }

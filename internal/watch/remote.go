@@ -15,6 +15,8 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
 	"github.com/pfstest/pfstest/internal/watch/observe"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
 )
 
 // wrapper is a rank that has connected.
@@ -175,7 +177,7 @@ func (rank *wrapper) await(deadline time.Time, tolerated time.Duration) (found [
 }
 
 // end has each wrapper kill its rank, and says what may be left.
-func (ranks wrapped) end() (left []string) {
+func (ranks wrapped) end() (left []report.Survivors) {
 	for _, rank := range ranks {
 		rank.conn.Send(observe.Finish{})
 	}
@@ -189,10 +191,10 @@ func (ranks wrapped) end() (left []string) {
 		select {
 		case <-rank.closed:
 			if _, goodbye := rank.state(); goodbye != nil && len(goodbye.Left) > 0 {
-				left = append(left, outlived(goodbye.Left, rank.Node))
+				left = append(left, report.Survivors{Node: rank.Node, PIDs: words.Ranges(goodbye.Left)})
 			}
-		default:
-			left = append(left, fmt.Sprintf("pid %d on %s did not answer the order to end", rank.PID, rank.Node))
+		default: // It has not answered the order to end.
+			left = append(left, report.Survivors{Node: rank.Node, PIDs: fmt.Sprint(rank.PID)})
 		}
 	}
 	return left

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +17,7 @@ func (w *session) conclude(how ending, whole report.Spec) {
 	loaded := slices.Clone(s.loaded)
 	if how == exited {
 		s.root.inFilesystem.ended = s.root.inFilesystem.started.Add(time.Duration(whole.Seconds * float64(time.Second)))
-		whole.Verdict, whole.Summary = judgeExit("the command", s.tree.Status(), s.root.inFilesystem.slow(w.settings.Stall))
+		judgeExit(&whole, "the command", s.tree.Status(), s.root.inFilesystem.slow(w.Settings.Stall))
 	}
 	s.mu.Unlock()
 	libraries := s.tree.Libraries(loaded)
@@ -33,9 +32,9 @@ func (w *session) conclude(how ending, whole report.Spec) {
 	defer w.saving.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	w.results.Specs, w.results.Library = w.allResults(whole), libraryOf(libraries)
-	for i := range w.results.Specs {
-		result := &w.results.Specs[i]
+	w.Results.Specs, w.Results.Library = w.allResults(whole), libraryOf(libraries)
+	for i := range w.Results.Specs {
+		result := &w.Results.Specs[i]
 		if result.ID == ID && result.ExitCode(false) == report.ExitFailed && len(libraries) > 0 {
 			result.Add("libraries", "%s", strings.Join(linesOf(libraries), "\n"))
 		}
@@ -44,7 +43,7 @@ func (w *session) conclude(how ending, whole report.Spec) {
 		if slices.ContainsFunc(w.stops, func(x *stop) bool { return x.shown && x.Diagnosis == result.Diagnosis }) {
 			shown.Diagnosis, shown.Facts, shown.Repeat = nil, nil, ""
 		}
-		w.out.View.Result(&shown)
+		w.View.Result(&shown)
 	}
 }
 
@@ -77,8 +76,8 @@ func libraryOf(libraries []observe.Library) *report.Library {
 func (w *session) noteNodes(nodes []report.Node) {
 	w.saving.Lock()
 	defer w.saving.Unlock()
-	if w.results.Nodes == nil {
-		w.results.Nodes = nodes
+	if w.Results.Nodes == nil {
+		w.Results.Nodes = nodes
 	}
 }
 
@@ -87,21 +86,7 @@ func (w *session) save(others ...report.Spec) {
 	w.saving.Lock()
 	defer w.saving.Unlock()
 	w.suite.mu.Lock()
-	w.results.Specs = append(w.testResults(false), others...)
+	w.Results.Specs = append(w.testResults(false), others...)
 	w.suite.mu.Unlock()
-	w.out.Update(&w.results)
-}
-
-func (w *session) close(ctx context.Context, refusal error) int {
-	w.saving.Lock()
-	defer w.saving.Unlock()
-	r := &w.results
-	r.Complete = true
-	if refusal != nil {
-		r.Problems = []report.Spec{{ID: "RUN", Text: "start the command", Verdict: report.Error, Summary: refusal.Error()}}
-		return w.out.Finish(ctx, r, report.ExitNothingChecked)
-	}
-	code := w.out.Finish(ctx, r, r.Judge())
-	w.out.View.Closing(r, w.out.Path)
-	return code
+	w.Save()
 }

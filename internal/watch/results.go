@@ -12,8 +12,10 @@ import (
 	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
 
+	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/config/provenance"
 	"github.com/pfstest/pfstest/internal/hang/native"
+	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/watch/testlog"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/internal/words/redact"
@@ -37,7 +39,7 @@ func (w *session) testResults(succeeded bool) (results []report.Spec) {
 	s, unclaimed, reported := w.suite, slices.Clone(w.stops), map[string]int{}
 	slow := map[string]string{}
 	for _, test := range s.tests {
-		if summary := test.inFilesystem.slow(w.settings.Stall); summary != "" {
+		if summary := test.inFilesystem.slow(w.Settings.Stall); summary != "" {
 			slow[test.test] = summary
 		}
 	}
@@ -100,11 +102,11 @@ func (w *session) reportedResult(r testlog.Result, slow map[string]string) repor
 }
 
 func (w *session) jobResult(j *job, test *scope, succeeded bool) report.Spec {
-	result := report.Spec{ID: native.ProgramOf(j.line), Text: j.text(), Seconds: j.inFilesystem.lifetime().Seconds()}
+	result := report.Spec{ID: cmdline.ProgramOf(j.line), Text: j.text(), Seconds: j.inFilesystem.lifetime().Seconds()}
 	if test != nil && test.test != "" {
 		result.ID = test.test
 	}
-	result.Verdict, result.Summary = judgeExit("the job", j.status, j.inFilesystem.slow(w.settings.Stall))
+	judgeExit(&result, "the job", j.status, j.inFilesystem.slow(w.Settings.Stall))
 	switch {
 	case !j.known:
 		result.Verdict, result.Summary = report.Info, "the job's exit status could not be seen; that takes ptrace"
@@ -116,16 +118,16 @@ func (w *session) jobResult(j *job, test *scope, succeeded bool) report.Spec {
 	return result
 }
 
-func judgeExit(what string, status syscall.WaitStatus, slow string) (report.Verdict, string) {
-	switch {
+func judgeExit(result *report.Spec, what string, status syscall.WaitStatus, slow string) {
+	switch result.Verdict = report.Pass; {
 	case status.Signaled():
-		return report.Crash, what + " was killed by " + unix.SignalName(status.Signal())
+		result.Verdict, result.Summary = report.Crash, what+" was killed by "+unix.SignalName(status.Signal())
 	case status.ExitStatus() != 0:
-		return report.Fail, fmt.Sprintf("%s exited with status %d", what, status.ExitStatus())
+		result.ExitStatus = status.ExitStatus()
+		result.Verdict, result.Summary = report.Fail, fmt.Sprintf("%s exited with status %d", what, result.ExitStatus)
 	case slow != "":
-		return report.Slow, slow
+		result.Verdict, result.Summary = report.Slow, slow
 	}
-	return report.Pass, ""
 }
 
 func (j *job) text() string {
@@ -146,12 +148,12 @@ func (w *session) allResults(whole report.Spec) []report.Spec {
 		only := w.stops[0].Spec
 		only.ID, only.Text, only.Seconds, only.Repeat, only.Output = whole.ID, whole.Text, whole.Seconds, w.repeat(w.command), whole.Output
 		if whole.Diagnosis == nil {
-			only.Facts = slices.Concat(only.Facts, slices.DeleteFunc(whole.Facts, func(f report.Fact) bool { return f.Label != "left" }))
+			output.AddSurvivors(&only, whole.Survivors...)
 		}
 		return []report.Spec{only}
 	case !isSuite && len(s.jobs) <= 1 && len(w.stops) == 0:
 		return []report.Spec{whole}
-	case isSuite && explained && len(tests) > 0 && !slices.ContainsFunc(whole.Facts, func(f report.Fact) bool { return f.Label == "left" }):
+	case isSuite && explained && len(tests) > 0 && whole.Survivors == nil:
 		return tests
 	}
 	return append(tests, whole)
@@ -162,7 +164,7 @@ func (w *session) repeatOf(test *scope, j *job) string {
 	switch {
 	case test != nil && test.harness == testlog.CTest && test.test != "" && filepath.Base(w.command[0]) == "ctest":
 		return w.repeat(append(slices.Clone(w.command), "-R", "^"+regexp.QuoteMeta(test.test)+"$"))
-	case j != nil && j.folder != w.settings.Base && j.folder != "":
+	case j != nil && j.folder != w.Settings.Base && j.folder != "":
 		return "cd " + words.Quote(j.folder) + " && " + w.repeat(j.line)
 	case j != nil:
 		return w.repeat(j.line)
@@ -173,11 +175,11 @@ func (w *session) repeatOf(test *scope, j *job) string {
 func (w *session) repeat(command []string) string {
 	line := []string{os.Args[0], "watch"}
 	if strings.Contains(line[0], "/") && !slices.Equal(command, w.command) {
-		line[0] = w.settings.Abs(line[0])
+		line[0] = w.Settings.Abs(line[0])
 	}
 	for _, name := range Flags {
-		if name != "out" && w.settings.Given(name) {
-			line = append(line, "--"+name, w.settings.Flags.Lookup(name).Value.String())
+		if name != "out" && w.Settings.Given(name) {
+			line = append(line, "--"+name, w.Settings.Flags.Lookup(name).Value.String())
 		}
 	}
 	if w.TestTimeout > 0 {

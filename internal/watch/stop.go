@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/config/paths"
-	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/watch/observe"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
@@ -52,8 +52,8 @@ func (w *session) supervise(ctx context.Context, sc *scope, gone <-chan struct{}
 // sayUnsure reports a stall that is no reason to end the job. The saved reports have it too, in case the job's own limit ends us.
 func (w *session) sayUnsure(sc *scope, f finding) {
 	plan, where := "left to run", ""
-	if w.settings.Timeout > 0 {
-		plan = fmt.Sprint("not ended before --timeout ", w.settings.Timeout)
+	if w.Settings.Timeout > 0 {
+		plan = fmt.Sprint("not ended before --timeout ", w.Settings.Timeout)
 	}
 	if sc.pid != 0 || f.job != nil && !f.job.isCommand {
 		if where = " in " + w.nameOf(sc, f.job); w.TestTimeout > 0 {
@@ -61,12 +61,12 @@ func (w *session) sayUnsure(sc *scope, f finding) {
 		}
 	}
 	if f.Failover {
-		plan = fmt.Sprint("waiting up to --failover-wait ", w.settings.FailoverWait)
+		plan = fmt.Sprint("waiting up to --failover-wait ", w.Settings.FailoverWait)
 	}
 	stalled := report.Spec{ID: ID, Text: shellquote.Join(w.command...), Verdict: report.NotRun, Summary: fmt.Sprintf("no progress%s: %s", where, f.Summary)}
 	f.Explain(&stalled, sc.dog.still)
 	w.save(stalled)
-	w.out.View.Line("pfstest: %s\npfstest: %s, as %s", stalled.Summary, plan, f.Reason)
+	w.View.Line("pfstest: %s\npfstest: %s, as %s", stalled.Summary, plan, f.Reason)
 }
 
 // nameOf is the name of the test or, failing that, of its program.
@@ -85,9 +85,9 @@ func (w *session) nameOf(sc *scope, j *job) string {
 	case name != "":
 		return name
 	case j != nil:
-		return native.ProgramOf(j.line)
+		return cmdline.ProgramOf(j.line)
 	}
-	return native.ProgramOf(observe.CommandLine(pid))
+	return cmdline.ProgramOf(observe.CommandLine(pid))
 }
 
 // diagnoseAll is the evidence for a scope that is about to be ended: a result for each job, or else one for the scope.
@@ -115,7 +115,7 @@ func (w *session) diagnoseAll(ctx context.Context, sc *scope, how ending) (stops
 			if s.Verdict, s.Summary = report.Hang, f.Summary; f.Certainty != report.Sure {
 				s.Summary = "probably hung: " + f.Summary
 			}
-		case dog.still < w.settings.Stall:
+		case dog.still < w.Settings.Stall:
 			f.Moving()
 			s.Verdict, s.Summary = report.Timeout, "still making progress after "+words.Seconds(elapsed)
 		default:
@@ -156,7 +156,7 @@ func (w *session) record(ctx context.Context, sc *scope, how ending) []*stop {
 
 func (w *session) endStops(sc *scope, how ending, stops []*stop) {
 	for _, s := range stops {
-		var left []string
+		var left []report.Survivors
 		var tops []int
 		if s.job != nil {
 			left, tops = w.wrappers.of(s.job).end(), []int{s.job.pid}
@@ -169,7 +169,7 @@ func (w *session) endStops(sc *scope, how ending, stops []*stop) {
 		shown := s.Spec
 		s.shown = true
 		w.suite.mu.Unlock()
-		w.out.View.Result(&shown)
+		w.View.Result(&shown)
 	}
 }
 
@@ -189,13 +189,8 @@ func (w *session) victims(sc *scope, how ending) []int {
 	return members
 }
 
-func (w *session) addRemains(result *report.Spec, left []string) {
-	if len(left) > 0 {
-		result.Add("left", "%s", words.Cut(strings.Join(left, "; "), 400))
-	}
-	result.Add("evidence", "%s", paths.Join(w.out.Path, "results.json"))
-}
-
-func outlived(pids []int, node string) string {
-	return fmt.Sprintf("pid %s on %s outlived SIGKILL", words.Ranges(pids), node)
+func (w *session) addRemains(result *report.Spec, left []report.Survivors) {
+	const mostNodes = 8
+	output.AddSurvivors(result, left[:min(len(left), mostNodes)]...)
+	result.Add("evidence", "%s", paths.Join(w.OutFolder(), output.ResultsFile))
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/hang/native"
+	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/watch/observe"
 	"github.com/pfstest/pfstest/internal/watch/testlog"
 )
@@ -155,7 +155,7 @@ func (s *suite) visit(c census, pid int, sc *scope) {
 		return
 	}
 	name := observe.Name(pid)
-	if j := s.live[pid]; j != nil || native.IsLauncher(name) {
+	if j := s.live[pid]; j != nil || cmdline.IsLauncher(name) {
 		if j == nil {
 			line := observe.CommandLine(pid)
 			if line != nil && len(line) == 0 { // An exec sets the name before the arguments.
@@ -172,12 +172,12 @@ func (s *suite) visit(c census, pid int, sc *scope) {
 	if observe.Name(pid) != name { // It may have become a launcher, whose children bear its name until their exec.
 		return
 	}
-	if native.IsRunner(name) {
+	if cmdline.IsRunner(name) {
 		s.visitRunner(c, name, children, sc)
 		return
 	}
 	// A shell may become the driver without a change of name, but not once it has started the test.
-	if sc.pid != 0 && sc.harness == "" && len(children) > 0 && (native.IsInterpreter(name) || name == "test-driver") {
+	if sc.pid != 0 && sc.harness == "" && len(children) > 0 && (cmdline.IsInterpreter(name) || name == "test-driver") {
 		if test := automakeName(observe.CommandLine(pid)); test != "" {
 			sc.harness, sc.test, sc.driver = testlog.Automake, test, pid
 			s.tests, s.log.IsAutomake = append(s.tests, sc), true

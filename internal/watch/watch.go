@@ -16,9 +16,10 @@ import (
 
 	"github.com/pfstest/pfstest/internal/cluster/link"
 	"github.com/pfstest/pfstest/internal/cluster/role"
-	"github.com/pfstest/pfstest/internal/config/provenance"
+	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
 	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/watch/observe"
 	"github.com/pfstest/pfstest/internal/words"
@@ -59,45 +60,38 @@ type Options struct {
 // session is one watched command.
 type session struct {
 	Options
-	settings *settings.Settings
 	command  []string
 	suite    *suite
 	wrappers wrappers
 	output   commandOutput
 	stops    []*stop // guarded by the suite's mutex
 
-	saving  sync.Mutex // guards the rest
-	out     *output.Reports
-	results report.Run
+	saving sync.Mutex // guards the run
+	*run.Run
 }
 
 // Run runs the command under the watchdog, writes the reports and returns the
 // exit code. With code 2 comes the cause, for the caller to print.
-func Run(ctx context.Context, s *settings.Settings, options Options, command []string) (code int, err error) {
+func Run(ctx context.Context, s *settings.Settings, options Options, command []string) (int, error) {
 	orphaned, isWatchdog := guarded()
 	if !isWatchdog {
 		return guard(ctx)
 	}
-	w := &session{Options: options, settings: s, command: command}
-	w.suite = &suite{interval: lookInterval(s.Stall)}
-	w.results = report.Run{
-		Format: report.Format, Version: provenance.Version(), Started: time.Now(), ExitCode: -1, Dir: s.Base, Environment: provenance.Environment(),
-		Settings: map[string]string{"command": shellquote.Join(command...)},
-	}
-	for _, limit := range []string{"stall", "timeout", "failover-wait"} {
-		if s.Given(limit) { // a default is no limit, and must not become one when bisect runs this again
-			w.results.Settings[limit] = s.Flags.Lookup(limit).Value.String()
+	return run.Do(ctx, s, run.Options{}, func(r *run.Run) error {
+		w := &session{Options: options, Run: r, command: command, suite: &suite{interval: lookInterval(s.Stall)}}
+		r.Results.Dir, r.Results.Hints, r.Results.Settings = s.Base, nil, map[string]string{"command": shellquote.Join(command...)}
+		for _, limit := range []string{"stall", "timeout", "failover-wait"} {
+			if s.Given(limit) { // a default is no limit, and must not become one when bisect runs this again
+				r.Results.Settings[limit] = s.Flags.Lookup(limit).Value.String()
+			}
 		}
-	}
-	if w.out, err = output.Open(s.Destination(), &w.results); err != nil {
-		return report.ExitNothingChecked, err
-	}
-	defer w.out.Close()
-	if err = w.start(); err == nil {
+		if err := w.start(); err != nil {
+			return err
+		}
 		go w.dieWithGuard(orphaned)
-		err = w.run(ctx)
-	}
-	return w.close(ctx, err), err
+		defer w.saving.Lock() // A test's watchdog that is still stuck must not save over the last reports.
+		return w.run(ctx)
+	})
 }
 
 func (w *session) start() (err error) {
@@ -107,7 +101,7 @@ func (w *session) start() (err error) {
 	cmd.Stdin, cmd.Env = os.Stdin, os.Environ()
 	s.mu.Lock() // until there is a tree for ranks and output to refer to
 	defer s.mu.Unlock()
-	if nodes := w.settings.Nodes; nodes.Interface != "" || nodes.Ports != (link.Ports{}) || strings.Contains(strings.Join(w.command, " "), " "+observe.RankCommand) {
+	if nodes := w.Settings.Nodes; nodes.Interface != "" || nodes.Ports != (link.Ports{}) || strings.Contains(strings.Join(w.command, " "), " "+observe.RankCommand) {
 		contact, err := w.wrappers.listen(link.Choice(nodes.Interface), nodes.Ports, s)
 		if err != nil {
 			return err
@@ -153,10 +147,10 @@ func (w *session) run(ctx context.Context) error {
 	if how == exited && s.tree.Status() != 0 && output.SignalFollows(ctx) {
 		how = interrupted
 	}
-	whole := report.Spec{ID: ID, Text: shellquote.Join(w.command...), Seconds: time.Since(w.results.Started).Seconds()}
+	whole := report.Spec{ID: ID, Text: shellquote.Join(w.command...), Seconds: time.Since(w.Results.Started).Seconds()}
 	if how == exited {
 		w.tidy(&whole)
-		if code := s.tree.Status().ExitStatus(); (code == observe.CannotRun || code == observe.NotFound) && w.shellRefused() {
+		if code := s.tree.Status().ExitStatus(); (code == cmdline.CannotRun || code == cmdline.NotFound) && w.shellRefused() {
 			return fmt.Errorf("cannot run %q", w.command[0])
 		}
 	} else {
@@ -180,14 +174,14 @@ func (w *session) stopAll(ctx context.Context, how ending, whole *report.Spec) {
 		if len(jobs) > 0 {
 			w.record(ctx, s.root, how)
 		}
-		if whole.Verdict, whole.Summary = report.Timeout, fmt.Sprint("the command reached --timeout ", w.settings.Timeout); how == interrupted {
+		if whole.Verdict, whole.Summary = report.Timeout, fmt.Sprint("the command reached --timeout ", w.Settings.Timeout); how == interrupted {
 			whole.Verdict, whole.Summary = report.NotRun, context.Cause(ctx).Error()
 		}
 	}
 	s.supervising.Wait()
 	w.saving.Lock()
 	if how == interrupted {
-		w.results.Problems = []report.Spec{{ID: "STOPPED", Text: "run the command to its end", Verdict: report.Error, Summary: context.Cause(ctx).Error()}}
+		w.Stopped(ctx, context.Cause(ctx).Error())
 	}
 	w.saving.Unlock()
 	w.save(*whole) // in case we are killed in the clean-up
@@ -200,11 +194,11 @@ func (w *session) stopAll(ctx context.Context, how ending, whole *report.Spec) {
 	w.output.drain(time.Second / 4)
 }
 
-func appendOutlived(left []string, pids []int) []string {
+func appendOutlived(left []report.Survivors, pids []int) []report.Survivors {
 	if len(pids) == 0 {
 		return left
 	}
-	return append(left, outlived(pids, observe.NodeName()))
+	return append(left, report.Survivors{Node: observe.NodeName(), PIDs: words.Ranges(pids)})
 }
 
 // shellRefused tells a command that was not found from one that ran and gave the same status.
@@ -220,9 +214,7 @@ func (w *session) tidy(result *report.Spec) {
 	case t.EmptyWithin(time.Second):
 	case w.KillBackground:
 		result.Add("ended", "%s, which the command left running", words.Count(len(t.All()), "background job"))
-		if pids := t.End(0); len(pids) > 0 {
-			result.Add("left", "%s", outlived(pids, observe.NodeName()))
-		}
+		output.AddSurvivors(result, appendOutlived(nil, t.End(0))...)
 	default:
 		result.Add("not watched", "pid %s, which the command left running", words.Ranges(t.All()))
 		w.output.handOver()

@@ -51,7 +51,7 @@ func lookInterval(stall time.Duration) time.Duration {
 
 // watch returns when a scope has gone, or has to be ended.
 func (w *session) watch(ctx context.Context, sc *scope, gone <-chan struct{}) ending {
-	dog, stall := &sc.dog, w.settings.Stall
+	dog, stall := &sc.dog, w.Settings.Stall
 	ticker := time.NewTicker(w.suite.interval)
 	defer ticker.Stop()
 	var (
@@ -120,7 +120,7 @@ func (w *session) watch(ctx context.Context, sc *scope, gone <-chan struct{}) en
 }
 
 func (w *session) pastTimeout(dog *watchdog) bool {
-	return w.settings.Timeout > 0 && dog.elapsed >= w.settings.Timeout
+	return w.Settings.Timeout > 0 && dog.elapsed >= w.Settings.Timeout
 }
 
 // inspect judges each job of a scope by itself, and last whatever else in the scope is worth judging.
@@ -136,7 +136,7 @@ func (w *session) inspect(sc *scope, ask observe.Inspection, still time.Duration
 			}
 			local := make(chan []diagnose.Process)
 			go func() { local <- observer.Inspect(ask) }()
-			program := diagnose.Program{Stall: w.settings.Stall, Still: still, FailoverWait: w.settings.FailoverWait, StallIsLimit: w.settings.Given("stall")}
+			program := diagnose.Program{Stall: w.Settings.Stall, Still: still, FailoverWait: w.Settings.FailoverWait, StallIsLimit: w.Settings.Given("stall")}
 			if j != nil || sc.pid == 0 {
 				w.wrappers.of(j).inspect(ask, &program)
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/docker/go-units"
 	"github.com/kballard/go-shellquote"
 )
 
@@ -129,3 +130,6 @@ func Quote(word string) string {
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
+
+// Size is a number of bytes, rounded: "1.5GiB".
+func Size(n int64) string { return units.BytesSize(float64(n)) }

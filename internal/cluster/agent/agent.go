@@ -14,7 +14,6 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/relay"
 	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
-	"github.com/pfstest/pfstest/internal/hang/jitter"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 )
 
@@ -113,7 +112,7 @@ func (a *agent) handle(message any) {
 }
 
 func (a *agent) start(start wire.Start) {
-	jitter.Load(start.Task.Load)
+	startLoad(start.Task.Load)
 	if start.NewSpec {
 		for _, p := range a.past {
 			p.release()

@@ -83,7 +83,7 @@ func spawn(j *job, number int) (_ *process, err error) {
 	}
 	defer func() { _ = printed.Close() }()
 
-	p.cmd = role.Rank.Command(strconv.Itoa(number), j.Task.Title)
+	p.cmd = rank.Role.Command(strconv.Itoa(number), j.Task.Title)
 	p.cmd.Stdout, p.cmd.Stderr = printed, printed
 	p.cmd.Env = slices.Concat([]string{"GOMAXPROCS=" + strconv.Itoa(j.threads())}, os.Environ(), j.Env)
 	socket, err := role.Start(p.cmd, p.records.File, transportFile)

@@ -2,16 +2,18 @@ package agent
 
 import (
 	"cmp"
+	"os/exec"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/internal/hang/diagnose"
 	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
-	"github.com/pfstest/pfstest/internal/watch/observe"
+	"github.com/pfstest/pfstest/internal/hang/unwind"
 )
 
 const (
@@ -149,14 +151,14 @@ const (
 	waitersInFull = 4
 )
 
-func (j *job) inspect() []wire.RankState {
+func (j *job) inspect() []diagnose.RankState {
 	processes := j.started()
-	states := make([]wire.RankState, len(processes))
+	states := make([]diagnose.RankState, len(processes))
 	var looking sync.WaitGroup
 	waiters := 0
 	for i, p := range processes {
 		state := &states[i]
-		*state = wire.RankState{Rank: p.rank, PID: p.pid, Returned: p.returned.Load(), Flight: p.recorder.Snapshot()}
+		*state = diagnose.RankState{Rank: p.rank, PID: p.pid, Returned: p.returned.Load(), Flight: p.recorder.Snapshot()}
 		if op, _ := state.Flight.Current(); op.Kind == flight.Collective {
 			if waiters++; waiters > waitersInFull {
 				state.Flight.Ops = []flight.Operation{op}
@@ -173,14 +175,17 @@ func (j *job) inspect() []wire.RankState {
 }
 
 // inspect reads the kernel's view first, since asking for the stack wakes the rank.
-func (p *process) inspect(state *wire.RankState) {
+func (p *process) inspect(state *diagnose.RankState) {
 	state.Thread, _ = procinfo.Within(inspectTimeout, func() procinfo.Thread { return procinfo.Inspect(state.PID) })
 	if state.Thread.Stopped() || state.Returned {
 		return
 	}
 	if state.PID != p.pid { // the rank waits for its delegate, which must not be stopped inside a filesystem call
 		if state.Thread.State != "" && !state.Thread.InFileCall() {
-			frames, _ := procinfo.Within(unwindTimeout, func() native.Stack { return observe.TakeStack(state.PID) })
+			frames, _ := procinfo.Within(unwindTimeout, func() native.Stack {
+				frames, _ := unwind.Stack(state.PID, unwind.NamesOnly, (*exec.Cmd).Run)
+				return frames
+			})
 			state.Stack = frames.String()
 		}
 		return

@@ -7,13 +7,13 @@ import (
 
 	"github.com/pfstest/pfstest/internal/cluster/jobs"
 	"github.com/pfstest/pfstest/internal/cluster/rank"
+	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/hang/diagnose"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
-	"github.com/pfstest/pfstest/internal/specs"
 )
 
 func TestMain(m *testing.M) {
-	specs.Enter()
+	role.Enter()
 	m.Run()
 }
 

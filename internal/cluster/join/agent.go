@@ -18,6 +18,7 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/agent"
 	"github.com/pfstest/pfstest/internal/cluster/link"
 	"github.com/pfstest/pfstest/internal/cluster/mesh"
+	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
@@ -25,9 +26,9 @@ import (
 // orphanedAfter is how long an agent outlives a coordinator whose node has gone silent.
 const orphanedAfter = 20 * time.Second
 
-// AgentMain runs an agent that a launcher started. Its arguments are
+// agentMain runs an agent that a launcher started. Its arguments are
 // its host id and the coordinator's addresses.
-func AgentMain(args []string) {
+func agentMain(args []string) {
 	if err := serve(args); err != nil {
 		hostname, _ := os.Hostname()
 		fmt.Fprintf(os.Stderr, "pfstest on %s: %v\n", hostname, err)
@@ -140,4 +141,14 @@ func tryLinks(m dialler, peers []int) linkReport {
 		}
 	}
 	return result
+}
+
+// An agent with arguments was started by a launcher, and has to call in first.
+func init() {
+	role.Define(string(role.Agent), func() {
+		if len(os.Args) > 2 {
+			agentMain(os.Args[2:])
+		}
+		agent.Main()
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/pfstest/pfstest/internal/messaging/transport"
-	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/words"
 )
 
@@ -31,8 +30,8 @@ func (o Request) place(slots []int) ([]int, error) {
 		}
 		slots, total = roundRobin(o.Ranks, slots), o.Ranks
 	}
-	if total > settings.MaxRanks {
-		return nil, fmt.Errorf("%d ranks in all: the limit is %d", total, settings.MaxRanks)
+	if total > transport.MaxRanks {
+		return nil, fmt.Errorf("%d ranks in all: the limit is %d", total, transport.MaxRanks)
 	}
 	if most := slices.Max(slots); most > transport.MaxRanksPerNode {
 		return nil, fmt.Errorf("%d ranks on one node: the limit is %d", most, transport.MaxRanksPerNode)

@@ -161,8 +161,8 @@ func (a *simulatedAgent) beat(ctx context.Context, direct *atomic.Bool) {
 	}
 }
 
-func (a *simulatedAgent) ranks(node int) []wire.RankState {
-	states := make([]wire.RankState, simulatedRanksPerNode)
+func (a *simulatedAgent) ranks(node int) []diagnose.RankState {
+	states := make([]diagnose.RankState, simulatedRanksPerNode)
 	for i := range states {
 		r := &states[i]
 		r.Rank, r.Thread.State = node*simulatedRanksPerNode+i, "S"

@@ -80,9 +80,9 @@ func Records(segment *shm.Segment) (*flight.Slot, *journal.Log) {
 	return shm.At[flight.Slot](segment.Bytes, 0), shm.At[journal.Log](segment.Bytes, flight.SlotSize)
 }
 
-// Main runs a rank. It inherits its records and its transport, in
+// main runs a rank. It inherits its records and its transport, in
 // that order, and does not return.
-func Main() {
+func main() {
 	env := &Env{agent: wire.NewConn(role.Parent()), inputs: make(chan wire.Input, 1)}
 	defer func() {
 		if problem := recover(); problem != nil {
@@ -147,3 +147,6 @@ func (e *Env) finish(outcome wire.Outcome) {
 	}
 	os.Exit(0)
 }
+
+// Role is that of a rank.
+var Role = role.Define("rank", main)

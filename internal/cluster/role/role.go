@@ -20,16 +20,26 @@ import (
 // Role is a job other than the coordinator's.
 type Role string
 
-// The roles.
-const (
-	Agent        Role = "agent"
-	Rank         Role = "rank"
-	ReportWriter Role = "report-writer"
-	Tracer       Role = "tracer"
-	Inventory    Role = "inventory"
-	Load         Role = "load"
-	FaultServer  Role = "faultfs"
-)
+var mains = map[Role]func(){}
+
+// Define names a role, and says what its process does. The process ends when main returns.
+func Define(name string, main func()) Role {
+	mains[Role(name)] = main
+	return Role(name)
+}
+
+// Enter is the first call in any executable that holds specs. It returns only
+// in a coordinator, which then runs from memory.
+func Enter() {
+	RunFromMemory()
+	if main := mains[Current()]; main != nil {
+		main()
+		os.Exit(0)
+	}
+}
+
+// Agent is the role whose executable a launcher starts, and which so must move into memory by itself.
+const Agent Role = "agent"
 
 const (
 	flagPrefix = "--internal-role="

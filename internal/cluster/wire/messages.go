@@ -6,8 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/hang/flight"
-	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/hang/diagnose"
 	"github.com/pfstest/pfstest/internal/history/journal"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 	"github.com/pfstest/pfstest/report"
@@ -124,7 +123,7 @@ type (
 	// Inspected answers Inspect.
 	Inspected struct {
 		Job   JobID
-		Ranks []RankState
+		Ranks []diagnose.RankState
 	}
 	// Audited answers Audit.
 	Audited struct {
@@ -152,17 +151,6 @@ type Pulse struct {
 	Recorded, Moved uint64
 	// Starved says that a rank may only be waiting for a core, so it is too early to judge.
 	Starved bool
-}
-
-// RankState is the evidence about one rank.
-type RankState struct {
-	Rank     int
-	PID      int
-	Returned bool
-	Flight   flight.Snapshot
-	Thread   procinfo.Thread // the one that best explains a stall
-	IdleCPU  time.Duration   // used since the node's last progress
-	Stack    string
 }
 
 // Between an agent and its rank.

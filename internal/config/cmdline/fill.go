@@ -1,4 +1,4 @@
-// Package cmdline puts names into a user's command line, so that none is ever split or run.
+// Package cmdline reads a user's command line, and puts names into it so that none is ever split or run.
 package cmdline
 
 import (
@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/pfstest/pfstest/internal/hang/native"
 )
 
 var (
@@ -29,7 +27,7 @@ func Shells(before []string) (n int) {
 		if remoteShell.MatchString(path.Base(word)) {
 			n++
 		}
-		hasScript = hasScript || native.IsInterpreter(word) || takesScript.MatchString(path.Base(word))
+		hasScript = hasScript || IsInterpreter(word) || takesScript.MatchString(path.Base(word))
 	}
 	if hasScript && scriptOption.MatchString(before[len(before)-1]) {
 		n++

@@ -17,7 +17,6 @@ import (
 	"github.com/pfstest/pfstest/internal/engine/helper"
 	"github.com/pfstest/pfstest/internal/engine/mpiio"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
@@ -47,7 +46,7 @@ type Engine struct {
 func init() { gob.Register(&Engine{}) }
 
 // New returns the engine that the settings name.
-func New(s *settings.Settings) (engine.Engine, error) {
+func New(s engine.Options) (engine.Engine, error) {
 	if s.MPI.Compiler != "" {
 		return nil, errors.New("--engine hdf5 takes no --mpicc: HDF5's own compiler wrapper, --h5cc, decides the MPI library")
 	}
@@ -67,7 +66,7 @@ func (*Engine) Terms() engine.Terms {
 // Prepare builds the helper, and starts it once to find HDF5's version and MPI's I/O component.
 func (e *Engine) Prepare(site engine.Site) (*report.Library, error) {
 	text, compiler := source, e.Program.Compiler
-	if e.Program.Component == settings.NoMPIIO {
+	if e.Program.Component == engine.NoMPIIO {
 		text += bypass
 	}
 	switch err := e.Program.Build(site, text); {
@@ -92,8 +91,8 @@ func (e *Engine) Prepare(site engine.Site) (*report.Library, error) {
 		library.HDF5, e.Filters = cmp.Or(found.Version, library.HDF5), e.Filters || found.Filters
 		library.Component, library.Driver = cmp.Or(found.Component, library.Component), cmp.Or(found.Driver, library.Driver)
 	}
-	if e.Program.Component == settings.NoMPIIO {
-		library.Component = settings.NoMPIIO
+	if e.Program.Component == engine.NoMPIIO {
+		library.Component = engine.NoMPIIO
 	}
 	return library, err
 }

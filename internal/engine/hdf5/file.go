@@ -9,10 +9,10 @@ import (
 	"strconv"
 
 	"github.com/pfstest/pfstest/collective"
+	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/agree"
 	"github.com/pfstest/pfstest/internal/engine/helper"
 	"github.com/pfstest/pfstest/internal/engine/mpiio"
-	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
@@ -69,7 +69,7 @@ type File struct {
 // OpenFile takes os.O_RDONLY or os.O_RDWR. With os.O_CREATE it makes an empty file.
 func (s *Session) OpenFile(path string, mode int, access Access, hints collective.Hints) (*File, error) {
 	f, creates := &File{session: s, name: filepath.Base(path), access: access}, mode&os.O_CREATE != 0
-	if s.engine.Program.Component == settings.ROMIOGeneric {
+	if s.engine.Program.Component == engine.ROMIOGeneric {
 		path = "ufs:" + path
 	}
 	r := opOpenFile.on(0, flags(creates, mode&os.O_RDWR != 0, access.CollectiveMetadata, access.LatestFormat)...)

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/cluster/launch"
-	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/engine"
 )
 
 // startScript starts the helper that the rank of the same number holds in memory.
@@ -92,9 +92,9 @@ func (p *Program) environment(defaults []string) []string {
 		return p.sets(name)
 	})
 	switch p.Component {
-	case settings.OMPIO:
+	case engine.OMPIO:
 		env = append(env, "OMPI_MCA_io=ompio")
-	case settings.ROMIO, settings.ROMIOGeneric:
+	case engine.ROMIO, engine.ROMIOGeneric:
 		env = append(env, "OMPI_MCA_io=^ompio") // ROMIO's name changes with the release
 	}
 	return env

@@ -23,7 +23,6 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/hang/flight"
-	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/words"
 )
 
@@ -39,7 +38,7 @@ const MPIAdvice = `load your site's MPI module (module avail mpi), install one (
 
 // Program is a helper, and all that ranks need to start it.
 type Program struct {
-	settings.MPI
+	engine.MPI
 	// Advice says how to get the compiler, and ends with the flag that names it.
 	Advice string
 
@@ -107,7 +106,7 @@ func (p *Program) build(text string) error {
 	if err := p.identify(); err != nil {
 		return err
 	}
-	if p.Component == settings.OMPIO && !p.OpenMPI {
+	if p.Component == engine.OMPIO && !p.OpenMPI {
 		return fmt.Errorf("--mpi-io ompio needs Open MPI, and %s builds with %s", p.Compiler, p.Version)
 	}
 	return p.identifyLauncher()

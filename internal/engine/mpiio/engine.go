@@ -14,7 +14,6 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/helper"
-	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
@@ -31,7 +30,7 @@ type Engine struct{ Program helper.Program }
 func init() { gob.Register(&Engine{}) }
 
 // New returns the engine that the settings name.
-func New(s *settings.Settings) (engine.Engine, error) {
+func New(s engine.Options) (engine.Engine, error) {
 	program := helper.Program{MPI: s.MPI, Advice: helper.MPIAdvice + "--mpicc"}
 	program.Compiler = cmp.Or(program.Compiler, "mpicc")
 	return &Engine{program}, nil
@@ -113,9 +112,9 @@ func ComponentIn(printed string) (component, driver string) {
 	}
 	switch {
 	case strings.Contains(printed, "Selected io module ompio"):
-		return settings.OMPIO, ""
+		return engine.OMPIO, ""
 	case strings.Contains(printed, "Selected io module romio"), strings.Contains(printed, "key = romio_"):
-		return settings.ROMIO, driver
+		return engine.ROMIO, driver
 	}
 	return "", ""
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/pfstest/pfstest/internal/engine/hints"
 	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
@@ -130,7 +129,7 @@ func (f *File) members(parsed hints.Settings) (members []int64, err error) {
 
 func (f *File) open(members []int64, flags int) (handle int64, err error) {
 	texts := []string{f.path}
-	if f.session.component == settings.ROMIOGeneric {
+	if f.session.component == engine.ROMIOGeneric {
 		texts[0] = "ufs:" + f.path
 	}
 	r := opOpen.with(append([]int64{int64(flags)}, members...)...)

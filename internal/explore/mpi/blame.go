@@ -67,7 +67,7 @@ func (e *Engine) control(ctx context.Context, plan *mpiprog.Plan) (string, error
 		return "", err
 	}
 	trial := task.Trial{Program: plan.Program, Folders: e.site.Scratch, Name: fmt.Sprint("control-", e.files), Runs: e.controlRuns(), Time: controlTime}
-	byRank, err := run.RunQuietly(ctx, e.site, "run the control", task.Control, trial, e.place(plan.Ranks, false), e.site.Stall)
+	byRank, err := run.Quietly(ctx, e.site, "run the control", task.Control, trial, e.place(plan.Ranks, false), e.site.Stall)
 	if failed, ok := errors.AsType[*run.TaskError](err); ok && symptomOf[failed.Verdict] != "" {
 		return failed.Summary, nil
 	} else if err != nil {

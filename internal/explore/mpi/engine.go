@@ -13,6 +13,7 @@ import (
 
 	"github.com/pfstest/pfstest/fsprobe"
 	"github.com/pfstest/pfstest/internal/config/provenance"
+	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/datatype"
 	"github.com/pfstest/pfstest/internal/engine/helper"
 	"github.com/pfstest/pfstest/internal/explore"
@@ -60,7 +61,7 @@ func Explore(ctx context.Context, s *settings.Settings, replay []string) (int, e
 	if !s.Given("ranks") && !s.Given("ranks-per-node") {
 		s.Ranks = defaultRanks
 	}
-	return explore.Run[*Program](ctx, s, explore.Options{Engine: settings.MPIEngine, Replay: replay}, New)
+	return explore.Run[*Program](ctx, s, explore.Options{Engine: engine.MPIName, Replay: replay}, New)
 }
 
 // New builds the helper, and finds out what the library and the nodes allow.
@@ -70,7 +71,7 @@ func New(ctx context.Context, site *run.Site) (*Engine, error) {
 	if err := e.helper.Build(site.ForEngine(ctx), task.Source); err != nil {
 		return nil, err
 	}
-	if e.helper.Component == settings.ROMIOGeneric {
+	if e.helper.Component == engine.ROMIOGeneric {
 		e.prefix = "ufs:"
 	}
 	e.limits = generate.Limits{Disk: cmp.Or(site.MaxBytes, defaultDisk), FileSize: 1 << 36}

@@ -17,6 +17,7 @@ import (
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
 	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/run/task/scratch"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
@@ -48,6 +49,11 @@ type Engine struct {
 	took, estimated time.Duration
 	// litter is the folder of a job that hung or crashed.
 	litter string
+}
+
+// Explore is the command. It returns the exit code.
+func Explore(ctx context.Context, s *settings.Settings, replay []string) (int, error) {
+	return explore.Run[program.Program](ctx, s, explore.Options{Engine: Name, Replay: replay}, New)
 }
 
 // New returns the engine for a site that is prepared.
@@ -96,9 +102,9 @@ func (e *Engine) Run(ctx context.Context, batch explore.Batch[program.Program]) 
 	var answers []task.Answer
 	var err error
 	if batch.Stall > 0 {
-		answers, err = run.RunQuietly(ctx, e.site, batch.Title, task.Task, order, nodeOf, batch.Stall)
+		answers, err = run.Quietly(ctx, e.site, batch.Title, task.Task, order, nodeOf, batch.Stall)
 	} else {
-		answers, err = run.RunTask(ctx, e.site, batch.Title, task.Task, order, nodeOf)
+		answers, err = run.Task(ctx, e.site, batch.Title, task.Task, order, nodeOf)
 	}
 	if index, stuck, ok := explore.Stuck(err); ok {
 		if e.litter = filepath.Join(e.site.Scratch[0], filepath.Base(order.Folders[0])); batch.New {
@@ -143,7 +149,7 @@ func (e *Engine) count(p program.Program, run task.Run) {
 // removeLitter keeps what is on disk within its bound. If that hangs too, the folder goes with the scratch folder.
 func (e *Engine) removeLitter(ctx context.Context) {
 	if e.litter != "" {
-		_, _ = run.RunQuietly(ctx, e.site, "remove a program's files", scratch.Remove, e.litter, e.site.OneRank(), time.Second)
+		_, _ = run.Quietly(ctx, e.site, "remove a program's files", scratch.Remove, e.litter, e.site.OneRank(), time.Second)
 		e.litter = ""
 	}
 }

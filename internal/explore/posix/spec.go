@@ -11,15 +11,15 @@ import (
 )
 
 // Reproducer tries to write a C file for the first spec that fails with each finding.
-func Reproducer(session *run.Session) run.Reproducer {
+func Reproducer(session *run.Run) func(context.Context, []program.Program, *report.Spec) []report.Fact {
 	var engine *Engine
 	done := map[report.Finding]bool{}
-	return func(ctx context.Context, programs []program.Program, result *report.Spec) {
+	return func(ctx context.Context, programs []program.Program, result *report.Spec) (facts []report.Fact) {
 		if engine == nil {
-			engine, _ = New(ctx, session.Site()) // with no room for programs, the spec has no C file
+			engine, _ = New(ctx, session.Site) // with no room for programs, the spec has no C file
 		}
 		if engine == nil || result.Finding == nil || done[*result.Finding] {
-			return
+			return nil
 		}
 		var valid []program.Program
 		for _, p := range programs {
@@ -27,10 +27,11 @@ func Reproducer(session *run.Session) run.Reproducer {
 				valid = append(valid, p)
 			}
 		}
-		if facts := len(result.Facts); valid != nil {
-			explore.Reproduce[program.Program](ctx, session, Name, engine, valid, result)
-			done[*result.Finding] = len(result.Facts) > facts
+		if valid != nil {
+			facts = explore.Reproduce[program.Program](ctx, session, Name, engine, valid, result)
+			done[*result.Finding] = facts != nil
 		}
+		return facts
 	}
 }
 

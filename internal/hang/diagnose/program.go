@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
 	"github.com/pfstest/pfstest/internal/words"
@@ -220,7 +221,7 @@ func (p Process) queues() bool {
 // startsRemoteWork recognises the programs whose work may be done on other nodes.
 func startsRemoteWork(program string) bool {
 	family, _, _ := strings.Cut(program, ".")
-	return native.IsLauncher(program) || slices.Contains([]string{
+	return cmdline.IsLauncher(program) || slices.Contains([]string{
 		"sbatch", "salloc", "ssh", "rsh", "pdsh", "clush", "blaunch", "qrsh", "pbsdsh", "pbs_tmrsh", "flux", "docker",
 	}, family)
 }

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"slices"
 
+	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/report"
 )
@@ -50,7 +51,7 @@ func (f *ProgramFinding) setCertainty(subjects []Process, s Program) {
 func (s Program) timed() []Process {
 	ranked := slices.ContainsFunc(s.Processes, hasRank)
 	return pick(s.Processes, func(p Process) bool {
-		supervises := p.Parent && (native.Wraps(p.Name) || native.IsLauncher(p.Name) || native.IsRunner(p.Name))
+		supervises := p.Parent && (cmdline.Wraps(p.Name) || cmdline.IsLauncher(p.Name) || cmdline.IsRunner(p.Name))
 		return p.Waker == native.Timer && !supervises && (hasRank(p) || !ranked)
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -24,7 +24,7 @@ type Scene struct {
 
 // Rank is the evidence about one rank.
 type Rank struct {
-	wire.RankState
+	RankState
 	Node     string
 	NodeLost string // why its node is given up, or ""
 	// NodeFollowed says that the node was lost only after another.
@@ -161,4 +161,15 @@ func operation(op flight.Operation) report.Operation {
 		out.Error = op.Errno.Error()
 	}
 	return out
+}
+
+// RankState is the evidence about one rank.
+type RankState struct {
+	Rank     int
+	PID      int
+	Returned bool
+	Flight   flight.Snapshot
+	Thread   procinfo.Thread // the one that best explains a stall
+	IdleCPU  time.Duration   // used since the node's last progress
+	Stack    string
 }

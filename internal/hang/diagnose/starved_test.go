@@ -4,13 +4,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
 
 func TestARankWithNoCoreIsNotBlamed(t *testing.T) {
 	in := func(state string, cpu time.Duration) Rank {
-		return Rank{RankState: wire.RankState{Thread: procinfo.Thread{State: state}, IdleCPU: cpu}}
+		return Rank{RankState: RankState{Thread: procinfo.Thread{State: state}, IdleCPU: cpu}}
 	}
 	for name, c := range map[string]struct {
 		ranks   []Rank

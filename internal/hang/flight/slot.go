@@ -28,6 +28,7 @@ type Slot struct {
 	progress atomic.Uint64
 	delegate atomic.Int64
 	pieces   atomic.Int64
+	position atomic.Int64
 	step     text
 	details  [1 << 10]byte // of the Library calls, NUL-terminated
 	ring     [ringLength]record

@@ -12,10 +12,11 @@ import (
 // Snapshot is a copy of a Slot. Its times are ages, so they mean the same on
 // nodes whose clocks disagree.
 type Snapshot struct {
-	Step    string
-	Details string      // what Describe was last given
-	Ops     []Operation // oldest first
-	Locks   []Lock
+	Step     string
+	Position int
+	Details  string      // what Describe was last given
+	Ops      []Operation // oldest first
+	Locks    []Lock
 }
 
 // Operation is a recorded call or collective.
@@ -54,7 +55,7 @@ func (s *Slot) Snapshot() Snapshot {
 	}
 	slices.SortFunc(used, func(a, b *record) int { return cmp.Compare(a.serial, b.serial) })
 
-	snap, at := Snapshot{Step: s.step.String(), Details: unix.ByteSliceToString(s.details[:])}, now()
+	snap, at := Snapshot{Step: s.step.String(), Position: int(s.position.Load()), Details: unix.ByteSliceToString(s.details[:])}, now()
 	for _, r := range used {
 		op := Operation{
 			Kind: r.kind, Call: r.call.String(), File: r.file.String(), Offset: r.offset, Length: r.length,

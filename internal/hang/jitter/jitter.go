@@ -2,15 +2,9 @@
 package jitter
 
 import (
-	"fmt"
 	"math/rand/v2"
-	"os"
-	"runtime"
-	"strconv"
 	"sync"
 	"time"
-
-	"github.com/pfstest/pfstest/internal/cluster/role"
 )
 
 // pauser decides where one rank pauses, from its seed alone.
@@ -49,32 +43,4 @@ func (p *pauser) next() time.Duration {
 		return 0
 	}
 	return time.Duration(p.random.Int64N(int64(p.longest)))
-}
-
-var loading sync.Once
-
-// Load starts, once, a process of busy threads that lasts as long as this one.
-func Load(threads int) {
-	if threads == 0 {
-		return
-	}
-	loading.Do(func() {
-		if err := role.Load.Command(strconv.Itoa(threads)).Start(); err != nil {
-			fmt.Fprintln(os.Stderr, "pfstest: cannot start the CPU load:", err)
-		}
-	})
-}
-
-// Spin runs that process.
-func Spin() {
-	threads, _ := strconv.Atoi(os.Args[2])
-	runtime.GOMAXPROCS(threads + 1)
-	for range threads {
-		go func() {
-			for {
-				rand.Uint64()
-			}
-		}()
-	}
-	select {}
 }

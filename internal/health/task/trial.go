@@ -1,3 +1,5 @@
+// Package task is the trials of a health check. A rank on each client serves
+// them, and the coordinator decides what each is to do.
 package task
 
 import (

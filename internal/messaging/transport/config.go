@@ -61,3 +61,6 @@ func inboxOf(local []int, rank int) int {
 	}
 	return len(local)
 }
+
+// MaxRanks is the most that a run may have, over all nodes.
+const MaxRanks = 65536

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/pfstest/pfstest/internal/bench"
 	"github.com/pfstest/pfstest/internal/bench/task"
 	"github.com/pfstest/pfstest/internal/config/runconfig"
 	"github.com/pfstest/pfstest/internal/config/yamlfile"
@@ -14,7 +15,7 @@ import (
 )
 
 func benchFlags() *pflag.FlagSet {
-	flags, _ := settings.New().BenchFlags()
+	flags, _ := bench.Flags(settings.New())
 	return flags
 }
 
@@ -41,7 +42,7 @@ func checkBench(config runconfig.Config) error {
 	}
 	config[runconfig.Bench] = cmp.Or(config["pattern"], config[runconfig.Bench])
 	delete(config, "pattern")
-	flags, options := settings.New().BenchFlags()
+	flags, options := bench.Flags(settings.New())
 	for key, value := range config.With(runconfig.Config{"pattern": config[runconfig.Bench]}) {
 		if flags.Lookup(key) != nil && key != hintKey {
 			_ = flags.Set(key, value) // Each value has been checked by itself.

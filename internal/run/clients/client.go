@@ -14,7 +14,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/cluster/jobs"
 	"github.com/pfstest/pfstest/internal/cluster/rank"
-	"github.com/pfstest/pfstest/internal/health/task"
+	"github.com/pfstest/pfstest/internal/run/task/survey"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
@@ -26,9 +26,9 @@ type Client struct {
 	Folder             string
 	Server             *jobs.Server
 
-	Greeting   task.Greeting
+	Greeting   survey.Greeting
 	ClockAhead time.Duration
-	Mount      task.Mount
+	Mount      survey.Mount
 	// Unfit says why it cannot take part, or is nil.
 	Unfit *Unfitness
 
@@ -99,7 +99,7 @@ func (cl *Client) awaitEarlier(ctx context.Context, subject string) error {
 	if cl.Greeting.Earlier == nil {
 		return nil
 	}
-	pid, err := call(ctx, cl, "", task.Await, task.Queue{Thread: cl.threadFor(subject), Earlier: cl.Greeting.Earlier})
+	pid, err := call(ctx, cl, "", survey.Await, survey.Queue{Thread: cl.threadFor(subject), Earlier: cl.Greeting.Earlier})
 	if pid != 0 {
 		return fmt.Errorf("%w: a call of an earlier check is still blocked, in process %d", ErrSilent, pid)
 	}

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pfstest/pfstest/internal/health/task"
 	"github.com/pfstest/pfstest/internal/run/task/scratch"
+	"github.com/pfstest/pfstest/internal/run/task/survey"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
@@ -21,7 +21,7 @@ type making struct {
 	name  string
 	maker *Client
 	done  chan struct{}
-	made  task.Made
+	made  survey.Made
 	err   error
 }
 
@@ -48,7 +48,7 @@ func (s *Set) makeScratch(ctx context.Context, maker *Client, try int, lastHope 
 	go func() {
 		defer close(m.done)
 		began := time.Now()
-		m.made, m.err = call(context.WithoutCancel(ctx), maker, maker.threadFor(subject), task.Make, scratch.Order{Path: path, Owner: scratch.Self(path)})
+		m.made, m.err = call(context.WithoutCancel(ctx), maker, maker.threadFor(subject), survey.Make, scratch.Order{Path: path, Owner: scratch.Self(path)})
 		if m.err == nil && m.made.Problem == "" && ctx.Err() == nil { // a better sign than the survey
 			maker.step.Store(int64(foldersInAStep * time.Since(began)))
 		}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/pfstest/pfstest/internal/cluster/jobs"
 	"github.com/pfstest/pfstest/internal/cluster/rank"
-	"github.com/pfstest/pfstest/internal/health/task"
 	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/run/task/scratch"
+	"github.com/pfstest/pfstest/internal/run/task/survey"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
@@ -64,7 +64,7 @@ func (s *Set) Caches() int {
 // describe fills in what a client says of itself, and returns what is wrong with its folder, or nil.
 func (s *Set) describe(ctx context.Context, cl *Client) (*Unfitness, error) {
 	asked := time.Now()
-	greeting, err := call(ctx, cl, "", task.Greet, cl.Folder)
+	greeting, err := call(ctx, cl, "", survey.Greet, cl.Folder)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (s *Set) describe(ctx context.Context, cl *Client) (*Unfitness, error) {
 	locations, err := Call(ctx, cl, "", scratch.Locate, []string{cl.Folder})
 	located := time.Since(asked)
 	if err == nil {
-		cl.Mount, err = Call(ctx, cl, "", task.Survey, cl.Folder)
+		cl.Mount, err = Call(ctx, cl, "", survey.Survey, cl.Folder)
 	}
 	if err != nil {
 		return nil, err
@@ -120,7 +120,7 @@ func (s *Set) LookAgain(ctx context.Context) {
 		} else if unfit != nil {
 			return unfit.Text, nil
 		}
-		return Call(ctx, cl, "", task.Look, task.Search{Path: cl.Path(s.Scratch)})
+		return Call(ctx, cl, "", survey.Look, survey.Search{Path: cl.Path(s.Scratch)})
 	})
 	answered := slices.DeleteFunc(slices.Clone(answers[len(unfit):]), func(a Answer[string]) bool { return a.Err != nil })
 	fair := ctx.Err() == nil && 2*len(answered) >= len(asked)-len(unfit)

@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pfstest/pfstest/internal/cluster/launch"
+	"github.com/pfstest/pfstest/internal/engine"
+	"github.com/pfstest/pfstest/internal/engine/known"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 )
 
@@ -25,33 +27,12 @@ func addNodeFlags(f *pflag.FlagSet, o *launch.Options) {
 // StayLocal is for commands that use one node, whatever the environment or an allocation offers.
 func (s *Settings) StayLocal() { s.Nodes = launch.Options{Launcher: launch.Local} }
 
-// The engines.
-const (
-	OwnEngine  = "pfstest"
-	MPIEngine  = "mpi"
-	HDF5Engine = "hdf5"
-)
-
-// The choices of --mpi-io.
-const (
-	AnyComponent = "auto"
-	OMPIO        = "ompio"
-	ROMIO        = "romio"
-	ROMIOGeneric = "romio-ufs" // with its generic driver, whatever the filesystem is
-	NoMPIIO      = "none"      // HDF5 with plain system calls in place of MPI-IO
-)
-
-// MPI is the settings that choose the site's MPI-IO library.
-type MPI struct {
-	Compiler, Launcher, Component string
-}
-
 func (s *Settings) addEngineFlags(f *pflag.FlagSet) {
-	f.Var(Choice(&s.Engine, OwnEngine, MPIEngine, HDF5Engine), "engine", "who does collective I/O: pfstest (the default), the site's MPI library, or its HDF5")
+	f.Var(Choice(&s.EngineName, known.Names()...), "engine", "who does collective I/O: pfstest (the default), the site's MPI library, or its HDF5")
 	f.StringVar(&s.MPI.Compiler, "mpicc", "", "the MPI library's compiler `command` (default mpicc)")
 	f.StringVar(&s.H5CC, "h5cc", "", "the parallel HDF5's compiler `command` (default h5pcc)")
 	f.StringVar(&s.MPI.Launcher, "mpiexec", "", "the MPI library's launcher `command` (default the mpiexec beside mpicc)")
-	f.Var(Choice(&s.MPI.Component, AnyComponent, OMPIO, ROMIO, ROMIOGeneric, NoMPIIO), "mpi-io", "the MPI library's I/O component (default auto: its own choice); none is for HDF5 without MPI-IO")
+	f.Var(Choice(&s.MPI.Component, engine.AnyComponent, engine.OMPIO, engine.ROMIO, engine.ROMIOGeneric, engine.NoMPIIO), "mpi-io", "the MPI library's I/O component (default auto: its own choice); none is for HDF5 without MPI-IO")
 }
 
 // Dialect is a form of junit.xml.
@@ -126,13 +107,11 @@ func (s *Settings) ChooseDurabilityStep(step string) {
 func (s *Settings) ExploreFlags() *pflag.FlagSet {
 	f := pflag.NewFlagSet("explore", pflag.ContinueOnError)
 	f.SortFlags = false
-	for _, name := range []string{
+	s.Lend(f,
 		"for", "until-failure", "seed", "ranks", "fstype", "peer-dir", "expect", "max-bytes", "driver", "stall", "timeout", "time-scale", "failover-wait", "strict", "baseline",
 		"hosts", "hostfile", "ranks-per-node", "launcher", "launcher-args", "launch-timeout", "interface", "ports", "min-nodes",
 		"engine", "mpicc", "mpiexec", "mpi-io", "transport", "wait", "junit-dialect", "out",
-	} {
-		f.AddFlag(s.Flags.Lookup(name))
-	}
+	)
 	f.Lookup("for").Usage = "explore for this long (default 10m)"
 	f.Lookup("until-failure").Usage = "stop after the first finding"
 	f.Lookup("max-bytes").Usage = "hold no more than this on disk (default 512MiB, or 5GiB with --engine mpi)"

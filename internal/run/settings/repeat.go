@@ -27,8 +27,6 @@ type Invocation struct {
 	Words []string // "pfstest run", or "go test -v ./suites"
 	// ByEnvironment says that the words take no flags of ours.
 	ByEnvironment bool
-	// Work says what a command without specs is doing, or is "".
-	Work string
 }
 
 // notRepeated are flags that choose specs or handle results, and shape no spec's run.

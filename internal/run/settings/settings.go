@@ -14,6 +14,7 @@ import (
 	"github.com/pfstest/pfstest/drivers"
 	"github.com/pfstest/pfstest/fsprobe"
 	"github.com/pfstest/pfstest/internal/cluster/launch"
+	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 	"github.com/pfstest/pfstest/internal/output"
 )
@@ -40,9 +41,7 @@ type Settings struct {
 	Stall, Timeout, FailoverWait time.Duration
 	TimeScale                    float64
 
-	Engine string // "" is OwnEngine
-	MPI    MPI
-	H5CC   string
+	engine.Options
 
 	Transport transport.Kind
 	Wait      transport.WaitMethod
@@ -66,7 +65,7 @@ func New() *Settings {
 	}
 	f := s.Flags
 	f.SortFlags = false
-	f.Var(Number(&s.Ranks, 1, MaxRanks), "ranks", "number of processes")
+	f.Var(Number(&s.Ranks, 1, transport.MaxRanks), "ranks", "number of processes")
 	f.Var(&s.Focus, "focus", "run only specs whose id or text matches")
 	f.Var(&s.Skip, "skip", "leave out specs whose id or text matches")
 	f.StringVar(&s.LabelFilter, "label-filter", "", "choose specs by a Ginkgo label `expression`; those labelled big run only if it names that label")
@@ -85,7 +84,7 @@ func New() *Settings {
 	f.Var(&s.FSTypes, "fstype", "refuse the folder unless it is on a filesystem of this type, such as lustre")
 	f.Var(Choice(&s.Driver, drivers.Names()...), "driver", "insist on a filesystem driver")
 	addNodeFlags(f, &s.Nodes)
-	f.Var(Number(&s.MinNodes, 1, MaxRanks), "min-nodes", "go on without nodes that cannot take part, if this many can")
+	f.Var(Number(&s.MinNodes, 1, transport.MaxRanks), "min-nodes", "go on without nodes that cannot take part, if this many can")
 	s.addEngineFlags(f)
 	f.Var(Choice(&s.Transport, transport.SharedMemory, transport.TCP), "transport", "how ranks of one node exchange data")
 	f.Var(Choice(&s.Wait, transport.Futex, transport.Poll, transport.Spin), "wait", "how ranks wait for each other")
@@ -93,9 +92,6 @@ func New() *Settings {
 	f.StringVar(&s.Out, "out", "pfstest-out", "`folder` for results.json and junit.xml")
 	return s
 }
-
-// MaxRanks is the most that a run may have, over all nodes.
-const MaxRanks = 65536
 
 // Variable is a flag's name in the environment.
 func Variable(flag string) string {

@@ -13,9 +13,11 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/role"
 )
 
+const serverRole role.Role = "faultfs"
+
 // This lets any program that imports the package act as a server.
 func init() {
-	if role.Current() == role.FaultServer {
+	if role.Current() == serverRole {
 		os.Exit(childMain())
 	}
 }
@@ -75,7 +77,7 @@ type childServer struct {
 }
 
 func serveInChild(where layout, opts Options) (server, error) {
-	cmd := role.FaultServer.Command()
+	cmd := serverRole.Command()
 	cmd.Stderr = os.Stderr
 	// Its own group keeps Ctrl-C from it. SIGCONT lets a server that was
 	// stopped see that its parent has died.

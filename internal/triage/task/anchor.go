@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/cluster/rank"
+	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
-	"github.com/pfstest/pfstest/internal/hang/native"
 )
 
 // Command is a command line and the folder in which it was typed.
@@ -68,13 +68,13 @@ var FindFiles = rank.Define("find-command-files", func(_ *rank.Env, c Command) (
 			at, isRun = atArgument, !strings.HasPrefix(word, "-")
 		case launched && hostfileOption.MatchString(before):
 			isRun = true
-		case i > 0 && setting.MatchString(word) && !isProgram, outputOption.MatchString(before), native.IsValue(c.Words[:i]) && !isProgram:
+		case i > 0 && setting.MatchString(word) && !isProgram, outputOption.MatchString(before), cmdline.IsValue(c.Words[:i]) && !isProgram:
 		case strings.HasPrefix(before, "-") && !isProgram && !onPath(word): // the value of an option that is not known
 		default:
 			at, isRun = atArgument, isProgram || i == 0
-			if launched = launched || native.IsLauncher(name); native.IsLauncher(name) || native.Wraps(name) {
+			if launched = launched || cmdline.IsLauncher(name); cmdline.IsLauncher(name) || cmdline.Wraps(name) {
 				at = atProgram
-			} else if native.IsInterpreter(name) {
+			} else if cmdline.IsInterpreter(name) {
 				at = atScript
 			}
 		}

@@ -7,15 +7,16 @@ import (
 
 	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
+	"github.com/pfstest/pfstest/internal/run/task/scratch"
 )
 
 // untouched is the time that a new folder is given, so that even a file made and removed at once shows.
 var untouched = unix.Timeval{Sec: 1_000_000_000}
 
 // Make makes a folder inside the scratch folder. It returns what went wrong, or "".
-var Make = rank.Define("make-workdir", func(_ *rank.Env, path string) string {
+var Make = rank.Define("make-workdir", func(_ *rank.Env, path string) scratch.Problem {
 	if err := sysio.Mkdir(path, 0o700); err != nil {
-		return err.Error()
+		return scratch.Problem(err.Error())
 	}
 	_ = sysio.Do("utimes", path, func() error { return unix.Utimes(path, []unix.Timeval{untouched, untouched}) })
 	return ""

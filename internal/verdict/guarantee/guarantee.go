@@ -92,7 +92,7 @@ func (r row) disprovedBy(result report.Spec) bool {
 
 // hangsByItself leaves out a hang with a lost node or server, or a stopped rank: an outage says nothing of what the mount promises.
 func hangsByItself(result report.Spec) bool {
-	outage := slices.ContainsFunc(result.Facts, func(f report.Fact) bool { return f.Label == "server" }) ||
+	outage := result.ServerSilent ||
 		result.Diagnosis != nil && slices.Contains([]report.Cause{report.CauseNode, report.CauseLink, report.CauseStopped}, result.Diagnosis.Cause)
 	return result.Verdict == report.Hang && !outage
 }

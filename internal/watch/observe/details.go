@@ -17,7 +17,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"github.com/prometheus/procfs"
 
-	"github.com/pfstest/pfstest/internal/cluster/role"
+	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/hang/diagnose"
 	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
@@ -50,7 +50,7 @@ func (m memory) code() (paths []string) {
 func (t *Tree) ask(questions []task.Question) (answers map[task.Question][]string, left int) {
 	input, _ := json.Marshal(questions)
 	var printed lockedBuffer
-	cmd := role.Inventory.Command()
+	cmd := task.Role.Command()
 	cmd.Stdin, cmd.Stdout = bytes.NewReader(input), &printed
 	if errors.Is(t.runTool(cmd, inventoryTimeout), os.ErrDeadlineExceeded) {
 		if time.Sleep(KillTimeout / 10); !dead(cmd.Process.Pid) {
@@ -215,7 +215,7 @@ func (t *Tree) pythonFrames(pid int) (frames []string, whyNot string) {
 	var printed, complaint lockedBuffer
 	cmd := exec.Command("/bin/sh", "-c", `exec py-spy dump --nonblocking --json --pid "$1"`, "pfstest", strconv.Itoa(pid))
 	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", &printed, &complaint
-	if exit, failed := errors.AsType[*exec.ExitError](t.runTool(cmd, unwindTimeout)); failed && exit.ExitCode() == NotFound {
+	if exit, failed := errors.AsType[*exec.ExitError](t.runTool(cmd, unwindTimeout)); failed && exit.ExitCode() == cmdline.NotFound {
 		return nil, "py-spy is not installed"
 	}
 	var threads []struct {

@@ -7,6 +7,7 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/diagnose"
 	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/hang/unwind"
 )
 
 // examination compares one process with its baseline.
@@ -106,13 +107,13 @@ func (e *examination) runningOrAsleep(threads, busy []procinfo.Thread) {
 
 // sample looks at a busy thread a few times.
 func (e *examination) sample(t procinfo.Thread) native.Condition {
-	if e.before.result.NoStack == errNoAnswer.Error() { // another would get stuck as well
-		e.NoStack = errNoAnswer.Error()
+	if e.before.result.NoStack == unwind.ErrNoAnswer.Error() { // another would get stuck as well
+		e.NoStack = unwind.ErrNoAnswer.Error()
 		return native.Opaque
 	}
 	polled, inMPI := false, false
 	for i := range samplesPerInspection {
-		frames, err := e.tree.takeStack(t.TID, e.memory, namesOnly)
+		frames, err := e.tree.takeStack(t.TID, unwind.NamesOnly)
 		if err != nil {
 			e.NoStack = err.Error()
 			return native.Opaque

@@ -10,6 +10,7 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/diagnose"
 	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/hang/unwind"
 )
 
 // Inspection asks for evidence. Each is compared with the one before it in the
@@ -127,7 +128,7 @@ func (o *Observer) withStack(p diagnose.Process, pid int) diagnose.Process {
 	if !harmless && p.Stack == nil {
 		return p
 	}
-	switch frames, err := o.tree.takeStack(pid, m, withLines); {
+	switch frames, err := o.tree.takeStack(pid, unwind.WithLines); {
 	case p.Stack != nil: // the verdict rests on that one
 		p.Stack = p.Stack.WithLinesOf(frames)
 	case err != nil:

@@ -53,15 +53,6 @@ func readMap(pid int) memory {
 	return m
 }
 
-func (m memory) fileAt(address uint64) string {
-	for _, r := range m.regions {
-		if uint64(r.StartAddr) <= address && address < uint64(r.EndAddr) {
-			return r.Pathname
-		}
-	}
-	return ""
-}
-
 // messages digests the shared memory through which the ranks of a node talk.
 // It leaves out files and devices.
 func (m memory) messages() uint32 {

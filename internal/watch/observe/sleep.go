@@ -14,6 +14,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/hang/unwind"
 )
 
 // sleep is the kind of system call in which a thread waits.
@@ -106,7 +107,7 @@ var accelerator = regexp.MustCompile(`^/dev/(nvidia|kfd|dri/|accel)`)
 func (e *examination) sleepsInMPI() bool {
 	if e.now.sleepsInMPI = e.before.sleepsInMPI; e.before.inspections == 0 && e.Condition == native.Asleep && e.ID.Rank != native.NoRank {
 		if kind, by := e.readSleep(procinfo.Thread{PID: e.pid, TID: e.pid}); kind != forEvents && by != native.TheJob {
-			frames, _ := e.tree.takeStack(e.pid, e.memory, namesOnly)
+			frames, _ := e.tree.takeStack(e.pid, unwind.NamesOnly)
 			e.now.sleepsInMPI = frames.MPICall() >= 0
 		}
 	}

@@ -1,19 +1,15 @@
 package observe
 
 import (
-	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 	"unsafe"
 
@@ -21,69 +17,26 @@ import (
 
 	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/hang/native"
+	"github.com/pfstest/pfstest/internal/hang/unwind"
 )
-
-// unwind prefers eu-stack, which stops only the one thread, and for less long.
-const unwind = `if command -v eu-stack >/dev/null; then exec eu-stack -1 -n 128 $2 -p "$1"; fi
-exec gdb -batch -nx -iex "$3" -iex 'set auto-load off' -ex 'set print frame-info location-and-address' \
-	-ex 'set print frame-arguments none' -ex 'backtrace 128' -p "$1"`
-
-// detail is an option for eu-stack and a command for gdb. Reading debug information is most of what either costs.
-// With -readnever, gdb could not unwind either.
-type detail [2]string
-
-var namesOnly, withLines = detail{"", "set debug-file-directory /dev/null"}, detail{"-s", "echo"}
-
-const (
-	unwindTimeout = 15 * time.Second
-	// The shell's exit statuses for a program that it cannot run, or find.
-	CannotRun, NotFound = 126, 127
-)
-
-var errNoAnswer = errors.New("the debugger did not answer; is the program on a dead mount?")
-
-// TakeStack is takeStack for a process outside any tree. It returns no frames if it fails.
-func TakeStack(pid int) native.Stack {
-	frames, _ := (&Tree{tools: map[int]bool{}}).takeStack(pid, readMap(pid), namesOnly)
-	return frames
-}
 
 // takeStack stops the thread for a moment. That would interrupt a call on some
 // filesystems and never return on others, so the process must be in none.
-func (t *Tree) takeStack(tid int, m memory, d detail) (native.Stack, error) {
+func (t *Tree) takeStack(tid int, d unwind.Detail) (native.Stack, error) {
 	if t.isTraced(tid) {
 		return nil, errors.New("it is the launcher")
 	}
-	var printed, complaint bytes.Buffer
-	cmd := exec.Command("/bin/sh", "-c", unwind, "pfstest", strconv.Itoa(tid), d[0], d[1])
-	cmd.Env = append(os.Environ(), "DEBUGINFOD_URLS=", "LC_ALL=C") // no downloads while a rank is held
-	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", &printed, &complaint
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C in mid-attach would leave the rank stopped
-	if err := t.runTool(cmd, unwindTimeout); errors.Is(err, os.ErrDeadlineExceeded) {
-		return nil, errNoAnswer
-	}
-	frames := native.ParseStack(printed.String())
-	for i, f := range frames {
-		frames[i].InMPI = strings.HasPrefix(filepath.Base(m.fileAt(f.Address)), "libmpi")
-	}
-	switch {
-	case len(frames) > 0:
-		return frames, nil
-	case cmd.ProcessState.ExitCode() == NotFound:
-		return nil, errors.New("neither eu-stack (elfutils) nor gdb is installed")
-	case strings.Contains(complaint.String(), "not permitted"):
-		return nil, errors.New("ptrace is not permitted (see kernel.yama.ptrace_scope)")
-	}
-	first, _, _ := strings.Cut(complaint.String(), "\n")
-	return nil, errors.New(cmp.Or(first, "the debugger printed no frames"))
+	return unwind.Stack(tid, d, func(cmd *exec.Cmd) error { return t.runTool(cmd, unwindTimeout) })
 }
+
+const unwindTimeout = 15 * time.Second
 
 // takeRegisters digests a thread's registers, all but the program counter, or
 // returns "". A loop that leaves them alone computes nothing. The tracer is a
 // process of its own, since a parent's wait would take the stop for an exit.
 func (t *Tree) takeRegisters(tid int) string {
 	var digest strings.Builder
-	cmd := role.Tracer.Command(strconv.Itoa(tid))
+	cmd := tracer.Command(strconv.Itoa(tid))
 	cmd.Stdout = &digest
 	if t.runTool(cmd, unwindTimeout) != nil {
 		return ""
@@ -91,8 +44,9 @@ func (t *Tree) takeRegisters(tid int) string {
 	return digest.String()
 }
 
-// TracerMain runs that process.
-func TracerMain() {
+var tracer = role.Define("tracer", printRegisters)
+
+func printRegisters() {
 	runtime.LockOSThread()
 	tid, _ := strconv.Atoi(os.Args[2])
 	var status unix.WaitStatus

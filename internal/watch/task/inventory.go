@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/drivers"
+	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/fs/lustre"
 	"github.com/pfstest/pfstest/internal/words"
 )
@@ -40,8 +41,11 @@ type Answer struct {
 	Lines []string
 }
 
-// Main answers the list of questions on standard input, each without waiting for the others.
-func Main() {
+// Role is the process that answers.
+var Role = role.Define("inventory", answerAll)
+
+// answerAll answers the list of questions on standard input, each without waiting for the others.
+func answerAll() {
 	var questions []Question
 	_ = json.NewDecoder(os.Stdin).Decode(&questions)
 	var all sync.WaitGroup
@@ -55,7 +59,6 @@ func Main() {
 		})
 	}
 	all.Wait()
-	os.Exit(0)
 }
 
 func (q Question) answer() []string {

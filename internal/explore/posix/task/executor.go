@@ -31,7 +31,7 @@ const (
 // An error between ranks, which says nothing of the mount, is a panic.
 type Executor struct {
 	world *group.Group
-	rules model.Rules
+	Rules model.Rules
 	key   uint64
 	runs  uint64
 	// cut says, on rank 0, that the last program ran out of time before its end.
@@ -66,7 +66,7 @@ func New(world *group.Group, folder string, rules model.Rules, key uint64) (*Exe
 	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &unix.Sigset_t{Val: [16]uint64{1 << (unix.SIGURG - 1)}}, nil); err != nil {
 		return nil, err
 	}
-	e := &Executor{world: world, rules: rules, key: key}
+	e := &Executor{world: world, Rules: rules, key: key}
 	e.encoder = gob.NewEncoder(&e.outbox)
 	for range world.Size() {
 		buffer := new(bytes.Buffer)
@@ -258,7 +258,7 @@ func (e *Executor) check(p program.Program, records []record) (f *model.Finding)
 	}
 	for i, in := range e.copies {
 		if f == nil && !e.cut {
-			f = model.Check(p, e.rules, in.data, histories[i])
+			f = model.Check(p, e.Rules, in.data, histories[i])
 		}
 		_ = sysio.RemoveAll(in.folder) // what is left goes with the scratch folder
 	}

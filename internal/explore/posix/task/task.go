@@ -1,7 +1,6 @@
 package task
 
 import (
-	"fmt"
 	"os"
 	"time"
 
@@ -64,7 +63,7 @@ var Task = rank.Define("explore", func(env *rank.Env, o Order) Answer {
 	e, err := New(env.World, folder, o.Rules, o.Key)
 	giveUpOn(err)
 	for began, done := time.Now(), false; len(answer.Runs) < len(o.Programs) && !e.Agree(done); {
-		flight.Step(fmt.Sprint("program ", len(answer.Runs)))
+		flight.SetPosition(len(answer.Runs))
 		start := time.Now()
 		if o.Longest > 0 {
 			e.deadline = start.Add(o.Longest)

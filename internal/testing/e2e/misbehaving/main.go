@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/collective"
+	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/specs"
@@ -22,7 +23,7 @@ import (
 )
 
 func main() {
-	specs.Enter()
+	role.Enter()
 	s := settings.New()
 	code, err := 2, s.ReadEnvironment()
 	if err == nil {

@@ -1,0 +1,48 @@
+package explore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pfstest/pfstest/internal/engine"
+	"github.com/pfstest/pfstest/internal/run/command"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/report"
+)
+
+// An Exploration is Explore for one language.
+type Exploration func(ctx context.Context, s *settings.Settings, replay []string) (int, error)
+
+// Command is pfstest explore. It takes the exploration for each value of --engine.
+func Command(byEngine map[string]Exploration) *cobra.Command {
+	s := settings.New()
+	var replay []string
+	cmd := &cobra.Command{
+		Use:   "explore DIR",
+		Short: "Look for bugs with generated programs, and write a C file for each",
+		Long: `Run generated programs in a scratch folder under DIR, and check every result
+against a model. Each finding is shrunk, and each cause is reported once, with a
+C file and a saved program in the folder "reproducers" under --out.
+With --engine mpi the programs are MPI-IO calls, by up to 20 ranks unless --ranks is given.
+
+Exit codes: 0 nothing wrong, 1 a finding, 2 nothing checked, 3 a hang.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: command.OnFolder(s, func(ctx context.Context) (int, error) {
+			explore := byEngine[cmp.Or(s.EngineName, engine.OwnName)]
+			if s.Dir == "" {
+				return report.ExitNothingChecked, errors.New("explore takes a folder: pfstest explore DIR")
+			} else if explore == nil {
+				return report.ExitNothingChecked, errors.New("explore has no programs for --engine " + s.EngineName)
+			}
+			return explore(ctx, s, replay)
+		}),
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringArrayVar(&replay, "replay", nil, "run this saved program, a `file` such as reproducers/NAME.json, and no new ones; may be repeated")
+	f.AddFlagSet(s.ExploreFlags())
+	return cmd
+}

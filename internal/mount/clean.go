@@ -1,0 +1,65 @@
+package mount
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/internal/run/command"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/run/task/scratch"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+// CleanCommand is pfstest clean.
+func CleanCommand() *cobra.Command {
+	var olderThan time.Duration
+	s := settings.New()
+	cmd := &cobra.Command{
+		Use:   "clean DIR",
+		Short: "Remove the scratch folders that dead runs left in DIR, and only those",
+		Args:  command.Takes(1, "one folder"),
+		RunE:  onSite(s, func(ctx context.Context, site *run.Site) error { return clean(ctx, site, olderThan) }),
+	}
+	cmd.Flags().Var(settings.Duration(&olderThan, time.Hour), "older-than", "take a run on another machine for dead if its folder is unchanged for this long")
+	s.Lend(cmd.Flags(), "fstype", "stall")
+	return cmd
+}
+
+// clean says what it did with each folder.
+func clean(ctx context.Context, site *run.Site, olderThan time.Duration) error {
+	if err := site.Locate(ctx); err != nil {
+		return err
+	}
+	const what = "remove the scratch folders of dead runs"
+	sweepings, err := run.Task(ctx, site, what, scratch.Sweep, scratch.SweepOrder{Dir: site.Folder(), OlderThan: olderThan}, site.OneRank())
+	if err != nil {
+		return err
+	}
+	sweeping, failed := sweepings[0], 0
+	if sweeping.Problem != "" {
+		return errors.New(string(sweeping.Problem))
+	}
+	for _, folder := range sweeping.Folders {
+		did := "kept"
+		switch {
+		case folder.Failed:
+			did, failed = "could not remove", failed+1
+		case folder.Removed:
+			did = "removed"
+		}
+		fmt.Printf("%s %s: %s\n", did, folder.Path, folder.Reason)
+	}
+	if len(sweeping.Folders) == 0 {
+		fmt.Printf("no scratch folders of yours in %s\n", site.Folder())
+	}
+	if failed > 0 {
+		return &run.TaskError{Spec: report.Spec{ID: "RUN", Text: what, Verdict: report.Error, Summary: words.Count(failed, "folder") + " could not be removed"}}
+	}
+	return nil
+}

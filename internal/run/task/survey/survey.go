@@ -1,0 +1,114 @@
+// Package survey is the tasks that tell whether a node's mount is fit to take part.
+package survey
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+
+	"github.com/pfstest/pfstest/drivers"
+	"github.com/pfstest/pfstest/internal/cluster/rank"
+	"github.com/pfstest/pfstest/internal/fs/fstype"
+	"github.com/pfstest/pfstest/internal/fs/known"
+	"github.com/pfstest/pfstest/internal/fs/lustre"
+	"github.com/pfstest/pfstest/internal/fs/sysio"
+	"github.com/pfstest/pfstest/internal/run/task/scratch"
+)
+
+// Mount is what a folder is on, as one node sees it.
+type Mount struct {
+	Type, Source, Point, ClientVersion string
+	Options                            []string
+	// Cache is the same for mounts that are one client of the filesystem.
+	Cache string
+	// Local says that a disk or the memory of the node is behind it.
+	Local       bool
+	CloseToOpen bool
+	// Documented holds what the filesystem says of its departures from POSIX, by trait.
+	Documented map[string]string
+	// Took is the time that the survey took, which is a first sign of the mount's speed.
+	Took time.Duration
+}
+
+// ReadOnly reports how it is mounted. A server may refuse writes too, but then for every client.
+func (m Mount) ReadOnly() bool { return slices.Contains(m.Options, "ro") }
+
+// Explains reports an error that must be this client's own, and not the servers'.
+func (m Mount) Explains(errno unix.Errno) bool {
+	return errno == unix.ENOTCONN || errno == unix.ECONNABORTED || errno == unix.EROFS && m.ReadOnly() || errno == unix.EIO && m.Local
+}
+
+// Survey takes the folder. The result is empty if that cannot be found.
+var Survey = rank.Define("survey", func(_ *rank.Env, folder string) Mount {
+	began := time.Now()
+	info, err := sysio.MountOf(folder + "/.")
+	if err != nil {
+		return Mount{}
+	}
+	m := Mount{
+		Type: info.FSType, Source: info.Source, Point: info.Mountpoint, Documented: map[string]string{},
+		Options: options(info),
+		Local:   info.Major != 0 || slices.Contains([]string{"tmpfs", "ramfs", "rootfs", "overlay", "btrfs", "zfs"}, info.FSType),
+	}
+	m.Cache, _, _ = scratch.Identify(folder)
+	m.Took = time.Since(began)
+	t := known.Find(m.Type, os.Getenv(drivers.Variable))
+	if t.Driver == drivers.Lustre {
+		m.ClientVersion = lustre.ClientVersion()
+	}
+	if claims := (fstype.Mount{Options: m.Options}); t.Claims != nil {
+		t.Claims(&claims)
+		m.CloseToOpen = claims.CloseToOpen
+		for _, d := range claims.Deviations {
+			m.Documented[d.Trait] = d.Text + " (" + d.Source + ")"
+		}
+	}
+	return m
+})
+
+// options are those of the mount and of its superblock. Either can make it read-only.
+func options(info *mountinfo.Info) []string {
+	all := slices.Compact(slices.Sorted(strings.SplitSeq(info.Options+","+info.VFSOptions, ",")))
+	if slices.Contains(all, "ro") {
+		return slices.DeleteFunc(all, func(option string) bool { return option == "rw" })
+	}
+	return all
+}
+
+// Made is the output of Make.
+type Made struct {
+	Problem scratch.Problem
+	Errno   unix.Errno
+}
+
+// Make makes a scratch folder.
+var Make = rank.Define("make-shared", func(_ *rank.Env, order scratch.Order) (made Made) {
+	made.Problem, made.Errno = order.Make()
+	return made
+})
+
+// visibleWithin allows for a client that has cached a folder's listing.
+const visibleWithin = 1500 * time.Millisecond
+
+// Look looks for a new folder, and says why it is not found.
+var Look = rank.Define("look", func(_ *rank.Env, in Search) string {
+	_, err := sysio.Stat(in.Path)
+	for deadline := time.Now().Add(min(visibleWithin, in.Within)); err != nil && time.Now().Before(deadline); {
+		time.Sleep(100 * time.Millisecond)
+		_, err = sysio.Stat(in.Path)
+	}
+	if err != nil {
+		return sysio.WithoutPath(err).Error()
+	}
+	return ""
+})
+
+// Search is the input of Look.
+type Search struct {
+	Path   string
+	Within time.Duration
+}

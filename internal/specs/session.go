@@ -1,0 +1,108 @@
+package specs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/pfstest/pfstest/internal/config/paths"
+	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/specs/catalogue"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+// session is one run of specs.
+type session struct {
+	*run.Run
+	runner runner
+	how    settings.Invocation
+	chosen []*catalogue.Definition
+
+	// mu makes finish wait for a spec that is still running when Ginkgo returns.
+	mu         sync.Mutex
+	shownHints []string
+}
+
+// runOne runs one spec, shows its result and saves it.
+func (s *session) runOne(ctx context.Context, d *catalogue.Definition) report.Spec {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if why := s.WhyStopped(ctx); why != "" {
+		return report.Spec{Verdict: report.NotRun, Summary: why} // finish lists these together
+	}
+	result, unmet := blankResult(d), s.runner.unmet(d)
+	if unmet != "" {
+		result.Verdict, result.Summary = report.Skip, unmet
+	} else {
+		result = s.runner.runSpec(ctx, d, fmt.Sprintf("[%d/%d] %s %s", len(s.Results.Specs)+1, len(s.chosen), d.ID, d.Text))
+	}
+	matchUpstream(s.Results.Library, &result)
+	saved := s.add(d, result)
+	stuck := result.Verdict == report.Hang || result.Verdict == report.Timeout
+	if stuck { // The result is saved first, since this may take as long as the hang did.
+		s.Site.CheckMount(ctx, saved)
+		saved.Add("evidence", "%s", paths.Join(s.OutFolder(), output.ResultsFile))
+		s.Save()
+	}
+	s.showHints(result.Hints)
+	s.View.Result(saved)
+	// After a hang the folder waits for the end of the run: a stuck rank may hold it.
+	if unmet == "" && !stuck && s.WhyStopped(ctx) == "" {
+		s.RemoveFolder(ctx, d.ID)
+	}
+	s.Recover(ctx, len(s.Results.Specs) < len(s.chosen))
+	return *saved
+}
+
+// add saves a spec's result, and returns its place in the results.
+func (s *session) add(d *catalogue.Definition, result report.Spec) *report.Spec {
+	if result.Verdict != report.Pass {
+		result.Repeat = s.Settings.Repeat(s.how, d.ID, d.Big())
+	}
+	s.Baseline.Mark(&s.Results, &result)
+	s.Results.Specs = append(s.Results.Specs, result)
+	s.Save()
+	return &s.Results.Specs[len(s.Results.Specs)-1]
+}
+
+// addWithoutRanks records a result that Ginkgo came to by itself, as for a plain It or a Skip in a hook.
+func (s *session) addWithoutRanks(d *catalogue.Definition, outcome report.Spec) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	result := blankResult(d)
+	result.Verdict, result.Summary, result.Seconds = outcome.Verdict, outcome.Summary, outcome.Seconds
+	s.View.Result(s.add(d, result))
+}
+
+// showHints tells what became of each of the user's hints, the first time that a spec used it.
+func (s *session) showHints(outcomes []report.Hint) {
+	for _, hint := range outcomes {
+		if s.Settings.Hints[hint.Key] == hint.Asked && !slices.Contains(s.shownHints, hint.Key) {
+			s.shownHints = append(s.shownHints, hint.Key)
+			s.View.Line("%-9s %s", "hint", hint)
+		}
+	}
+}
+
+// finish accounts for the specs that never ran. It keeps the lock, so that none runs later.
+func (s *session) finish(ctx context.Context) {
+	s.mu.Lock()
+	why := cmp.Or(s.WhyStopped(ctx), "a failure stopped Ginkgo before it came to them")
+	for _, d := range s.chosen {
+		if !slices.ContainsFunc(s.Results.Specs, func(done report.Spec) bool { return done.ID == d.ID }) {
+			result := blankResult(d)
+			result.Verdict, result.Summary, result.Repeat = report.NotRun, why, s.Settings.Repeat(s.how, d.ID, d.Big())
+			s.Results.Specs = append(s.Results.Specs, result)
+		}
+	}
+	if n := s.Results.Count(report.NotRun); n > 0 {
+		s.Stopped(ctx, words.Count(n, "spec")+" not run: "+why)
+	}
+	s.Results.InCommon = inCommon(&s.Results)
+	s.reproduce(ctx)
+}

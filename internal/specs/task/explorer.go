@@ -1,0 +1,79 @@
+// Package task lets the ranks of a spec run generated programs.
+package task
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/explore/posix/generate"
+	posix "github.com/pfstest/pfstest/internal/explore/posix/task"
+	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/history/model"
+	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/messaging/group"
+	"github.com/pfstest/pfstest/internal/specs/catalogue"
+	"github.com/pfstest/pfstest/internal/verdict/judge"
+)
+
+// Explorer is one rank's part in a spec that runs generated programs.
+type Explorer struct {
+	World  *group.Group
+	Input  catalogue.Input
+	Folder string
+	Key    uint64
+	// Found records findings, and ends the spec unless Tolerable holds for them.
+	Found     func(...catalogue.Finding)
+	Tolerable func(judge.Finding) bool
+	Note      func(format string, args ...any)
+
+	executor *posix.Executor
+}
+
+// Claimed stands for the consistency that the mount claims.
+const Claimed model.Consistency = ""
+
+// Explore is collective. It runs programs until the first finding, which it returns on rank 0.
+// Work is their estimated time, so which it runs follows from the seed alone.
+func (x *Explorer) Explore(consistency model.Consistency, work time.Duration, workloads ...generate.Workload) []catalogue.Finding {
+	target := posix.Target(x.Input.Mount, x.Input.Claims, x.Input.ClientOf.Values(), x.Input.Stripe)
+	target.Disk, target.LongestPause = catalogue.DefaultDisk*3/4, work/20
+	if consistency != Claimed {
+		target.Consistency = consistency
+	}
+	if x.executor == nil {
+		var err error
+		if x.executor, err = posix.New(x.World, x.Folder, target.Rules, x.Key); err != nil {
+			x.Found(catalogue.Finding{Finding: judge.OfError(err), Summary: err.Error()})
+		}
+	}
+	x.executor.Rules = target.Rules
+	generator := generate.New(target, x.Key, workloads...)
+	var found []catalogue.Finding
+	for {
+		var text []byte
+		if x.World.Rank() == 0 && found == nil && work > 0 {
+			p, cost := generator.Next()
+			text, work = must(json.Marshal(p)), work-cost.Estimate
+		}
+		if text = must(x.World.Bcast(0, text)); len(text) == 0 {
+			return found
+		}
+		var p program.Program
+		must(0, json.Unmarshal(text, &p))
+		flight.Tick()
+		switch f, err := x.executor.Run(p); {
+		case err != nil:
+			found = []catalogue.Finding{{Finding: judge.OfError(err), Summary: err.Error()}}
+		case f != nil && (!f.Excused() || !generator.Adapt(p.Steps[f.Step], f.Finding)):
+			found = []catalogue.Finding{{Finding: f.Finding, Summary: f.Summary(p), Programs: []program.Program{p}}}
+		}
+	}
+}
+
+// must is for a failure of the ranks themselves, which ends the job.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

@@ -1,0 +1,193 @@
+package triage
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/pfstest/pfstest/internal/config/provenance"
+	"github.com/pfstest/pfstest/internal/config/runconfig"
+	"github.com/pfstest/pfstest/internal/nightly/soak"
+	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/watch"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+// record is what is kept of a trial's runs: the first that went wrong, or else the first.
+type record struct {
+	run     *report.Run
+	result  report.Spec
+	round   int
+	seconds float64 // of them all
+}
+
+func (t *trial) cell() string { return t.name + ", " + string(t.place) }
+
+func (c *Application) record(t *trial, run *report.Run, result report.Spec) {
+	r := c.records[t]
+	if r == nil {
+		r = &record{}
+		c.records[t] = r
+	}
+	if r.seconds += run.Seconds; t.runs == 1 || t.wrong == 1 && symptomOf(&result) != "" {
+		r.run, r.result, r.round = run, result, t.runs
+	}
+}
+
+// line is the command as it was typed.
+func (c *Application) line() string {
+	return strings.ReplaceAll(shellquote.Join(c.Words...), `\`+dirField, dirField)
+}
+
+// made lists the trials that have run.
+func (c *Application) made() []*trial {
+	return slices.DeleteFunc(append([]*trial{c.experiment.given}, c.experiment.others...), func(t *trial) bool { return t.runs == 0 })
+}
+
+// save has a cell for each trial. Without a blame the results are incomplete.
+func (c *Application) save() {
+	var cells []*report.Run
+	for _, t := range c.made() {
+		r, at := c.records[t], c.places[t.place]
+		cell, result := *r.run, r.result
+		if result.ID != watch.ID && result.Summary != "" {
+			result.Summary = result.ID + ": " + result.Summary
+		}
+		result.ID, result.Text, result.Repeat = watch.ID, c.line(), ""
+		result.Soak = &report.Soak{Rounds: t.runs, Bad: t.wrong}
+		result.Soak.Low, result.Soak.High = soak.Interval(t.wrong, t.runs)
+		result.Facts = append([]report.Fact{{Label: "runs", Text: fmt.Sprintf("%d of %d went wrong", t.wrong, t.runs)}}, result.Facts...)
+		if t.wrong > 0 {
+			result.Repeat = c.repeat(t)
+		}
+		cell.Cell, cell.Dir, cell.Seconds, cell.Specs, cell.Problems, cell.Warning = t.cell(), at.Folder(), r.seconds, []report.Spec{result}, nil, at.Warning
+		cell.Settings, cell.Mount = maps.Clone(cell.Settings), at.Described()
+		cell.Settings[runconfig.Command] = result.Text
+		cell.ExitCode = cell.Judge()
+		cells = append(cells, &cell)
+	}
+	if dead, ok := errors.AsType[*deadFolder](c.problem); ok && c.blame != nil {
+		cells = append(cells, &report.Run{
+			Format: report.Format, Complete: true, ExitCode: report.ExitHung, Cell: "pfstest, " + string(dead.place),
+			Dir: c.places[dead.place].Folder(), Settings: map[string]string{}, Problems: []report.Spec{dead.Spec},
+		})
+	}
+	whole := report.Merge(cells)
+	if whole.Complete = c.blame != nil; c.blame != nil {
+		addBlame(whole, []report.Blame{*c.blame})
+	}
+	c.run.Results = *whole
+	c.run.Save()
+}
+
+// repeat is the command for one run of a trial.
+func (c *Application) repeat(t *trial) string {
+	var line []string
+	if own := provenance.Assignments(); own != nil {
+		line = []string{"export " + strings.Join(own, " ")}
+	}
+	if script := t.script(c.Words, c.ownHints, false); strings.Contains(script, "\n") {
+		line = append(line, strings.Split(script, "\n")[1:]...)
+	}
+	// A new folder, since the user's own may hold files of the names that the command writes.
+	folder, command := filepath.Join(c.places[t.place].Folder(), "repeat-"+filepath.Base(c.places[t.place].Scratch[0])), t.applyTo(c.Words, c.forwards())
+	if line = append(line, "mkdir -p "+words.Quote(folder)); !c.takesDir() {
+		line = append(line, "cd "+words.Quote(folder))
+	}
+	program := os.Args[0]
+	if strings.Contains(program, "/") {
+		program = c.Settings.Abs(program)
+	}
+	for i, word := range command {
+		command[i] = strings.ReplaceAll(word, dirField, folder)
+	}
+	return "(" + strings.Join(append(line, shellquote.Join(append([]string{program, "watch", "--stall", c.Settings.Stall.String(), "--failover-wait", c.Settings.FailoverWait.String(), "--"}, command...)...)), " && ") + ")"
+}
+
+func (c *Application) tableFile() []output.File {
+	type row struct {
+		Change  string         `json:"change"`
+		Place   Place          `json:"place"`
+		Runs    int            `json:"runs"`
+		Wrong   int            `json:"wrong"`
+		Verdict report.Verdict `json:"verdict"`
+		Summary string         `json:"summary,omitempty"`
+	}
+	table := struct {
+		Format  int           `json:"format"`
+		Command []string      `json:"command"`
+		Trials  []row         `json:"trials"`
+		Blame   *report.Blame `json:"blame,omitempty"`
+		Notes   []string      `json:"notes,omitempty"`
+	}{Format, c.Words, []row{}, c.blame, c.notes}
+	for _, t := range c.made() {
+		result := c.records[t].result
+		table.Trials = append(table.Trials, row{t.name, t.place, t.runs, t.wrong, result.Verdict, result.Summary})
+	}
+	return tableFile(table)
+}
+
+// text is the evidence of the first fault, the table of trials, and last the answer.
+func (c *Application) text(blame report.Blame) string {
+	var out strings.Builder
+	if given := c.experiment.given; given.wrong > 0 {
+		first := c.records[given].result
+		first.Repeat = ""
+		fmt.Fprintf(&out, "As given, run %d:\n%s", c.records[given].round, indented(first.Brief()+lastLines(first)))
+		out.WriteString("\n")
+	}
+	if made := c.made(); len(made) > 0 {
+		table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "CHANGE\tFOLDER\tRUNS\tWRONG\tRESULT")
+		for _, t := range made {
+			result := "right"
+			if t.wrong > 0 {
+				result = strings.ToUpper(string(c.records[t].result.Verdict))
+			}
+			if t.wrong > 0 && !c.experiment.persists(t) {
+				result += ", in another way"
+			}
+			fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\n", t.name, t.place, t.runs, t.wrong, result)
+		}
+		_ = table.Flush()
+		out.WriteString("\n")
+	}
+	for _, note := range c.notes {
+		out.WriteString(note + "\n\n")
+	}
+	fmt.Fprintf(&out, "AT FAULT: %s\n  why        %s\n", blame.Text, blame.Reason)
+	if blame.Certainty != "" {
+		fmt.Fprintf(&out, "  certainty  %s\n", blame.Certainty)
+	}
+	lead := "To avoid it, put this in the job script:"
+	for _, script := range blame.Settings {
+		fmt.Fprintf(&out, "\n%s\n\n%s", lead, indented(script+"\n"))
+		lead = "Or else this:"
+	}
+	return out.String()
+}
+
+// lastLines is the end of what a failed command printed, which is where it says why.
+func lastLines(result report.Spec) string {
+	if result.Diagnosis != nil || len(result.Output) == 0 {
+		return ""
+	}
+	lines := strings.Split(strings.TrimSpace(result.Output[0].Text), "\n")
+	return "it printed:\n" + indented(words.Cut(strings.Join(lines[max(len(lines)-8, 0):], "\n"), 1200)+"\n")
+}
+
+func indented(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		out.WriteString(strings.TrimRight("  "+line, " \n") + "\n")
+	}
+	return out.String()
+}

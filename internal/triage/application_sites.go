@@ -1,0 +1,169 @@
+package triage
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/pfstest/pfstest/internal/cluster/hostlist"
+	"github.com/pfstest/pfstest/internal/config/cmdline"
+	"github.com/pfstest/pfstest/internal/engine/hints"
+	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/triage/task"
+	"github.com/pfstest/pfstest/internal/words"
+	"github.com/pfstest/pfstest/report"
+)
+
+// site is a scratch folder in one of the two places. Each run gets a folder inside it.
+type site struct {
+	*run.Site
+	place Place
+	// keep is set once a removal may block: a process of a run is stuck in the filesystem.
+	keep bool
+}
+
+// deadFolder is a folder on which a call of pfstest's own has hung.
+type deadFolder struct {
+	place Place
+	*run.TaskError
+}
+
+func (d *deadFolder) Error() string {
+	return fmt.Sprintf("the %s folder does not answer: in the step %q, %s", d.place, d.Text, d.Summary)
+}
+
+func (s *site) explain(ctx context.Context, err error) error {
+	failed, ok := errors.AsType[*run.TaskError](err)
+	if !ok {
+		return err
+	}
+	if s.Abandon(ctx, failed); failed.Verdict != report.Hang {
+		return err
+	}
+	return &deadFolder{s.place, failed}
+}
+
+func (s *site) makeFolder(ctx context.Context, path string) error {
+	return s.explain(ctx, run.Change(ctx, s.Site, "make a folder for a run", task.Make, path))
+}
+
+// removeFolder reports whether the run may have used it.
+func (s *site) removeFolder(ctx context.Context, path string, result report.Spec) bool {
+	if s.keep || len(result.Survivors) > 0 {
+		return true
+	}
+	used, err := run.Task(ctx, s.Site, "remove a run's folder", task.Remove, path, s.OneRank())
+	s.keep = err != nil
+	return s.keep || used[0]
+}
+
+func (c *Application) openSite(ctx context.Context, place Place, dir string) error {
+	s := settings.New()
+	s.Dir, s.Base, s.Stall, s.Ranks = dir, c.Settings.Base, c.Settings.Stall, 1
+	if s.StayLocal(); place == OnDir {
+		s.FSTypes, s.Driver = c.Settings.FSTypes, c.Settings.Driver
+	}
+	opened, err := run.NewSite(s, c.run.View)
+	if err != nil {
+		return err
+	}
+	c.places[place] = &site{Site: opened, place: place}
+	return c.places[place].explain(ctx, opened.Prepare(ctx))
+}
+
+func (c *Application) closeSites() {
+	for _, s := range c.places {
+		s.Close()
+	}
+}
+
+func (c *Application) prepare(ctx context.Context) error {
+	s := c.Settings
+	if path := s.Abs(os.Getenv(hintsVariable)); path != "" {
+		content, _ := output.ReadFile(path, output.AnswerLimit) // ROMIO does without a file that it cannot read
+		c.ownHints, _, _ = hints.ParseFile(path, string(content))
+	}
+	if err := c.openSite(ctx, OnDir, s.Dir); err != nil {
+		return err
+	}
+	dir := c.places[OnDir]
+	folders := fmt.Sprintf("dir is %s (%s)", dir.Folder(), dir.Mount.Type)
+	if c.Control == "" && c.spansNodes() {
+		c.notes = append(c.notes, "There was no control, since the command may span nodes, which share no local folder. "+
+			"Name a folder on another shared filesystem with --control, or a local one if the command stays on this node.")
+	} else if err := c.openSite(ctx, OnControl, cmp.Or(c.Control, os.TempDir())); err != nil {
+		return fmt.Errorf("--control: %w", err)
+	} else {
+		folders += fmt.Sprintf(", control is %s (%s)", c.places[OnControl].Folder(), c.places[OnControl].Mount.Type)
+	}
+	c.run.View.Line("%s", folders)
+	if !c.takesDir() {
+		return c.anchor(ctx, dir)
+	}
+	for _, place := range c.places {
+		if _, err := withFolder(c.Words, place.Scratch[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withFolder puts a run's folder in the command.
+func withFolder(command []string, folder string) ([]string, error) {
+	filled, refused := cmdline.Fill(command, dirPattern, func(string) string { return folder })
+	if refused != "" {
+		return nil, fmt.Errorf(`%s is part of a script, which could split or run the name %s: write "$PFSTEST_DIR" there, or pass %[1]s as an argument`,
+			dirField, words.Quote(folder))
+	}
+	return filled, nil
+}
+
+// anchor makes the names of programs, scripts and host files absolute, so that the command can run elsewhere.
+// Any other file may be an earlier run's output, which must not be written again.
+func (c *Application) anchor(ctx context.Context, dir *site) error {
+	base := c.Settings.Base
+	found, err := run.Task(ctx, dir.Site, "find the command's files", task.FindFiles, task.Command{Words: c.Words, Base: base}, dir.OneRank())
+	if err != nil {
+		return err
+	}
+	if unsure := found[0].Programs; unsure != nil {
+		return fmt.Errorf("each run is in an empty folder, and %s may be a program to run or a file to write: give its absolute path, or use %s", words.Quote(c.Words[unsure[0]]), dirField)
+	}
+	for _, i := range found[0].Run {
+		if !cmdline.Plain(base) && cmdline.Shells(c.Words[:i]) > 0 {
+			return fmt.Errorf("a shell could split or run the name %s: give the absolute path of %s, quoted for that shell", words.Quote(base), words.Quote(c.Words[i]))
+		}
+		c.Words[i] = filepath.Join(base, c.Words[i])
+	}
+	c.run.View.Line("each run is in an empty folder: %s", shellquote.Join(c.Words...))
+	for _, i := range found[0].Other {
+		c.notes = append(c.notes, fmt.Sprintf("The runs did not see your file %s. If it is an input, give its absolute path.", words.Quote(c.Words[i])))
+	}
+	return nil
+}
+
+var hostsOption = regexp.MustCompile(`^(-H|--?(hosts?|hostfile|machinefile|nodelist)(=.*)?|(-N|--nodes=)([2-9]|\d\d+))$`)
+
+// spansNodes guesses from the command line and the allocation.
+func (c *Application) spansNodes() bool {
+	if slices.ContainsFunc(c.Words, hostsOption.MatchString) || cmp.Or(os.Getenv("SLURM_JOB_NUM_NODES"), "1") != "1" {
+		return true
+	}
+	path := cmp.Or(os.Getenv("PBS_NODEFILE"), os.Getenv("LSB_DJOB_HOSTFILE"), os.Getenv("PE_HOSTFILE"))
+	if path == "" {
+		return false
+	}
+	content, _ := output.ReadFile(path, output.AnswerLimit)
+	list, _ := hostlist.Read(bytes.NewReader(content))
+	return len(list.Hosts) > 1
+}
