@@ -37,6 +37,7 @@ func TestThePrologDrainsOnlyForTheNodesOwnFaults(t *testing.T) {
 		"sound: a stopped OST":   {faultfs.Lustre(faultfs.LustreOSTDown), run},
 		"sound: ulimit":          {does(faultfs.Delay(0)), "ulimit -f 64; " + run},
 		"sound: a purged folder": {does(faultfs.Delay(0)), `set -- "$1/gone"; ` + run},
+		"sound: a link to that":  {does(faultfs.Delay(0)), `ln -s "$1/gone" link; set -- "$PWD/link"; ` + run},
 		"drains: wrong data":     {does(faultfs.Corrupt(), faultfs.Write), run},
 		"drains: dead client":    {does(faultfs.Fail(syscall.ENOTCONN)), run},
 		"drains: no mount":       {does(faultfs.Delay(0)), `set -- "$PWD"; ` + run},

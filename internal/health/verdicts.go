@@ -138,7 +138,7 @@ func (s *series) explainUntried(a *account) {
 	for _, r := range s.judgement.Results {
 		clients[r.Writer], on[r.Target] = true, true
 	}
-	late, why := judge.Finding{Kind: judge.OutOfTime}, "not checked within the --timeout"
+	late, why := judge.Finding{Kind: judge.OutOfTime}, "not checked, as the --timeout is too short for the mount's speed"
 	for i, cl := range s.Fit {
 		if !clients[i] {
 			a.undecided(firstCheck, late, why, cl.Name)

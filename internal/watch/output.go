@@ -2,6 +2,7 @@ package watch
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"os/exec"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/words/redact"
 )
 
 const (
@@ -20,11 +22,12 @@ const (
 
 // commandOutput passes on what the command prints, and keeps the end of it.
 type commandOutput struct {
-	bytes   atomic.Int64
-	held    atomic.Int32 // streams that wait for our own reader
-	muted   atomic.Bool
-	streams sync.WaitGroup
-	pipes   []*os.File // our ends
+	bytes     atomic.Int64
+	held      atomic.Int32 // streams that wait for our own reader
+	unwritten atomic.Int32 // reads that have not been passed on
+	muted     atomic.Bool
+	streams   sync.WaitGroup
+	pipes     []*os.File // our ends
 
 	mu   sync.Mutex
 	tail []byte
@@ -50,6 +53,7 @@ func (o *commandOutput) pipeTo(destination *os.File, onLine func(string)) (*os.F
 			if !o.muted.Load() {
 				o.keep(buffer[:n])
 				line = splitLines(line, buffer[:n], onLine)
+				o.unwritten.Add(1)
 				o.held.Add(1)
 				queue <- bytes.Clone(buffer[:n])
 				o.held.Add(-1)
@@ -59,6 +63,7 @@ func (o *commandOutput) pipeTo(destination *os.File, onLine func(string)) (*os.F
 	o.streams.Go(func() {
 		for chunk := range queue {
 			_, _ = destination.Write(chunk)
+			o.unwritten.Add(-1)
 		}
 	})
 	return theirs, nil
@@ -81,13 +86,26 @@ func (o *commandOutput) keep(chunk []byte) {
 	defer o.mu.Unlock()
 	o.bytes.Add(int64(len(chunk)))
 	o.tail = append(o.tail, chunk...)
-	o.tail = o.tail[max(len(o.tail)-tailSize, 0):]
+	o.tail = o.tail[max(len(o.tail)-2*tailSize, 0):]
 }
 
 func (o *commandOutput) last() (text string, dropped int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return string(o.tail), o.bytes.Load() - int64(len(o.tail))
+	text = redact.Text(string(o.tail)) // before the cut, which could leave the end of a secret
+	cut := max(len(text)-tailSize, 0)
+	return text[cut:], o.bytes.Load() - int64(len(o.tail)-cut)
+}
+
+// flush waits for our own reader for as long as that takes, as the command itself would have.
+func (o *commandOutput) flush(ctx context.Context) {
+	const step, quietSteps = 10 * time.Millisecond, 5
+	for quiet, printed := 0, o.bytes.Load(); quiet < quietSteps && ctx.Err() == nil; time.Sleep(step) {
+		// A background process may print for ever, so stop after more than the pipes can have held.
+		if quiet++; o.unwritten.Load() > 0 && o.bytes.Load() < printed+4<<20 {
+			quiet = 0
+		}
+	}
 }
 
 // handOver gives the pipes to readers that outlive us, so that a background process gets no SIGPIPE.

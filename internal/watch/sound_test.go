@@ -83,3 +83,8 @@ func TestBackgroundWorkGoesOn(t *testing.T) {
 	e2e.Command{Program: "timeout", Args: []string{"60", "sh", "-c", "touch go; until test -e done; do sleep 0.1; done"}, Dir: folder}.Start(t).Wait().Expect(0)
 	e2e.Run(t, "watch", "--kill-background", "--", "sh", "-c", "sleep 600 &").Expect(report.ExitOK, "1 background job")
 }
+
+func TestASlowReaderGetsAllOfTheOutput(t *testing.T) {
+	t.Parallel()
+	e2e.Command{Program: "sh", Args: []string{"-c", `"$0" watch -- seq 300000 | { sleep 13; grep -c '^[0-9]*[0-9]$'; }`, e2e.Binary(t)}}.Start(t).Wait().Expect(0, "300000\n")
+}

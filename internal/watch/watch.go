@@ -149,6 +149,7 @@ func (w *session) run(ctx context.Context) error {
 	}
 	whole := report.Spec{ID: ID, Text: shellquote.Join(w.command...), Seconds: time.Since(w.Results.Started).Seconds()}
 	if how == exited {
+		w.output.flush(ctx)
 		w.tidy(&whole)
 		if code := s.tree.Status().ExitStatus(); (code == cmdline.CannotRun || code == cmdline.NotFound) && w.shellRefused() {
 			return fmt.Errorf("cannot run %q", w.command[0])

@@ -12,7 +12,7 @@ var (
 	plain = regexp.MustCompile(`^[\pL\pM\pN_./:,@%+=^-]*$`)
 	// remoteShell matches the programs that join their arguments, and hand them to a shell.
 	remoteShell = regexp.MustCompile(`^(ssh|rsh|mrsh|remsh|pdsh|dsh|xdsh|clush|pssh|parallel|qrsh|bsub|eval)$`)
-	takesScript = regexp.MustCompile(`^(su|sg|runuser|flock|script|env|sbatch|fish|ruby|node|R|gdb)$`)
+	takesScript = regexp.MustCompile(`^(su|sg|runuser|flock|script|env|sbatch|fish|R|gdb)$`)
 	// scriptOption matches the options of those programs, and of interpreters, that a script follows.
 	scriptOption = regexp.MustCompile(`^(-[a-zA-Z]*[ceES]|-ex|--(command|eval|wrap|split-string))$`)
 )

@@ -32,8 +32,8 @@ func IsValue(before []string) bool {
 }
 
 var (
-	interpreter = regexp.MustCompile(`^(python[\d.]*|(ba|da|z|k|t?c)?sh|perl|julia|Rscript)$`)
-	wrapper     = regexp.MustCompile(`^(env|time|timeout|nice|ionice|nohup|numactl|taskset|hwloc-bind|stdbuf|valgrind|[sl]trace|pfstest|watch-rank)$`)
+	interpreter = regexp.MustCompile(`^(python[\d.]*|(ba|da|z|k|t?c)?sh|perl|julia|Rscript|node|ruby|tclsh|lua)$`)
+	wrapper     = regexp.MustCompile(`^(env|time|timeout|nice|ionice|nohup|setsid|numactl|taskset|hwloc-bind|stdbuf|valgrind|[sl]trace|pfstest|watch-rank)$`)
 	setting     = regexp.MustCompile(`^(-|\d+$|\w+=)`)
 	// The launchers' options that are followed by words which might pass for a program.
 	takesOne = regexp.MustCompile(`^--?([AHJefmoptwx]|hosts?|hostfile|machinefile|rankfile|nodelist|wdir|wd|chdir|path|prefix|map-by|rank-by|bind-to|` +

@@ -40,7 +40,7 @@ const (
 
 var (
 	hostfileOption = regexp.MustCompile(`^--?(f|hostfile|machinefile|nodefile|rankfile|configfile)$`)
-	outputOption   = regexp.MustCompile(`^(-[oe]|--?(out|err|log).*)$`)
+	outputOption   = regexp.MustCompile(`^(-[oe]|--?(out|err|log)[^=]*)$`)
 	setting        = regexp.MustCompile(`^(-|\d|\w+=)`)
 	// An interpreter's other options, such as -m and -c, may mean that it takes no script.
 	keepsScript      = regexp.MustCompile(`^(-[uOBEIPqbvxwl]+|-e[uvx]+|--(vanilla|(project|threads)=.*))$`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -53,7 +54,7 @@ func known() *strings.Replacer {
 	if learned.marks == nil {
 		learned.marks = map[string]string{}
 		for _, entry := range os.Environ() {
-			if name, value, _ := strings.Cut(entry, "="); IsSecretName(name) {
+			if name, value, _ := strings.Cut(entry, "="); IsSecretName(name) && !mayBeCommon(name, value) {
 				addValue(learned.marks, value, "${"+name+"}")
 			}
 		}
@@ -65,6 +66,11 @@ func known() *strings.Replacer {
 	return learned.replacer
 }
 
+var plainKey = regexp.MustCompile(`(?i:(?:^|[\W_])key)[ =]*=(?:[a-z_]+|\d+)$`)
+
+// mayBeCommon reports a "key" that is a plain word or a number, as in --key temperature. It is hidden only where its name stands.
+func mayBeCommon(name, value string) bool { return plainKey.MatchString(name + "=" + value) }
+
 // Learn notes the secrets in a command line, since the command may print them in any form.
 func Learn(words []string) {
 	known()
@@ -74,8 +80,8 @@ func Learn(words []string) {
 }
 
 func learn(words []string) {
-	found := func(secret string) {
-		if learned.marks[secret] == "" && !reference.MatchString(secret) {
+	found := func(name, secret string) {
+		if learned.marks[secret] == "" && !mayBeCommon(name, secret) && !reference.MatchString(secret) {
 			addValue(learned.marks, secret, Mark)
 			learned.replacer = nil
 		}
@@ -83,9 +89,9 @@ func learn(words []string) {
 	for i, word := range words {
 		// A whole word shows where a secret with spaces or quotes ends, which a text does not.
 		if name, value, ok := strings.Cut(word, "="); ok && IsSecretName(name) {
-			found(value)
+			found(name, value)
 		} else if strings.HasPrefix(word, "-") && IsSecretName(word) && i+1 < len(words) {
-			found(words[i+1])
+			found(word, words[i+1])
 		} else {
 			replaceForms(word, found)
 		}

@@ -43,7 +43,11 @@ func locate(folder string) Location {
 	if err != nil {
 		location := Location{Path: typed, Unmounted: unmountedAbove(typed, typed), Problem: unusable(folder, err)}
 		if errors.As(err, &location.Errno); location.Errno == unix.ENOENT && filepath.Dir(typed) != typed {
-			location.Type = locate(filepath.Dir(typed)).Type
+			above := filepath.Dir(typed)
+			if target, err := os.Readlink(typed); err == nil { // a link that leads nowhere
+				above = paths.Abs(above, target)
+			}
+			location.Type = locate(above).Type
 		}
 		return location
 	}
