@@ -3,6 +3,7 @@ package fsprobe
 import (
 	"github.com/pfstest/pfstest/internal/fs/fstype"
 	"github.com/pfstest/pfstest/internal/fs/known"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 )
 
 // Model is the consistency between clients that a filesystem claims.
@@ -20,16 +21,16 @@ type Trait string
 
 // The traits. All but WholeSecondTimes and IgnoredHints show only between clients.
 const (
-	LocalByteRangeLocks Trait = "local-byte-range-locks"
-	LocalFlock          Trait = "local-flock"
-	LazyMtime           Trait = "lazy-mtime"
-	WholeSecondTimes    Trait = "whole-second-times"
-	CachedNames         Trait = "cached-names"
-	CachedSize          Trait = "cached-size"
-	NoCloseToOpen       Trait = "no-close-to-open"
+	LocalByteRangeLocks = Trait(contract.LocalRangeLocks)
+	LocalFlock          = Trait(contract.LocalFlock)
+	LazyMtime           = Trait(contract.LazyMtime)
+	WholeSecondTimes    = Trait(contract.WholeSecondTimes)
+	CachedNames         = Trait(contract.CachedNames)
+	CachedSize          = Trait(contract.CachedSize)
+	NoCloseToOpen       = Trait(contract.NoCloseToOpen)
 	// IgnoredHints is a trait of an MPI library, not of a mount.
-	IgnoredHints Trait = "ignored-hints"
-	RacyAppend   Trait = "racy-append"
+	IgnoredHints = Trait(contract.IgnoredHints)
+	RacyAppend   = Trait(contract.RacyAppend)
 )
 
 // Deviation is a trait that the filesystem is documented to have, as it is mounted.

@@ -94,7 +94,7 @@ func (c complaint) classify() judge.Finding {
 func (r *Rank) found(findings ...catalogue.Finding) {
 	goOn := true
 	for _, finding := range findings {
-		goOn = judge.MayTolerate(r.record(finding), r.terms, r.input.Claims) && goOn
+		goOn = judge.MayTolerate(r.record(finding), r.terms, r.input.Contract) && goOn
 	}
 	if !goOn {
 		r.end()

@@ -21,6 +21,7 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/history/journal"
 	"github.com/pfstest/pfstest/internal/specs/catalogue"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
@@ -155,7 +156,7 @@ func (r *Rank) TryAgain(format string, args ...any) {
 }
 
 // CloseToOpen reports whether the run holds its clients to close-to-open consistency only.
-func (r *Rank) CloseToOpen() bool { return r.input.Claims.Statement(judge.CloseToOpen) != "" }
+func (r *Rank) CloseToOpen() bool { return r.input.Contract.Allows(contract.CloseToOpen) }
 
 // Deviate ends the spec on all ranks as a deviation. Name the source that allows it.
 func (r *Rank) Deviate(format string, args ...any) {

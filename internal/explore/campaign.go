@@ -37,19 +37,19 @@ type Options struct {
 // campaign is one exploration.
 type campaign[P any] struct {
 	Options
-	engine  Engine[P]
+	runner  Runner[P]
 	session *run.Run
 	site    *run.Site
 
-	started            time.Time
-	programs, disowned int
-	causes             []*cause
+	started               time.Time
+	programs, unconfirmed int
+	causes                []*cause
 	// rareTime has gone to findings that did not show again.
 	rareTime time.Duration
 }
 
 // Run explores a mount, or replays saved programs on it, and returns the exit code.
-func Run[P any, E Engine[P]](ctx context.Context, s *settings.Settings, o Options, newEngine func(context.Context, *run.Site) (E, error)) (int, error) {
+func Run[P any, R Runner[P]](ctx context.Context, s *settings.Settings, o Options, newRunner func(context.Context, *run.Site) (R, error)) (int, error) {
 	return run.Do(ctx, s, run.Options{}, func(r *run.Run) error {
 		saved, err := readSaved[P](s, o)
 		if err == nil {
@@ -59,9 +59,9 @@ func Run[P any, E Engine[P]](ctx context.Context, s *settings.Settings, o Option
 			return err
 		}
 		c := &campaign[P]{Options: o, session: r, site: r.Site, started: time.Now()}
-		if c.engine, err = newEngine(ctx, c.site); err == nil {
+		if c.runner, err = newRunner(ctx, c.site); err == nil {
 			err = c.work(ctx, saved)
-			c.engine.Close()
+			c.runner.Close()
 		}
 		if err == nil || ctx.Err() != nil {
 			return nil
@@ -86,6 +86,7 @@ func (c *campaign[P]) work(ctx context.Context, saved []savedProgram[P]) error {
 	return err
 }
 
+func (c *campaign[P]) language() Language[P] { return c.runner.Language() }
 func (c *campaign[P]) budget() time.Duration { return cmp.Or(c.site.For, DefaultTime) }
 func (c *campaign[P]) left() time.Duration   { return c.budget() - time.Since(c.started) }
 
@@ -101,7 +102,7 @@ func (c *campaign[P]) explore(ctx context.Context) error {
 	var waiting []P
 	for shown := c.started; !c.done(); {
 		if len(waiting) == 0 {
-			waiting = c.engine.Generate()
+			waiting = c.runner.Generate()
 		}
 		findings, err := c.run(ctx, Batch[P]{Programs: waiting, UntilFound: c.site.UntilFailure, Limit: min(batchTime, c.left()), Title: c.progress(), New: true})
 		c.programs += len(findings)
@@ -126,7 +127,7 @@ func (c *campaign[P]) explore(ctx context.Context) error {
 
 // run runs a batch. If a hang has left the mount dead, it returns the findings and an error too.
 func (c *campaign[P]) run(ctx context.Context, batch Batch[P]) ([]*Finding, error) {
-	findings, err := c.engine.Run(ctx, batch)
+	findings, err := c.runner.Run(ctx, batch)
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +165,7 @@ func (c *campaign[P]) consider(ctx context.Context, found attempt[P], canRun boo
 	if t.err != nil && small.Result.Verdict == report.Hang && small.Result.Diagnosis == nil {
 		return t.err // it was only late, and the watchdog has not had its say
 	}
-	traits := c.engine.Traits(small.program, small.Finding)
+	traits := c.language().Traits(small.program, small.Finding)
 	if rate.Shown == 0 {
 		traits, c.rareTime = []string{Rare}, c.rareTime+time.Since(began)
 	}
@@ -173,10 +174,10 @@ func (c *campaign[P]) consider(ctx context.Context, found attempt[P], canRun boo
 		return t.err
 	}
 	if canRun && t.err == nil {
-		t.err = c.engine.Found(ctx, small.program, small.Finding, traits)
+		t.err = c.runner.Found(ctx, small.program, small.Finding, traits)
 	}
-	if errors.Is(t.err, ErrDisowned) {
-		c.disowned++
+	if errors.Is(t.err, ErrUnconfirmed) {
+		c.unconfirmed++
 		return nil
 	}
 	k := &cause{symptom: small.Symptom, traits: traits, findings: 1}
@@ -230,14 +231,14 @@ func (c *campaign[P]) results() []report.Spec {
 		results, findings = append(results, result), findings+k.findings
 	}
 	whole := report.Spec{
-		ID: ID, Text: words.Count(c.programs, "generated program"), Verdict: report.Pass, Facts: c.engine.Coverage(),
+		ID: ID, Text: words.Count(c.programs, "generated program"), Verdict: report.Pass, Facts: c.runner.Coverage(),
 		Seconds: time.Since(c.started).Seconds(), CrossedClients: c.site.Clients() > 1,
 	}
 	if findings > 0 {
 		whole.Verdict, whole.Summary = report.Info, fmt.Sprintf("%s went wrong, from %s", words.Count(findings, "program"), words.Count(len(c.causes), "cause"))
 	}
-	if c.disowned > 0 {
-		whole.Add("left out", "%s that could not be confirmed", words.Count(c.disowned, "finding"))
+	if c.unconfirmed > 0 {
+		whole.Add("left out", "%s that could not be confirmed", words.Count(c.unconfirmed, "finding"))
 	}
 	return append(results, whole)
 }

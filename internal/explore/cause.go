@@ -54,7 +54,7 @@ func (c *campaign[P]) accountFor(symptom string, traits []string) *cause {
 }
 
 func (c *campaign[P]) causeOf(a attempt[P]) *cause {
-	return c.accountFor(a.Symptom, c.engine.Traits(a.program, a.Finding))
+	return c.accountFor(a.Symptom, c.language().Traits(a.program, a.Finding))
 }
 
 // describe fills in the result for a finding, and returns its reproducer and its saved program.
@@ -65,7 +65,7 @@ func (c *campaign[P]) describe(result *report.Spec, name string, a attempt[P], r
 		result.Text = result.Finding.String()
 	}
 	result.Facts = slices.DeleteFunc(slices.Clone(result.Facts), func(f report.Fact) bool { return f.Label == "step" })
-	steps := c.engine.Steps(a.program)
+	steps := c.language().Steps(a.program)
 	if more := len(steps) - stepsShown; more > 0 {
 		steps = append([]string{fmt.Sprintf("(%d more)", more)}, steps[more:]...)
 	}
@@ -82,7 +82,7 @@ func (c *campaign[P]) describe(result *report.Spec, name string, a attempt[P], r
 	result.Repeat = c.site.Replay(filepath.Join(c.session.OutFolder(), saved))
 	comment := append([]string{name + ": " + result.Text, "", "Expected: " + a.Expected, "Seen:     " + a.Seen, "It showed " + shows + ".", ""}, System(c.session.Results)...)
 	return []output.File{
-		{Name: source, Data: []byte(c.engine.Reproducer(a.program, a.Finding, ForComment(comment), tries))},
+		{Name: source, Data: []byte(c.language().Reproducer(a.program, a.Finding, ForComment(comment), tries))},
 		{Name: saved, Data: savedProgram[P]{Format: savedFormat, Engine: c.Engine, Name: name, Seen: a.Seen, Tries: tries, Program: a.program}.encode()},
 	}
 }

@@ -106,7 +106,7 @@ func (c *campaign[P]) replay(ctx context.Context, all []savedProgram[P]) error {
 
 func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P]) (result report.Spec, files []output.File, err error) {
 	result = report.Spec{ID: saved.Name, Text: "a saved program", Level: report.Must, CrossedClients: c.site.Clients() > 1}
-	unfit := c.engine.Validate(saved.Program)
+	unfit := c.language().Validate(saved.Program)
 	tries, runs := max(saved.Tries, 1), 0
 	for unfit == nil && runs < tries {
 		programs := slices.Repeat([]P{saved.Program}, min(tries-runs, mostInBatch))
@@ -120,7 +120,7 @@ func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P]) (res
 		if err != nil {
 			return result, nil, err
 		}
-		unfit = c.engine.Validate(saved.Program) // the mount may have refused one of its calls
+		unfit = c.language().Validate(saved.Program) // the mount may have refused one of its calls
 	}
 	if result.Verdict = report.Pass; unfit != nil {
 		result.Verdict, result.Summary = report.Skip, unfit.Error()

@@ -67,7 +67,7 @@ func (t *tester[P]) shrink(found attempt[P], limit time.Duration) (attempt[P], s
 
 func (t *tester[P]) Smaller(a attempt[P]) []attempt[P] {
 	var candidates []attempt[P]
-	for _, p := range t.engine.Smaller(a.program, a.Finding) {
+	for _, p := range t.language().Smaller(a.program, a.Finding) {
 		candidates = append(candidates, attempt[P]{program: p})
 	}
 	return candidates

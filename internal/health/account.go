@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pfstest/pfstest/internal/health/culprit"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
@@ -59,7 +60,7 @@ func (a *account) undecided(about topic, f judge.Finding, text string, names ...
 // result has the judge rule on a topic. NotChecked is the reason, if any, why it cannot pass.
 func (a *account) result(about topic, notChecked string) report.Spec {
 	result := report.Spec{ID: fmt.Sprintf("HEALTH-%02d", about+1), Text: topicTexts[about], Level: report.Must}
-	ruling := judge.Judge(judge.Outcome{Findings: a.findings[about]}, judge.Terms{Level: report.Must}, judge.Claims{})
+	ruling := judge.Judge(judge.Outcome{Findings: a.findings[about]}, judge.Terms{Level: report.Must}, contract.Contract{})
 	lines := a.lines[about].lines(": ")
 	if result.Verdict = ruling.Verdict; len(lines) > 0 {
 		result.Summary = lines[0]

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pfstest/pfstest/internal/health/culprit"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
@@ -16,10 +17,10 @@ import (
 // terms say what a check tolerates, if it fails with no culprit. One client that differs from its peers has no excuse.
 var terms = [culprit.Checks]judge.Terms{
 	culprit.Data:     {Level: report.Must},
-	culprit.Fresh:    {Level: report.Must, Excuses: []judge.Departure{"no-close-to-open"}},
+	culprit.Fresh:    {Level: report.Must, Excuses: []contract.Departure{contract.NoCloseToOpen}},
 	culprit.Coherent: {Level: report.Informative},
-	culprit.Fcntl:    {Level: report.Must, Excuses: []judge.Departure{"local-byte-range-locks"}},
-	culprit.Flock:    {Level: report.Must, Excuses: []judge.Departure{"local-flock"}},
+	culprit.Fcntl:    {Level: report.Must, Excuses: []contract.Departure{contract.LocalRangeLocks}},
+	culprit.Flock:    {Level: report.Must, Excuses: []contract.Departure{contract.LocalFlock}},
 }
 
 // tooSlow is the finding against an outlier.
@@ -85,12 +86,12 @@ func (s *series) explainCulprit(a *account, found culprit.Culprit) {
 }
 
 // claims holds what most of the clients document.
-func (s *series) claims() judge.Claims {
-	claims, count := judge.Claims{SeveralClients: len(s.Fit) > 1, Documented: map[judge.Departure]string{}}, map[string]int{}
+func (s *series) claims() contract.Contract {
+	claims, count := contract.Contract{SeveralClients: len(s.Fit) > 1, Documented: map[contract.Departure]string{}}, map[contract.Departure]int{}
 	for _, cl := range s.Fit {
 		for trait, statement := range cl.Mount.Documented {
 			if count[trait]++; 2*count[trait] > len(s.Fit) {
-				claims.Documented[judge.Departure(trait)] = statement
+				claims.Documented[trait] = statement
 			}
 		}
 	}

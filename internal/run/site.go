@@ -24,7 +24,7 @@ import (
 	"github.com/pfstest/pfstest/internal/output/terminal"
 	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/run/task/scratch"
-	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -196,17 +196,17 @@ func (s *Site) Stripe() int64 {
 	return cmp.Or(s.Mount.Layout.StripeSize, max(s.Mount.BlockSize, plainStripe))
 }
 
-// Claims are what the mount says of itself, and what the user holds it to.
-func (s *Site) Claims() judge.Claims {
-	claims := judge.Claims{Expect: string(s.Expect), SeveralClients: s.Clients() > 1, Documented: map[judge.Departure]string{}}
+// Contract is what the mount says of itself, and what the user holds it to.
+func (s *Site) Contract() contract.Contract {
+	claims := contract.Contract{Expect: string(s.Expect), SeveralClients: s.Clients() > 1, Documented: map[contract.Departure]string{}}
 	if s.Mount.Model == fsprobe.CloseToOpen {
-		claims.Documented[judge.CloseToOpen] = "the mount claims close-to-open consistency only (" + s.Mount.ModelSource + ")"
+		claims.Documented[contract.CloseToOpen] = "the mount claims close-to-open consistency only (" + s.Mount.ModelSource + ")"
 	}
 	for _, deviation := range s.Mount.Deviations {
-		claims.Documented[judge.Departure(deviation.Trait)] = deviation.Text + " (" + deviation.Source + ")"
+		claims.Documented[contract.Departure(deviation.Trait)] = deviation.Text + " (" + deviation.Source + ")"
 	}
 	if s.Engine != nil && s.Engine.Terms().MayIgnoreHints {
-		claims.Documented[judge.IgnoredHints] = `a library may ignore any hint (MPI 4.1, I/O, "File Info")`
+		claims.Documented[contract.IgnoredHints] = `a library may ignore any hint (MPI 4.1, I/O, "File Info")`
 	}
 	return claims
 }

@@ -125,7 +125,7 @@ func (s *runner) rule(d *catalogue.Definition, seen observations, result *report
 	for _, f := range seen.findings {
 		outcome.Findings = append(outcome.Findings, f.Finding)
 	}
-	ruling := judge.Judge(outcome, d.Terms(), s.Claims())
+	ruling := judge.Judge(outcome, d.Terms(), s.Contract())
 	result.Verdict = ruling.Verdict
 
 	var decisive catalogue.Finding

@@ -90,7 +90,7 @@ func (s *runner) runSpec(ctx context.Context, d *catalogue.Definition, title str
 func (s *runner) runPhases(ctx context.Context, d *catalogue.Definition, title string, result *report.Spec) (seen observations) {
 	input := catalogue.Input{
 		ID: d.ID, ClientOf: wire.NewTable(s.ClientOf), Seed: s.Seed, Hints: s.Hints, Mount: s.Mount, Stripe: s.Stripe(), Settings: s.Recorded(),
-		Engine: s.Engine, Claims: s.Claims(),
+		Engine: s.Engine, Contract: s.Contract(),
 	}
 	for _, scratch := range s.Scratch {
 		input.Dirs = append(input.Dirs, filepath.Join(scratch, d.ID))

@@ -5,7 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pfstest/pfstest/internal/nightly/soak"
+	"github.com/pfstest/pfstest/internal/stats"
+	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -18,7 +19,7 @@ type circumstances struct {
 
 // answer is the blame for a user's command.
 type answer struct {
-	blame           Blame
+	blame           blame.Layer
 	suspect, reason string
 	// restsOn is the trials whose being clean is the evidence.
 	restsOn []*trial
@@ -28,12 +29,12 @@ type answer struct {
 }
 
 func undecided(format string, args ...any) answer {
-	return answer{blame: Undecided, reason: fmt.Sprintf(format, args...)}
+	return answer{blame: blame.Undecided, reason: fmt.Sprintf(format, args...)}
 }
 
 func (a answer) text() string {
-	text := a.blame.text()
-	if a.blame == Together {
+	text := a.blame.Text()
+	if a.blame == blame.Together {
 		text = "the MPI library and the filesystem together"
 	}
 	if a.suspect != "" {
@@ -44,9 +45,9 @@ func (a answer) text() string {
 
 func (e *experiment) answer(c circumstances) answer {
 	if e.given.wrong == 0 {
-		_, high := soak.Interval(0, e.given.runs)
+		_, high := stats.Interval(0, e.given.runs)
 		return answer{
-			blame: Nobody, reason: "it did not go wrong in " + words.Count(e.given.runs, "run"),
+			blame: blame.Nobody, reason: "it did not go wrong in " + words.Count(e.given.runs, "run"),
 			certainty: fmt.Sprintf("a fault that comes in less than %.2g%% of runs may have been missed; raise --repeat", 100*high),
 		}
 	}
@@ -56,7 +57,7 @@ func (e *experiment) answer(c circumstances) answer {
 	}
 	odds := fmt.Sprintf("the chance of such clean runs by luck is 1 in %.0f", math.Floor(1/chance))
 	switch {
-	case a.blame == Undecided:
+	case a.blame == blame.Undecided:
 	case chance > likelyChance:
 		a = undecided("the runs point at %s, but the fault is too rare to tell that from luck: raise --repeat", a.text())
 	case len(a.restsOn) == 0:
@@ -99,7 +100,7 @@ func (e *experiment) weigh(c circumstances) answer {
 	}
 	switch {
 	case inFilesystem:
-		return answer{blame: Filesystem, reason: "it hangs in a call that the filesystem does not answer", doubt: missing}
+		return answer{blame: blame.Filesystem, reason: "it hangs in a call that the filesystem does not answer", doubt: missing}
 	case cure != nil:
 		a := curedBy(cure)
 		a.doubt = missing + ", so the filesystem may have a part in it"
@@ -109,9 +110,9 @@ func (e *experiment) weigh(c circumstances) answer {
 }
 
 func curedBy(cure *trial) answer {
-	a := answer{blame: Library, suspect: cure.suspect, reason: "it is right with " + cure.name, restsOn: []*trial{cure}}
+	a := answer{blame: blame.Library, suspect: cure.suspect, reason: "it is right with " + cure.name, restsOn: []*trial{cure}}
 	if cure.part == fileLocking {
-		a.blame = HDF5
+		a.blame = blame.HDF5
 	}
 	return a
 }
@@ -122,21 +123,21 @@ func (e *experiment) onlyOnDir(cure *trial, inFilesystem bool) answer {
 	pinned := e.find(component, func(t *trial) bool { return t.place == OnControl })
 	switch {
 	case inFilesystem:
-		return answer{blame: Filesystem, reason: "it hangs in a call that the filesystem does not answer, and is right on the control folder", restsOn: []*trial{control}}
+		return answer{blame: blame.Filesystem, reason: "it hangs in a call that the filesystem does not answer, and is right on the control folder", restsOn: []*trial{control}}
 	case cure == nil:
 		return answer{
-			blame: Filesystem, reason: "it goes wrong here with every setting, and is right on the control folder", restsOn: []*trial{control},
+			blame: blame.Filesystem, reason: "it goes wrong here with every setting, and is right on the control folder", restsOn: []*trial{control},
 			doubt: "a race in the program may also show on one filesystem only",
 		}
 	case cure.part == fileLocking:
-		return answer{blame: Filesystem, suspect: "its file locks", reason: "it is right on the control folder, and here without HDF5's locks", restsOn: []*trial{control, cure}}
+		return answer{blame: blame.Filesystem, suspect: "its file locks", reason: "it is right on the control folder, and here without HDF5's locks", restsOn: []*trial{control, cure}}
 	}
 	a := curedBy(cure)
 	if e.persists(pinned) {
 		a.reason += ", and goes wrong with " + pinned.name + " on both folders; left to choose, the library takes " + pinned.name + " only here"
 		return a
 	}
-	a.blame, a.reason, a.restsOn = Together, a.reason+", and as given on the control folder", append(a.restsOn, control)
+	a.blame, a.reason, a.restsOn = blame.Together, a.reason+", and as given on the control folder", append(a.restsOn, control)
 	return a
 }
 
@@ -151,7 +152,7 @@ func (e *experiment) onBoth(cure *trial, c circumstances) answer {
 		return a
 	}
 	a := answer{
-		blame: Program, reason: "it goes wrong on the control folder too, and with every setting: neither the filesystem nor a part of MPI-IO makes a difference",
+		blame: blame.Program, reason: "it goes wrong on the control folder too, and with every setting: neither the filesystem nor a part of MPI-IO makes a difference",
 		doubt: "a fault of HDF5, or of a part of the MPI library that no setting replaces, would look alike",
 	}
 	if c.oneFilesystem && slices.Contains(e.given.symptoms, failure) {

@@ -20,6 +20,7 @@ import (
 	"github.com/pfstest/pfstest/internal/run/childrun"
 	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/run/task/scratch"
+	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -66,9 +67,9 @@ func (c *Application) do(ctx context.Context, r *run.Run) error {
 	if c.problem = c.prepare(ctx); c.problem == nil && c.experiment.provoke(c.experiment.patience) {
 		c.experiment.compare(c.trials())
 	}
-	blame, err := c.conclude(ctx)
+	atFault, err := c.conclude(ctx)
 	if err == nil {
-		c.blame, r.Closing = &blame, func() { r.View.Line("\n%s\nReports in %s", c.text(blame), r.OutFolder()) }
+		c.blame, r.Closing = &atFault, func() { r.View.Line("\n%s\nReports in %s", c.text(atFault), r.OutFolder()) }
 	}
 	c.save()
 	return err
@@ -91,23 +92,23 @@ func (c *Application) conclude(ctx context.Context) (report.Blame, error) {
 	case ctx.Err() != nil:
 		return report.Blame{}, context.Cause(ctx)
 	case dead != nil && dead.place == OnDir:
-		a = answer{blame: Filesystem, reason: dead.Error(), certainty: string(report.Sure) + ": pfstest's own call did not return, with no MPI library"}
+		a = answer{blame: blame.Filesystem, reason: dead.Error(), certainty: string(report.Sure) + ": pfstest's own call did not return, with no MPI library"}
 	case c.problem != nil:
 		return report.Blame{}, c.problem
 	default:
 		one := control != nil && dir.Mount.Type == control.Mount.Type && dir.Mount.Source == control.Mount.Source
 		a = e.answer(circumstances{oneFilesystem: one, folderUnused: !c.folderUsed})
-		if !c.folderUsed && a.blame != Undecided {
+		if !c.folderUsed && a.blame != blame.Undecided {
 			c.notes = append(c.notes, "The command made no file in the folder that it was given. If it names a folder of its own, put "+dirField+" there.")
 		}
 	}
-	blame := report.Blame{Layer: string(a.blame), Text: a.text(), Reason: a.reason, Certainty: a.certainty}
+	atFault := report.Blame{Layer: string(a.blame), Text: a.text(), Reason: a.reason, Certainty: a.certainty}
 	for _, cure := range e.cures() {
 		if e.chance(cure) <= likelyChance && !e.vanished && c.problem == nil {
-			blame.Settings = append(blame.Settings, cure.script(c.Words, c.ownHints, c.forwards()))
+			atFault.Settings = append(atFault.Settings, cure.script(c.Words, c.ownHints, c.forwards()))
 		}
 	}
-	return blame, nil
+	return atFault, nil
 }
 
 // forwards reports a launcher that has to be told which variables to pass on, and can be by -x.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/pfstest/pfstest/internal/config/provenance"
 	"github.com/pfstest/pfstest/internal/config/runconfig"
-	"github.com/pfstest/pfstest/internal/nightly/soak"
 	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/stats"
 	"github.com/pfstest/pfstest/internal/watch"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
@@ -63,7 +63,7 @@ func (c *Application) save() {
 		}
 		result.ID, result.Text, result.Repeat = watch.ID, c.line(), ""
 		result.Soak = &report.Soak{Rounds: t.runs, Bad: t.wrong}
-		result.Soak.Low, result.Soak.High = soak.Interval(t.wrong, t.runs)
+		result.Soak.Low, result.Soak.High = stats.Interval(t.wrong, t.runs)
 		result.Facts = append([]report.Fact{{Label: "runs", Text: fmt.Sprintf("%d of %d went wrong", t.wrong, t.runs)}}, result.Facts...)
 		if t.wrong > 0 {
 			result.Repeat = c.repeat(t)
@@ -136,7 +136,7 @@ func (c *Application) tableFile() []output.File {
 }
 
 // text is the evidence of the first fault, the table of trials, and last the answer.
-func (c *Application) text(blame report.Blame) string {
+func (c *Application) text(atFault report.Blame) string {
 	var out strings.Builder
 	if given := c.experiment.given; given.wrong > 0 {
 		first := c.records[given].result
@@ -163,12 +163,12 @@ func (c *Application) text(blame report.Blame) string {
 	for _, note := range c.notes {
 		out.WriteString(note + "\n\n")
 	}
-	fmt.Fprintf(&out, "AT FAULT: %s\n  why        %s\n", blame.Text, blame.Reason)
-	if blame.Certainty != "" {
-		fmt.Fprintf(&out, "  certainty  %s\n", blame.Certainty)
+	fmt.Fprintf(&out, "AT FAULT: %s\n  why        %s\n", atFault.Text, atFault.Reason)
+	if atFault.Certainty != "" {
+		fmt.Fprintf(&out, "  certainty  %s\n", atFault.Certainty)
 	}
 	lead := "To avoid it, put this in the job script:"
-	for _, script := range blame.Settings {
+	for _, script := range atFault.Settings {
 		fmt.Fprintf(&out, "\n%s\n\n%s", lead, indented(script+"\n"))
 		lead = "Or else this:"
 	}

@@ -32,23 +32,23 @@ func triageOf(t *testing.T, dir, library string, env []string, args ...string) (
 
 func expectBlame(t *testing.T, r e2e.Result, code int, text string) report.Blame {
 	t.Helper()
-	blame := r.Expect(code, "AT FAULT: "+text+"\n").Report().Blame
-	if len(blame) != 1 || blame[0].Text != text {
-		t.Fatalf("results.json has %+v", blame)
+	atFault := r.Expect(code, "AT FAULT: "+text+"\n").Report().Blame
+	if len(atFault) != 1 || atFault[0].Text != text {
+		t.Fatalf("results.json has %+v", atFault)
 	}
 	t.Log(r.Output)
-	return blame[0]
+	return atFault[0]
 }
 
 func TestThePrintedSettingAvoidsTheFault(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	r, rerun := triageOf(t, dir, "mpich", mpitest.Shim(t, "bad-sieving"), "grid.h5")
-	blame := expectBlame(t, r, report.ExitFailed, "the MPI library: its data sieving")
-	if len(blame.Settings) != 1 || !strings.HasPrefix(blame.Certainty, "sure") {
-		t.Fatalf("got %+v", blame)
+	atFault := expectBlame(t, r, report.ExitFailed, "the MPI library: its data sieving")
+	if len(atFault.Settings) != 1 || !strings.HasPrefix(atFault.Certainty, "sure") {
+		t.Fatalf("got %+v", atFault)
 	}
-	rerun(blame.Settings[0]).Expect(0, "2 ranks wrote and read")
+	rerun(atFault.Settings[0]).Expect(0, "2 ranks wrote and read")
 	e2e.Run(t, "report", r.Out, "--format=markdown").Expect(0, "## At fault: the MPI library: its data sieving", "    export ROMIO_HINTS=")
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("%v is left", left)

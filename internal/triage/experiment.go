@@ -3,6 +3,7 @@ package triage
 import (
 	"slices"
 
+	"github.com/pfstest/pfstest/internal/stats"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -125,11 +126,8 @@ func (e *experiment) settle() {
 // chance is that of all the wrong runs falling among those as given, were a clean trial's change of no
 // effect: Fisher's exact test. It is multiplied by the number of trials, since any of them might be so lucky.
 func (e *experiment) chance(t *trial) float64 {
-	chance := float64(len(e.others))
-	for i := range e.given.wrong {
-		chance *= float64(e.given.runs-i) / float64(e.given.runs+t.runs-i)
-	}
-	return min(chance, 1)
+	chance := stats.Fisher(stats.Tally{Wrong: e.given.wrong, Runs: e.given.runs}, stats.Tally{Runs: t.runs})
+	return min(float64(len(e.others))*chance, 1)
 }
 
 // persists reports a trial that went wrong in a way that the command as given does.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -60,7 +61,7 @@ func TestFaultsThatComeOneTimeInFour(t *testing.T) {
 			switch {
 			case a.text() == c.want:
 				right++
-			case a.blame != Undecided && a.blame != Nobody:
+			case a.blame != blame.Undecided && a.blame != blame.Nobody:
 				wrong++
 			}
 			for _, made := range append(e.others, e.given) {
@@ -87,7 +88,7 @@ func TestWhatCannotBeDecided(t *testing.T) {
 		"made no file":       {func(*trial) (float64, symptom) { return 1, failure }, circumstances{folderUnused: true}},
 		"on one filesystem":  {func(*trial) (float64, symptom) { return 1, failure }, circumstances{oneFilesystem: true}},
 	} {
-		if a, _ := simulate(c.world, 1, c.circumstances); a.blame != Undecided || !strings.Contains(a.reason, want) {
+		if a, _ := simulate(c.world, 1, c.circumstances); a.blame != blame.Undecided || !strings.Contains(a.reason, want) {
 			t.Errorf("got %+v, want %q", a, want)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/config/runconfig"
 	"github.com/pfstest/pfstest/internal/engine"
+	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -58,8 +59,8 @@ type Row struct {
 	ID   string `json:"id"`
 	Text string `json:"text"`
 	// Blame is the lowest layer among the findings.
-	Blame    Blame     `json:"blame"`
-	Findings []Finding `json:"findings,omitempty"`
+	Blame    blame.Layer `json:"blame"`
+	Findings []Finding   `json:"findings,omitempty"`
 	// Cells is indexed by engine name and place.
 	Cells map[string]map[Place]Cell `json:"cells"`
 }
@@ -139,7 +140,7 @@ func (t *Table) judge() {
 }
 
 func (t *Table) row(spec report.Spec) Row {
-	row := Row{ID: spec.ID, Text: spec.Text, Blame: Nobody, Cells: map[string]map[Place]Cell{}}
+	row := Row{ID: spec.ID, Text: spec.Text, Blame: blame.Nobody, Cells: map[string]map[Place]Cell{}}
 	for _, e := range t.Engines {
 		cells := map[Place]Cell{}
 		for _, place := range e.places() {
@@ -158,10 +159,10 @@ func (t *Table) row(spec report.Spec) Row {
 		default:
 			finding = judgeLibrary("HDF5 without MPI-IO", row.Cells[e.baseline.Name], cells)
 		}
-		if finding.Engine = e.Name; finding.Blame != Nobody {
+		if finding.Engine = e.Name; finding.Blame != blame.Nobody {
 			row.Findings = append(row.Findings, finding)
 		}
-		if slices.Index(blames, finding.Blame) < slices.Index(blames, row.Blame) {
+		if slices.Index(lowestFirst, finding.Blame) < slices.Index(lowestFirst, row.Blame) {
 			row.Blame = finding.Blame
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -20,12 +21,12 @@ func (t *Table) Text() string {
 		out.WriteString(note + "\n")
 	}
 	var totals []string
-	for _, blame := range blames {
-		n := len(slices.DeleteFunc(slices.Clone(t.Specs), func(row Row) bool { return row.Blame != blame }))
-		if n > 0 && blame == Nobody {
+	for _, atFault := range lowestFirst {
+		n := len(slices.DeleteFunc(slices.Clone(t.Specs), func(row Row) bool { return row.Blame != atFault }))
+		if n > 0 && atFault == blame.Nobody {
 			totals = append(totals, fmt.Sprint("nothing wrong: ", n))
 		} else if n > 0 {
-			totals = append(totals, fmt.Sprint(blame.text(), ": ", n))
+			totals = append(totals, fmt.Sprint(atFault.Text(), ": ", n))
 		}
 	}
 	return fmt.Sprintf("%sOf %s, %s.\n", &out, words.Count(len(t.Specs), "spec"), strings.Join(totals, "; "))
@@ -52,8 +53,8 @@ func (t *Table) writeGrid(out *strings.Builder) {
 			}
 			line += "\t" + spaced(cells)
 		}
-		if row.Blame != Nobody {
-			line += "\t" + row.Blame.text()
+		if row.Blame != blame.Nobody {
+			line += "\t" + row.Blame.Text()
 		} else {
 			line += "\t"
 		}
@@ -105,7 +106,7 @@ func (t *Table) findings() (order []Finding, rows map[Finding][]Row) {
 func (t *Table) blame() (all []report.Blame) {
 	order, rows := t.findings()
 	for _, f := range order {
-		b := report.Blame{Layer: string(f.Blame), Text: f.Blame.text(), Reason: "under " + f.Engine + ", " + f.Reason}
+		b := report.Blame{Layer: string(f.Blame), Text: f.Blame.Text(), Reason: "under " + f.Engine + ", " + f.Reason}
 		for _, row := range rows[f] {
 			b.Specs = append(b.Specs, row.ID)
 		}
@@ -115,10 +116,10 @@ func (t *Table) blame() (all []report.Blame) {
 }
 
 // addBlame puts it in each cell too, since the cells of a night's results may be merged with others.
-func addBlame(whole *report.Run, blame []report.Blame) {
-	whole.Blame = blame
+func addBlame(whole *report.Run, atFault []report.Blame) {
+	whole.Blame = atFault
 	for _, cell := range whole.Cells {
-		cell.Blame = blame
+		cell.Blame = atFault
 	}
 }
 
@@ -126,7 +127,7 @@ func addBlame(whole *report.Run, blame []report.Blame) {
 func (t *Table) writeFindings(out *strings.Builder) {
 	order, rows := t.findings()
 	for _, f := range order {
-		fmt.Fprintf(out, "\n%s, under %s: %s\n", strings.ToUpper(f.Blame.text()), f.Engine, f.Reason)
+		fmt.Fprintf(out, "\n%s, under %s: %s\n", strings.ToUpper(f.Blame.Text()), f.Engine, f.Reason)
 		for _, row := range rows[f] {
 			cell := row.Cells[f.Engine][f.Shown]
 			fmt.Fprintf(out, "  %-9s %s: %s\n", row.ID, cell.Verdict, words.Cut(cell.Summary, 240))

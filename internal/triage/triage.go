@@ -21,6 +21,7 @@ import (
 	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/childrun"
 	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -87,9 +88,9 @@ func (t *Triage) runAll(ctx context.Context) error {
 		}
 	}
 	for _, e := range t.table.Engines[1:] {
-		doubtful := Together
+		doubtful := blame.Together
 		if e.baseline == nil {
-			doubtful = Filesystem
+			doubtful = blame.Filesystem
 		}
 		for range repeats {
 			if ids := t.table.blamed(e, doubtful); len(ids) > 0 && ctx.Err() == nil {
@@ -104,9 +105,9 @@ func (t *Triage) runAll(ctx context.Context) error {
 	return nil
 }
 
-func (t *Table) blamed(e *Engine, blame Blame) (ids []string) {
+func (t *Table) blamed(e *Engine, atFault blame.Layer) (ids []string) {
 	for _, row := range t.Specs {
-		if slices.ContainsFunc(row.Findings, func(f Finding) bool { return f.Engine == e.Name && f.Blame == blame }) {
+		if slices.ContainsFunc(row.Findings, func(f Finding) bool { return f.Engine == e.Name && f.Blame == atFault }) {
 			ids = append(ids, regexp.QuoteMeta(row.ID))
 		}
 	}

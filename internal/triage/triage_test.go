@@ -10,11 +10,12 @@ import (
 	"github.com/pfstest/pfstest/internal/testing/faultfs"
 	"github.com/pfstest/pfstest/internal/testing/faultfs/faulttest"
 	"github.com/pfstest/pfstest/internal/testing/mpitest"
+	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/report"
 )
 
 // expect runs the command with MPICH on the specs that want names.
-func expect(t *testing.T, dir string, env []string, code int, want map[string]Blame, args ...string) e2e.Result {
+func expect(t *testing.T, dir string, env []string, code int, want map[string]blame.Layer, args ...string) e2e.Result {
 	t.Helper()
 	if !slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--h5cc") }) {
 		args = append(args, "--mpicc="+mpitest.MPICH(t), "--h5cc=none")
@@ -27,7 +28,7 @@ func expect(t *testing.T, dir string, env []string, code int, want map[string]Bl
 	var table Table
 	e2e.Must(t, json.Unmarshal(got.File("triage.json"), &table))
 	for _, row := range table.Specs {
-		if row.Blame != Nobody && !slices.ContainsFunc(got.Report().Blame, func(b report.Blame) bool { return b.Layer == string(row.Blame) && slices.Contains(b.Specs, row.ID) }) {
+		if row.Blame != blame.Nobody && !slices.ContainsFunc(got.Report().Blame, func(b report.Blame) bool { return b.Layer == string(row.Blame) && slices.Contains(b.Specs, row.ID) }) {
 			t.Errorf("results.json lacks the blame for %s", row.ID)
 		}
 	}
@@ -44,25 +45,25 @@ func expect(t *testing.T, dir string, env []string, code int, want map[string]Bl
 
 func TestBlamesTheLibrary(t *testing.T) {
 	t.Run("hang", func(t *testing.T) {
-		expect(t, t.TempDir(), mpitest.Shim(t, "hang"), report.ExitHung, map[string]Blame{"COLL-04": Library}, "--stall=2s")
+		expect(t, t.TempDir(), mpitest.Shim(t, "hang"), report.ExitHung, map[string]blame.Layer{"COLL-04": blame.Library}, "--stall=2s")
 	})
 	t.Run("corrupt", func(t *testing.T) {
-		expect(t, t.TempDir(), mpitest.Shim(t, "corrupt"), report.ExitFailed, map[string]Blame{"COLL-01": Library})
+		expect(t, t.TempDir(), mpitest.Shim(t, "corrupt"), report.ExitFailed, map[string]blame.Layer{"COLL-01": blame.Library})
 	})
 	t.Run("drop-hints", func(t *testing.T) {
-		expect(t, t.TempDir(), mpitest.Shim(t, "drop-hints"), report.ExitOK, map[string]Blame{"HINT-10": Library, "COLL-01": Nobody})
+		expect(t, t.TempDir(), mpitest.Shim(t, "drop-hints"), report.ExitOK, map[string]blame.Layer{"HINT-10": blame.Library, "COLL-01": blame.Nobody})
 	})
 }
 
 func TestBlamesTheFilesystem(t *testing.T) {
 	fault := faulttest.Named(t, "flipped-byte")
 	fault.When.File = "data*"
-	expect(t, faulttest.With(t, fault).Dir(), nil, report.ExitFailed, map[string]Blame{"COLL-01": Filesystem})
+	expect(t, faulttest.With(t, fault).Dir(), nil, report.ExitFailed, map[string]blame.Layer{"COLL-01": blame.Filesystem})
 }
 
 func TestBlamesBothWhenTheLibraryNeedsLocksThatTheMountLacks(t *testing.T) {
 	fs := faulttest.With(t, faulttest.Named(t, "no-locks"))
-	expect(t, fs.Dir(), nil, report.ExitFailed, map[string]Blame{"HINT-03": Together}).Expect(report.ExitFailed, "File locking failed")
+	expect(t, fs.Dir(), nil, report.ExitFailed, map[string]blame.Layer{"HINT-03": blame.Together}).Expect(report.ExitFailed, "File locking failed")
 }
 
 func TestBlamesALibraryThatNeverAsksForStripes(t *testing.T) {
@@ -71,7 +72,7 @@ func TestBlamesALibraryThatNeverAsksForStripes(t *testing.T) {
 	for name, value := range faulttest.LustreEnv(t) {
 		env = append(env, name+"="+value)
 	}
-	expect(t, fs.Dir(), env, report.ExitOK, map[string]Blame{"STRIPE-01": Library})
+	expect(t, fs.Dir(), env, report.ExitOK, map[string]blame.Layer{"STRIPE-01": blame.Library})
 }
 
 func TestNamesTheLowestLayerThatFails(t *testing.T) {
@@ -79,17 +80,17 @@ func TestNamesTheLowestLayerThatFails(t *testing.T) {
 		t.Parallel()
 		fault := faulttest.Named(t, "writes-store-zeros")
 		fault.When.File = "data*"
-		expect(t, faulttest.With(t, fault).Dir(), nil, report.ExitFailed, map[string]Blame{"FLUSH-02": Filesystem}, "--h5cc="+mpitest.HDF5(t, "mpich"))
+		expect(t, faulttest.With(t, fault).Dir(), nil, report.ExitFailed, map[string]blame.Layer{"FLUSH-02": blame.Filesystem}, "--h5cc="+mpitest.HDF5(t, "mpich"))
 	})
 	// Only the HDF5 engine runs H5-08, so nothing but --mpi-io none tells this from a fault of HDF5.
 	t.Run("MPI", func(t *testing.T) {
 		t.Parallel()
-		expect(t, t.TempDir(), mpitest.Shim(t, "corrupt"), report.ExitFailed, map[string]Blame{"H5-08": Library}, "--h5cc="+mpitest.HDF5(t, "mpich"))
+		expect(t, t.TempDir(), mpitest.Shim(t, "corrupt"), report.ExitFailed, map[string]blame.Layer{"H5-08": blame.Library}, "--h5cc="+mpitest.HDF5(t, "mpich"))
 	})
 	t.Run("HDF5", func(t *testing.T) {
 		t.Parallel()
 		compiler, env := mpitest.HDF5Shim(t, "hdf5-corrupt")
-		expect(t, t.TempDir(), env, report.ExitFailed, map[string]Blame{"FLUSH-02": HDF5}, "--h5cc="+compiler)
+		expect(t, t.TempDir(), env, report.ExitFailed, map[string]blame.Layer{"FLUSH-02": blame.HDF5}, "--h5cc="+compiler)
 	})
 }
 
@@ -100,27 +101,27 @@ func TestRefusals(t *testing.T) {
 
 func TestWhatEachTableShows(t *testing.T) {
 	// Ours on dir and control, then the library on dir, control and ufs. A cell of several runs is joined by +.
-	for cells, want := range map[string]Blame{
-		"pass pass pass pass pass":           Nobody,
-		"skip skip skip skip skip":           Nobody,
-		"fail pass fail pass fail":           Filesystem,
-		"hang pass pass pass pass":           Filesystem,
-		"fail pass fail fail fail":           Filesystem,
-		"pass pass hang hang hang":           Library,
-		"pass pass pass fail pass":           Library,
-		"skip skip deviation deviation pass": Library,
-		"pass pass crash pass crash":         Together,
-		"pass pass hang slow pass":           Together,
-		"pass pass fail pass+fail pass":      Library,
-		"pass+fail pass fail pass fail":      Filesystem,
-		"pass pass fail+pass pass pass":      Undecided,
-		"fail fail fail fail fail":           Undecided,
-		"pass skip fail skip fail":           Undecided,
-		"skip skip fail pass fail":           Undecided,
-		"pass error fail fail fail":          Undecided,
-		"pass pass error pass pass":          Undecided,
-		"not-run pass fail pass fail":        Undecided,
-		"pass pass pass pass fail":           Undecided,
+	for cells, want := range map[string]blame.Layer{
+		"pass pass pass pass pass":           blame.Nobody,
+		"skip skip skip skip skip":           blame.Nobody,
+		"fail pass fail pass fail":           blame.Filesystem,
+		"hang pass pass pass pass":           blame.Filesystem,
+		"fail pass fail fail fail":           blame.Filesystem,
+		"pass pass hang hang hang":           blame.Library,
+		"pass pass pass fail pass":           blame.Library,
+		"skip skip deviation deviation pass": blame.Library,
+		"pass pass crash pass crash":         blame.Together,
+		"pass pass hang slow pass":           blame.Together,
+		"pass pass fail pass+fail pass":      blame.Library,
+		"pass+fail pass fail pass fail":      blame.Filesystem,
+		"pass pass fail+pass pass pass":      blame.Undecided,
+		"fail fail fail fail fail":           blame.Undecided,
+		"pass skip fail skip fail":           blame.Undecided,
+		"skip skip fail pass fail":           blame.Undecided,
+		"pass error fail fail fail":          blame.Undecided,
+		"pass pass error pass pass":          blame.Undecided,
+		"not-run pass fail pass fail":        blame.Undecided,
+		"pass pass pass pass fail":           blame.Undecided,
 	} {
 		if got := blameFor(cells); got != want {
 			t.Errorf("%s: got %s, want %s", cells, got, want)
@@ -131,17 +132,17 @@ func TestWhatEachTableShows(t *testing.T) {
 func TestWhatEachTableWithHDF5Shows(t *testing.T) {
 	// As above, then HDF5 alone on dir and control, then HDF5 with the library on dir, control and ufs.
 	const sound = "pass pass pass pass pass "
-	for cells, want := range map[string]Blame{
-		sound + "pass pass pass pass pass":                  Nobody,
-		sound + "fail fail fail fail fail":                  HDF5,
-		sound + "pass pass hang hang hang":                  Library,
-		sound + "fail pass fail pass fail":                  Filesystem,
-		sound + "pass pass fail pass fail":                  Together,
-		sound + "fail+pass pass pass pass pass":             Undecided,
-		sound + "error error fail fail fail":                Undecided,
-		"pass pass fail fail fail fail fail fail fail fail": Library,
-		"fail pass fail pass fail fail fail fail fail fail": Filesystem,
-		"fail fail fail fail fail fail fail fail fail fail": Undecided,
+	for cells, want := range map[string]blame.Layer{
+		sound + "pass pass pass pass pass":                  blame.Nobody,
+		sound + "fail fail fail fail fail":                  blame.HDF5,
+		sound + "pass pass hang hang hang":                  blame.Library,
+		sound + "fail pass fail pass fail":                  blame.Filesystem,
+		sound + "pass pass fail pass fail":                  blame.Together,
+		sound + "fail+pass pass pass pass pass":             blame.Undecided,
+		sound + "error error fail fail fail":                blame.Undecided,
+		"pass pass fail fail fail fail fail fail fail fail": blame.Library,
+		"fail pass fail pass fail fail fail fail fail fail": blame.Filesystem,
+		"fail fail fail fail fail fail fail fail fail fail": blame.Undecided,
 	} {
 		if got := blameFor(cells); got != want {
 			t.Errorf("%s: got %s, want %s", cells, got, want)
@@ -150,7 +151,7 @@ func TestWhatEachTableWithHDF5Shows(t *testing.T) {
 }
 
 // blameFor fills a table of one spec with verdicts, for as many engines as they reach.
-func blameFor(verdicts string) Blame {
+func blameFor(verdicts string) blame.Layer {
 	var table Table
 	for cells := strings.Fields(verdicts); len(cells) > 0; {
 		next := Engine{Name: "engine", specs: []string{"COLL-01"}}

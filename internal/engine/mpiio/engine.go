@@ -3,7 +3,6 @@ package mpiio
 
 import (
 	"cmp"
-	_ "embed" // the helper's source
 	"encoding/gob"
 	"errors"
 	"os"
@@ -17,9 +16,6 @@ import (
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
-
-//go:embed c/helper.c
-var source string
 
 // Specs is a label filter for the specs that can use MPI-IO. It lets a site's own topics through.
 const Specs = "mpiio || !(comm,cons,lock,meta,explore,h5)"
@@ -46,7 +42,7 @@ func (*Engine) Terms() engine.Terms {
 
 // Prepare builds the helper, and starts it once to find the component that it uses on the mount.
 func (e *Engine) Prepare(site engine.Site) (*report.Library, error) {
-	if err := e.Program.Build(site, `#include "helper.h"`+"\n"+helper.Datatypes+source); err != nil {
+	if err := e.Program.Build(site, Source); err != nil {
 		return nil, err
 	}
 	library := &report.Library{Version: e.Program.Version}
@@ -66,15 +62,16 @@ func (e *Engine) Prepare(site engine.Site) (*report.Library, error) {
 
 type session struct {
 	engine.Rank
-	*helper.Process
-	component string
+	*Client
+	component        string
+	files, transfers numbers
 }
 
 // Start launches the helpers.
 func (e *Engine) Start(r engine.Rank) engine.Session { return e.start(r) }
 
 func (e *Engine) start(r engine.Rank) *session {
-	return &session{r, helper.Start(&e.Program, r.World, r.Stop), e.Program.Component}
+	return &session{Rank: r, Client: NewClient(helper.Start(&e.Program, r.World, r.Stop)), component: e.Program.Component}
 }
 
 type probe struct {

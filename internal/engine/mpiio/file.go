@@ -21,46 +21,6 @@ import (
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
-// op is the helper's enum of that name.
-type op int64
-
-const (
-	opLoad op = iota
-	opStore
-	opOpen
-	opClose
-	opGetInfo
-	opSetView
-	opStart
-	opFinish
-	opSeek
-	opSeekShared
-	opGetPosition
-	opGetPositionShared
-	opGetByteOffset
-	opInjectErrors
-	opStopErrors
-	opGetSize
-	opSetSize
-	opPreallocate
-	opSetAtomicity
-	opSync
-)
-
-func (o op) String() string {
-	return [...]string{
-		"copying to the helper", "copying from the helper",
-		"MPI_File_open", "MPI_File_close", "MPI_File_get_info", "MPI_File_set_view",
-		"a routine", "the end of a routine", "MPI_File_seek", "MPI_File_seek_shared",
-		"MPI_File_get_position", "MPI_File_get_position_shared", "MPI_File_get_byte_offset", "injecting errors", "injecting errors",
-		"MPI_File_get_size", "MPI_File_set_size", "MPI_File_preallocate", "MPI_File_set_atomicity", "MPI_File_sync",
-	}[o]
-}
-
-func (o op) with(args ...int64) helper.Request {
-	return helper.Request{Op: int64(o), Call: o.String(), Args: args}
-}
-
 // File is a file that the library has open. Its methods mean what those of collective.File do.
 type File struct {
 	session    *session
@@ -132,15 +92,32 @@ func (f *File) open(members []int64, flags int) (handle int64, err error) {
 	if f.session.component == engine.ROMIOGeneric {
 		texts[0] = "ufs:" + f.path
 	}
-	r := opOpen.with(append([]int64{int64(flags)}, members...)...)
+	comm, err := f.session.Communicator(members)
+	if err != nil {
+		return 0, err
+	}
+	opening := *f
+	opening.handle = f.session.files.take()
+	r := Open.With(comm, modeOf(flags))
 	r.Texts = append(texts, info(f.given)...)
-	answer, err := f.call(r)
-	return answer.Value, err
+	if _, err = opening.call(r); err != nil {
+		f.session.files.free(opening.handle)
+	}
+	return opening.handle, err
+}
+
+// modeOf has a bit for each of MPI's modes, in the helper's order.
+func modeOf(flags int) int64 {
+	mode := int64(1) << (flags & unix.O_ACCMODE)
+	for i, flag := range []int{unix.O_CREAT, unix.O_EXCL, engine.DeleteOnClose, engine.UniqueOpen, engine.Sequential, unix.O_APPEND} {
+		mode |= Flag(flags&flag != 0) << (3 + i)
+	}
+	return mode
 }
 
 // describe asks the library for its hints, and the filesystem for the layout.
 func (f *File) describe() error {
-	answer, err := f.call(opGetInfo.with())
+	answer, err := f.call(getInfo.With())
 	if err = f.agree(err); err != nil {
 		return err
 	}
@@ -165,7 +142,7 @@ func (f *File) call(r helper.Request) (helper.Reply, error) {
 		return helper.Reply{}, fmt.Errorf("%s is closed", f.name)
 	}
 	flight.Describe(f.arguments())
-	r.File, r.Args = f.name, append([]int64{f.handle}, r.Args...)
+	r.File, r.Args[0] = f.name, f.handle
 	return f.session.Call(r)
 }
 
@@ -194,41 +171,43 @@ func (f *File) agree(failure error) error {
 	return &collective.RankError{Rank: rank, Err: err}
 }
 
-func (f *File) change(o op, args ...int64) error {
-	_, err := f.together(o.with(args...))
+func (f *File) change(o Op, args ...int64) error {
+	_, err := f.together(o.With(args...))
 	return err
 }
 
 // ask makes an independent call, and returns its value.
-func (f *File) ask(o op, args ...int64) (int64, error) {
-	answer, err := f.call(o.with(args...))
+func (f *File) ask(o Op, args ...int64) (int64, error) {
+	answer, err := f.call(o.With(args...))
 	return answer.Value, err
 }
 
-func flag(on bool) int64 { return map[bool]int64{true: 1}[on] }
-
 // Size is MPI_File_get_size.
-func (f *File) Size() (int64, error) { return f.ask(opGetSize) }
+func (f *File) Size() (int64, error) { return f.ask(GetSize) }
 
 // Truncate is MPI_File_set_size.
-func (f *File) Truncate(size int64) error { return f.change(opSetSize, size) }
+func (f *File) Truncate(size int64) error { return f.change(SetSize, size) }
 
 // Preallocate is MPI_File_preallocate.
-func (f *File) Preallocate(size int64) error { return f.change(opPreallocate, size) }
+func (f *File) Preallocate(size int64) error { return f.change(Preallocate, size) }
 
 // SetAtomic is MPI_File_set_atomicity.
 func (f *File) SetAtomic(on bool) error {
 	f.atomic = on
-	return f.change(opSetAtomicity, flag(on))
+	return f.change(SetAtomicity, Flag(on))
 }
 
 // Sync is MPI_File_sync.
-func (f *File) Sync() error { return f.change(opSync) }
+func (f *File) Sync() error { return f.change(Sync) }
 
 // Close is MPI_File_close.
 func (f *File) Close() error {
-	defer func() { f.closed = true }()
-	return f.change(opClose)
+	err := f.change(Close, 0)
+	if !f.closed {
+		f.session.files.free(f.handle)
+	}
+	f.closed = true
+	return err
 }
 
 // Hints is what MPI_File_get_info gave after the open.

@@ -36,7 +36,7 @@ func (f *File) element() element { return element(cmp.Or(f.view.Element, 1)) }
 
 func (f *File) viewRequest(displacement int64, inFile *datatype.Type) helper.Request {
 	f.inFile = abridge(inFile)
-	return opSetView.with(inFile.AppendWords(f.element().datatype().AppendWords([]int64{displacement}))...)
+	return SetView.With(inFile.AppendWords(f.element().datatype().AppendWords([]int64{displacement, 0}))...)
 }
 
 func abridge(t *datatype.Type) string { return words.Cut(t.String(), 300) }
@@ -69,18 +69,18 @@ func (f *File) Start(routine engine.Routine, offset int64, buf []byte) engine.Tr
 // load hands the helper the buffer and its type. A read's buffer goes too, so
 // that bytes which the library does not touch come back as they were.
 func (f *File) load(buf []byte, inMemory *datatype.Type) error {
-	load := opLoad.with(inMemory.AppendWords([]int64{int64(len(buf))})...)
+	load := Load.With(inMemory.AppendWords([]int64{f.session.transfers.next(), int64(len(buf)), 0, received, 0})...)
 	load.Send, f.inMemory = buf, abridge(inMemory)
 	_, err := f.call(load)
 	return err
 }
 
 func (t *transfer) start(offset, count int64) error {
-	answer, err := t.call(opStart.with(offset, count), "MPI_File_"+string(t.routine))
+	t.number = t.file.session.transfers.take() // the one that was loaded
+	_, err := t.call(Start.With(t.number, offset, count), "MPI_File_"+string(t.routine))
 	if errors.Is(err, unix.ENOSYS) {
 		t.file.session.Stop(judge.Unmet, err.Error())
 	}
-	t.number = answer.Value
 	return err
 }
 
@@ -90,15 +90,22 @@ func (t *transfer) call(r helper.Request, name string) (helper.Reply, error) {
 }
 
 func (t *transfer) Wait() (int, error) {
-	name := "MPI_Get_elements_x"
+	defer func() {
+		_, _ = t.file.call(drop.With(t.number))
+		t.file.session.transfers.free(t.number)
+	}()
+	var answer helper.Reply
+	var err error
 	if t.routine.NonBlocking() {
-		name = "MPI_Wait"
+		_, err = t.call(Wait.With(waitEach, t.number), Wait.String())
 	} else if t.routine.Split() {
-		name = "MPI_File_" + strings.TrimSuffix(string(t.routine), "begin") + "end"
+		_, err = t.call(End.With(t.number), "MPI_File_"+strings.TrimSuffix(string(t.routine), "begin")+"end")
 	}
-	answer, err := t.call(opFinish.with(t.number), name)
+	if err == nil {
+		answer, err = t.call(Count.With(t.number, countBytes), Count.String())
+	}
 	if err == nil && !t.routine.Writes() {
-		store := opStore.with(int64(len(t.buf)))
+		store := Store.With(t.number, 0, int64(len(t.buf)))
 		store.Receive = t.buf
 		_, err = t.file.call(store)
 	}
@@ -111,30 +118,30 @@ func (t *transfer) Wait() (int, error) {
 // SeekPointer is MPI_File_seek or MPI_File_seek_shared.
 func (f *File) SeekPointer(shared bool, offset int64, whence int) error {
 	if shared {
-		return f.change(opSeekShared, offset, int64(whence))
+		return f.change(SeekShared, offset, int64(whence))
 	}
-	_, err := f.ask(opSeek, offset, int64(whence))
+	_, err := f.ask(Seek, offset, int64(whence))
 	return err
 }
 
 // Position is MPI_File_get_position or MPI_File_get_position_shared.
 func (f *File) Position(shared bool) (int64, error) {
 	if shared {
-		return f.ask(opGetPositionShared)
+		return f.ask(GetPositionShared)
 	}
-	return f.ask(opGetPosition)
+	return f.ask(GetPosition)
 }
 
 // ByteOffset is MPI_File_get_byte_offset.
-func (f *File) ByteOffset(offset int64) (int64, error) { return f.ask(opGetByteOffset, offset) }
+func (f *File) ByteOffset(offset int64) (int64, error) { return f.ask(GetByteOffset, offset) }
 
 // InjectErrors has the helper swap the library's descriptors of the file.
 func (f *File) InjectErrors(writes bool) (stop func() error, err error) {
-	inject := opInjectErrors.with(flag(writes))
+	inject := injectErrors.With(Flag(writes))
 	inject.Texts = []string{f.path}
 	_, err = f.call(inject)
 	return func() error {
-		_, err := f.ask(opStopErrors)
+		_, err := f.ask(stopErrors)
 		return err
 	}, err
 }

@@ -138,7 +138,7 @@ func (f *File) alone(routine engine.Routine, a access) (n int, err error) {
 		return 0, err
 	}
 	if f.atomic {
-		_, err = own.ask(opSetAtomicity, 1)
+		_, err = own.ask(SetAtomicity, 1)
 	}
 	if err == nil {
 		_, err = own.call(own.viewRequest(0, a.fileType()))
@@ -146,6 +146,7 @@ func (f *File) alone(routine engine.Routine, a access) (n int, err error) {
 	if err == nil {
 		n, err = own.move(routine, a)
 	}
-	_, closing := own.ask(opClose)
+	_, closing := own.ask(Close, 0)
+	f.session.files.free(own.handle)
 	return n, cmp.Or(err, closing)
 }

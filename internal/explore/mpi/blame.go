@@ -11,13 +11,14 @@ import (
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
 	"github.com/pfstest/pfstest/internal/explore/mpi/task"
 	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/internal/verdict/knownbugs"
 )
 
 // controlTime is how long a control goes on running a program that goes wrong only at times.
 const controlTime = 2 * time.Second
 
-func (e *Engine) controlRuns() int {
+func (e *Runner) controlRuns() int {
 	if e.steady {
 		return 3
 	}
@@ -25,11 +26,11 @@ func (e *Engine) controlRuns() int {
 }
 
 // Found says whose fault a cause is, and whether it is known upstream.
-func (e *Engine) Found(ctx context.Context, p *Program, f *explore.Finding, traits []string) error {
+func (e *Runner) Found(ctx context.Context, p *Program, f *explore.Finding, traits []string) error {
 	// Wrong bytes are evidence in themselves. Anything else may be the load, or the work of an earlier program in the same process.
 	if wrongBytes := f.Symptom == mpiprog.WrongFile || f.Symptom == mpiprog.WrongRead; !detailOf(f).confirmed && !wrongBytes {
 		e.noteUnconfirmed(f)
-		return explore.ErrDisowned
+		return explore.ErrUnconfirmed
 	}
 	e.avoid(f, traits)
 	own, err := e.control(ctx, p.plan)
@@ -41,16 +42,17 @@ func (e *Engine) Found(ctx context.Context, p *Program, f *explore.Finding, trai
 		return err
 	}
 	const ownRight = "pfstest's own layer gets the same program right here"
+	layer, reason := blame.Together, "it did not go wrong on a local folder, though a rare race would not, and "+ownRight
 	switch {
 	case own != "" && elsewhere:
-		f.Result.Add("at fault", "both: the library goes wrong on a local folder too, and here so does pfstest's own layer (%s)", own)
+		layer, reason = blame.Filesystem, fmt.Sprintf("pfstest's own layer goes wrong here too (%s); but so does the library on a local folder", own)
 	case own != "":
-		f.Result.Add("at fault", "the filesystem: pfstest's own layer goes wrong here too (%s), and the library does not on a local folder", own)
+		layer, reason = blame.Filesystem, fmt.Sprintf("pfstest's own layer goes wrong here too (%s), and the library does not on a local folder", own)
 	case elsewhere:
-		f.Result.Add("at fault", "the MPI library: it goes wrong on a local folder too, and %s", ownRight)
-	default:
-		f.Result.Add("at fault", "the library on this filesystem, or a rare race: it did not go wrong on a local folder, and %s", ownRight)
+		layer, reason = blame.Library, "it goes wrong on a local folder too, and "+ownRight
 	}
+	f.Result.AtFault = string(layer)
+	f.Result.Add("at fault", "%s: %s", layer.Text(), reason)
 	if own == "" || elsewhere {
 		f.Result.Facts = append(f.Result.Facts, knownbugs.Fact(*e.site.Library, append(slices.Clone(traits), f.Symptom)...))
 	}
@@ -58,7 +60,7 @@ func (e *Engine) Found(ctx context.Context, p *Program, f *explore.Finding, trai
 }
 
 // control runs a program on the mount without MPI, and returns what went wrong.
-func (e *Engine) control(ctx context.Context, plan *mpiprog.Plan) (string, error) {
+func (e *Runner) control(ctx context.Context, plan *mpiprog.Plan) (string, error) {
 	e.files++
 	native := plan.Program
 	native.External32 = false // our layer converts nothing
@@ -88,7 +90,7 @@ func (e *Engine) control(ctx context.Context, plan *mpiprog.Plan) (string, error
 }
 
 // onLocalFolder reports whether the library goes wrong in the same way away from the mount.
-func (e *Engine) onLocalFolder(ctx context.Context, plan *mpiprog.Plan, like *explore.Finding) (bool, error) {
+func (e *Runner) onLocalFolder(ctx context.Context, plan *mpiprog.Plan, like *explore.Finding) (bool, error) {
 	e.Close()
 	defer e.Close()
 	r := round{title: "run the library on a local folder", size: plan.Ranks, folders: []string{e.helper.Folder}, local: true, quick: true, stall: libraryStall}

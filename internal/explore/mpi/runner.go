@@ -1,201 +1,244 @@
+// Package mpi explores a site's MPI-IO library with generated programs.
 package mpi
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"syscall"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/fsprobe"
+	"github.com/pfstest/pfstest/internal/config/provenance"
+	"github.com/pfstest/pfstest/internal/engine"
+	"github.com/pfstest/pfstest/internal/engine/datatype"
 	"github.com/pfstest/pfstest/internal/engine/helper"
+	"github.com/pfstest/pfstest/internal/engine/mpiio"
 	"github.com/pfstest/pfstest/internal/explore"
+	"github.com/pfstest/pfstest/internal/explore/mpi/generate"
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
-	"github.com/pfstest/pfstest/internal/explore/mpi/task"
 	"github.com/pfstest/pfstest/internal/run"
-	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 
-// runner keeps the library's processes from one program to the next, since launching them takes about a second.
-type runner struct {
+const (
+	// defaultRanks is past 16, where libraries begin to choose several aggregators by themselves.
+	defaultRanks = 20
+	// defaultDisk has room for one call of more than 4 GiB.
+	defaultDisk = 5 << 30
+	leastDisk   = 1 << 20
+)
+
+// Runner is the explore.Runner for MPI-IO.
+type Runner struct {
 	site   *run.Site
-	helper helper.Program
-	prefix string
-
-	job             *run.Rounds // nil while none is running
-	size            int
-	folder          string // the job's, as a name in the scratch folder
-	stale           string
-	launches, files int
-	// only is the one program that the latest job has run, or nil if it has run several.
-	only *mpiprog.Plan
-
-	standard, memory int64
-	// slowest is the longest time that a recent program took.
-	slowest time.Duration
+	limits generate.Limits
+	launcher
+	schedule
+	// steady says that the last finding showed in every run that measured it.
+	steady bool
+	// unconfirmed describes the findings that new processes did not show again.
+	unconfirmed []string
 }
 
-// round says how to run a program.
-type round struct {
-	title   string
-	size    int // of the job, if one has to be started
-	folders []string
-	// local keeps a new job on the first node.
-	local bool
-	// A quick round suspects a hang as soon as a program is late. Any other waits for the watchdog's stall time.
-	quick, shrinking bool
-	stall            time.Duration
-}
-
-// detail is this engine's part of a finding.
-type detail struct {
-	fault *mpiprog.Fault // nil for a hang or a crash
-	// confirmed says that the round was not a quick one.
-	confirmed bool
-}
-
-func detailOf(f *explore.Finding) detail { return f.Detail.(detail) }
-
-func stuck(f *explore.Finding) bool { return detailOf(f).fault == nil }
-
-func (r *runner) ranOnly(plan *mpiprog.Plan) bool { return r.only != nil && r.only == plan }
-
-// Close ends the library's processes.
-func (r *runner) Close() { r.end(&report.Spec{}) }
-
-func (r *runner) end(result *report.Spec) {
-	if r.job != nil {
-		r.job.End(result)
+// Explore is the command. It returns the exit code.
+func Explore(ctx context.Context, s *settings.Settings, replay []string) (int, error) {
+	if !s.Given("ranks") && !s.Given("ranks-per-node") {
+		s.Ranks = defaultRanks
 	}
-	r.job = nil
+	return explore.Run[*Program](ctx, s, explore.Options{Engine: engine.MPIName, Replay: replay}, New)
 }
 
-// place spreads that many ranks over the nodes.
-func (r *runner) place(ranks int, local bool) []int {
-	all, nodeOf := r.site.Agents.AllRanks(), make([]int, ranks)
-	for rank := 0; rank < ranks && !local; rank++ {
-		nodeOf[rank] = all[rank*len(all)/ranks]
+// New builds the helper, and finds out what the library and the nodes allow.
+func New(ctx context.Context, site *run.Site) (*Runner, error) {
+	e := &Runner{site: site, launcher: launcher{site: site, helper: helper.Program{MPI: site.MPI, Advice: helper.MPIAdvice + "--mpicc"}}}
+	e.helper.Compiler = cmp.Or(e.helper.Compiler, "mpicc")
+	if err := e.helper.Build(site.ForEngine(ctx), mpiio.Source); err != nil {
+		return nil, err
 	}
-	return nodeOf
+	if e.helper.Component == engine.ROMIOGeneric {
+		e.prefix = "ufs:"
+	}
+	e.limits = generate.Limits{Disk: cmp.Or(site.MaxBytes, defaultDisk), FileSize: 1 << 36}
+	if site.Mount.TotalBytes > 0 {
+		e.limits.Disk = min(e.limits.Disk, site.Mount.FreeBytes/2)
+	}
+	if e.limits.Disk < leastDisk {
+		return nil, errors.New("exploring MPI-IO needs 1 MiB on disk: raise --max-bytes, or make room")
+	}
+	if !site.Mount.Has(fsprobe.SparseFiles) {
+		e.limits.FileSize = e.limits.Disk
+	}
+	if err := e.probe(ctx); err != nil {
+		e.Close()
+		return nil, err
+	}
+	e.schedule = newSchedule(generate.New(site.Seed, e.limits), len(site.ClientOf), cmp.Or(site.For, explore.DefaultTime))
+	return e, nil
 }
 
-func (r *runner) launch(ctx context.Context, with round) error {
-	r.Close()
-	r.launches++
-	r.size, r.folder = with.size, fmt.Sprint("mpi-", r.launches)
-	setup := task.Setup{Helper: r.helper, Folder: filepath.Join(with.folders[0], r.folder), Stale: r.stale}
-	setup.Helper.Hosts, r.stale = nil, setup.Folder
-	nodeOf := r.place(with.size, with.local)
-	for _, node := range nodeOf {
-		setup.Helper.Hosts = append(setup.Helper.Hosts, r.site.Agents.Nodes[node].Name)
+// probe leaves out the optional features that the library refuses on this mount.
+func (e *Runner) probe(ctx context.Context) (err error) {
+	accepts := func(options mpiprog.Options, step mpiprog.Step) bool {
+		open := mpiprog.Step{Action: mpiprog.Action{Op: mpiprog.Open, Mode: mpiprog.ReadWrite | mpiprog.Creating}}
+		plan, _ := mpiprog.Program{Ranks: 1, Options: options, Steps: []mpiprog.Step{open, step}}.Plan()
+		f, failure := e.run(ctx, plan, round{title: "start the MPI library", size: 1, folders: e.site.Scratch, stall: e.site.Stall})
+		err = cmp.Or(err, failure)
+		return f == nil || f.Symptom != mpiprog.Refusal
 	}
-	r.job = r.site.StartRounds(task.Serve.With(setup), nodeOf)
-	answers, err := r.await(ctx, with.title, r.site.Stall, r.site.Timeout)
-	if err == nil {
-		r.memory = answers[0].Memory
-	}
+	ints := datatype.Named(datatype.Int)
+	e.limits.Atomic = accepts(mpiprog.Options{}, mpiprog.Step{Action: mpiprog.Action{Op: mpiprog.SetAtomicity, Value: 1}})
+	e.limits.External32 = err == nil &&
+		accepts(mpiprog.Options{External32: true}, mpiprog.Step{Action: mpiprog.Action{Op: mpiprog.SetView, Etype: ints}, Parts: []mpiprog.Part{{Type: ints}}})
+	// A library may make a copy of each buffer, and the page cache a third.
+	e.limits.LargeCounts, e.limits.Memory = e.standard >= 4, e.memory/4
 	return err
 }
 
-// await returns the ranks' answers. If the job has ended instead, the error says why.
-func (r *runner) await(ctx context.Context, title string, stall, limit time.Duration) (map[int]task.Answer, error) {
-	outcomes, err := r.job.Await(ctx, title, stall, limit)
-	if err != nil {
-		r.job = nil
-		return nil, err
-	}
-	answers := map[int]task.Answer{}
-	for rank, outcome := range outcomes {
-		if answers[rank], err = task.Serve.Output(outcome); err != nil {
-			return nil, err
-		}
-		if answer := answers[rank]; outcome.EndsJob() {
-			failure := &run.TaskError{Spec: report.Spec{ID: "RUN", Text: title, Verdict: judge.Verdict(answer.Stopped), Summary: answer.Why}}
-			r.end(&failure.Spec)
-			return nil, failure
-		}
-	}
-	return answers, nil
+// Language has the limits that the probe found.
+func (e *Runner) Language() explore.Language[*Program] {
+	environment := slices.DeleteFunc(e.helper.Behaviour(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !provenance.Allowed(name)
+	})
+	return language{e.limits, len(e.site.ClientOf), e.site.For, e.prefix, environment}
 }
 
-// patience is how long a quick round waits. It follows the speed of the mount and the load of the nodes.
-func (r *runner) patience(plan *mpiprog.Plan, shrinking bool) time.Duration {
-	const least, most, slowestRate = 300 * time.Millisecond, time.Minute, 20 << 20 // bytes a second
-	limit := least + 3*r.slowest + time.Duration(plan.Ranks)*20*time.Millisecond
-	if !shrinking {
-		limit *= 2
+// Run runs a batch in the processes of the last one, if they will do.
+func (e *Runner) Run(ctx context.Context, batch explore.Batch[*Program]) (findings []*explore.Finding, err error) {
+	r := round{title: batch.Title, folders: e.site.Scratch, quick: !batch.Fresh, shrinking: !batch.New}
+	for _, p := range batch.Programs {
+		r.size = max(r.size, p.Ranks)
 	}
-	return limit + min(most, time.Duration(float64(plan.Memory+plan.Disk)/slowestRate*float64(time.Second)))
-}
-
-// run runs one program, and returns what was wrong with it.
-func (r *runner) run(ctx context.Context, plan *mpiprog.Plan, with round) (*explore.Finding, error) {
-	if r.job == nil || r.size < plan.Ranks {
-		if err := r.launch(ctx, with); err != nil {
-			return nil, err
-		}
-		r.only = plan
-	} else if r.only != plan {
-		r.only = nil
-	}
-	r.files++
-	inputs, inJob := map[int]wire.Input{}, make([]int, plan.Ranks)
-	for rank := range inJob {
-		if inJob[rank] = rank; plan.Reversed {
-			inJob[rank] = plan.Ranks - 1 - rank
-		}
-		path := filepath.Join(with.folders[rank%len(with.folders)], r.folder, fmt.Sprint("file-", r.files))
-		inputs[inJob[rank]] = task.NewRound(plan, rank, path, r.prefix)
+	if batch.Fresh && (e.size != r.size || !e.ranOnly(batch.Programs[0].plan)) {
+		e.Close()
 	}
 	start := time.Now()
-	r.job.Resume(inputs)
-	if with.quick && r.job.Overdue(ctx, with.title, with.stall, r.patience(plan, with.shrinking)) {
-		r.Close()
-		summary := fmt.Sprintf("a program has not ended after %v", time.Since(start).Round(time.Millisecond))
-		return stuckFinding(report.Spec{Verdict: report.Hang, Summary: summary}, with), nil
-	}
-	limit := r.site.Timeout
-	if plan.Small() { // a library may also loop for ever over calls that succeed
-		limit = min(limit, 10*with.stall)
-	}
-	answers, err := r.await(ctx, with.title, with.stall, limit)
-	if failed, ok := errors.AsType[*run.TaskError](err); ok && symptomOf[failed.Verdict] != "" {
-		return stuckFinding(failed.Spec, with), nil
-	} else if err != nil {
-		return nil, err
-	}
-	if r.slowest -= r.slowest / 50; plan.Small() {
-		r.slowest = max(r.slowest, time.Since(start))
-	}
-	played := make([]task.Played, plan.Ranks)
-	for rank := range played {
-		played[rank], r.standard = answers[inJob[rank]].Played, answers[inJob[rank]].Standard
-	}
-	fault, err := judgePlayed(plan, played)
-	if fault == nil {
-		return nil, err
-	}
-	return &explore.Finding{
-		Symptom: fault.Symptom, Expected: fault.Where + ": " + fault.Expected, Seen: fault.Seen, Detail: detail{fault, !with.quick},
-		Result: report.Spec{Verdict: report.Fail, Summary: fmt.Sprintf("%s: expected %s, and got %s", fault.Where, fault.Expected, fault.Seen)},
-	}, nil
-}
-
-var symptomOf = map[report.Verdict]string{report.Hang: "hang", report.Timeout: "hang", report.Crash: "crash"}
-
-func stuckFinding(result report.Spec, with round) *explore.Finding {
-	return &explore.Finding{Symptom: symptomOf[result.Verdict], Expected: "every call returns", Seen: result.Summary, Result: result, Detail: detail{confirmed: !with.quick}}
-}
-
-// judgePlayed returns an error for a full mount, which is nobody's fault.
-func judgePlayed(plan *mpiprog.Plan, played []task.Played) (*mpiprog.Fault, error) {
-	var results [][]mpiprog.Result
-	for _, p := range played {
-		if results = append(results, p.Results); p.Errno == syscall.ENOSPC || p.Errno == syscall.EDQUOT {
-			return nil, fmt.Errorf("%s: give a lower --max-bytes", judge.OfError(p.Errno).Limit())
+	for i, p := range batch.Programs {
+		var f *explore.Finding
+		if e.runnable(p) {
+			if f, err = e.confirmed(ctx, p.plan, r); err != nil {
+				return nil, err
+			}
+		}
+		if findings = append(findings, f); f != nil && !e.ranOnly(p.plan) && mayBeDelayed(f) {
+			findings, err = e.traceBack(ctx, batch.Programs[:i+1], findings, r)
+			break
+		}
+		if f != nil && (batch.UntilFound || stuck(f)) || time.Since(start) > batch.Limit {
+			break
 		}
 	}
-	return plan.Judge(results), nil
+	for i := 0; i < len(findings) && batch.New; i++ {
+		e.ran(batch.Programs[i].plan, findings[i])
+	}
+	e.steady = batch.Fresh && !slices.Contains(findings, nil)
+	return findings, err
+}
+
+// runnable passes over the candidates of a finding that are not valid.
+func (e *Runner) runnable(p *Program) bool {
+	return e.Language().Validate(p) == nil && (p.parent == nil || !p.plan.Strays(p.parent))
+}
+
+// mayBeDelayed reports a crash that looks like the late effect of a broken heap: in the allocator, or in a call that moves no data.
+func mayBeDelayed(f *explore.Finding) bool {
+	return f.Result.Verdict == report.Crash && (brokenHeap.MatchString(f.Seen) || !movesData.MatchString(f.Seen))
+}
+
+var (
+	brokenHeap = regexp.MustCompile(`free\b|alloc\b|corrupt|munmap_chunk`)
+	movesData  = regexp.MustCompile(`in MPI_(File_i?(read|write)|Wait|Test)`)
+)
+
+// traceBack moves a crash to the latest of the programs that crashes new processes by itself, or drops it.
+func (e *Runner) traceBack(ctx context.Context, programs []*Program, findings []*explore.Finding, r round) ([]*explore.Finding, error) {
+	const mostSuspects, runs = 8, 10
+	last := len(findings) - 1
+	crash := findings[last]
+	findings[last] = nil
+	for i, suspects := last, 0; i >= 0 && suspects < mostSuspects; i-- {
+		if !e.runnable(programs[i]) || i < last && (programs[i] == programs[i+1] || !programs[i].plan.Small()) {
+			continue
+		}
+		suspects++
+		for range runs {
+			f, err := e.confirmed(ctx, programs[i].plan, r)
+			if err != nil || f != nil && stuck(f) {
+				return append(findings[:i], f), err
+			}
+		}
+	}
+	e.noteUnconfirmed(crash)
+	return findings, nil
+}
+
+func (e *Runner) noteUnconfirmed(f *explore.Finding) {
+	const mostListed = 3
+	if f.Result.Verdict != report.Hang && len(e.unconfirmed) < mostListed { // a late program is no news
+		e.unconfirmed = append(e.unconfirmed, words.Cut(f.Result.Summary, 200))
+	}
+}
+
+// libraryStall is enough to call a hang in which no rank waits for the filesystem.
+const libraryStall = 3 * time.Second
+
+// confirmed runs a program. Unless the round is quick, a hang that may be the filesystem's gets all of --stall.
+func (e *Runner) confirmed(ctx context.Context, plan *mpiprog.Plan, r round) (*explore.Finding, error) {
+	if r.stall = min(libraryStall, e.site.Stall); e.site.Given("stall") || !r.quick && !plan.Small() {
+		r.stall = e.site.Stall
+	}
+	f, err := e.run(ctx, plan, r)
+	if f != nil && r.stall < e.site.Stall && f.Result.Verdict == report.Hang && f.Result.Diagnosis != nil && f.Result.Diagnosis.Cause != report.CauseLibrary {
+		r.stall = e.site.Stall
+		return e.run(ctx, plan, r)
+	}
+	return f, err
+}
+
+// Generate returns programs of the class whose turn it is.
+func (e *Runner) Generate() (programs []*Program) {
+	plans, changed := e.next()
+	if changed { // also so that no leak, and nothing left by a planted failure, lasts long
+		e.Close()
+	}
+	for _, plan := range plans {
+		programs = append(programs, &Program{Program: plan.Program, plan: plan})
+	}
+	return programs
+}
+
+// Coverage says what was tried, and what was not.
+func (e *Runner) Coverage() []report.Fact {
+	facts := e.covered()
+	var lacking []string
+	for _, feature := range []struct {
+		tried bool
+		text  string
+	}{
+		{e.limits.LargeCounts, "the functions for large counts, which need MPI 4"},
+		{e.limits.Atomic, "atomic mode, which the library refuses here"},
+		{e.limits.External32, "external32, which the library refuses"},
+		{e.seen["huge"] > 0, "calls of 2 GiB and more, which need time, memory and --max-bytes"},
+		{e.seen["io-error"] > 0, "I/O errors on one rank"},
+		{e.mostRanks > 16, "more than 16 ranks"},
+	} {
+		if !feature.tried {
+			lacking = append(lacking, feature.text)
+		}
+	}
+	if unused := slices.DeleteFunc(slices.Clone(mpiprog.Functions()), func(name string) bool { return e.seen[name] > 0 }); len(unused) > 0 {
+		lacking = append(lacking, strings.Join(unused, ", "))
+	}
+	if lacking != nil {
+		facts = append(facts, report.Fact{Label: "not tried", Text: strings.Join(lacking, "\n")})
+	}
+	if e.unconfirmed != nil {
+		facts = append(facts, report.Fact{Label: "seen once", Text: strings.Join(e.unconfirmed, "\n")})
+	}
+	return facts
 }

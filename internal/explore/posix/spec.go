@@ -12,38 +12,38 @@ import (
 
 // Reproducer tries to write a C file for the first spec that fails with each finding.
 func Reproducer(session *run.Run) func(context.Context, []program.Program, *report.Spec) []report.Fact {
-	var engine *Engine
+	var runner *Runner
 	done := map[report.Finding]bool{}
 	return func(ctx context.Context, programs []program.Program, result *report.Spec) (facts []report.Fact) {
-		if engine == nil {
-			engine, _ = New(ctx, session.Site) // with no room for programs, the spec has no C file
+		if runner == nil {
+			runner, _ = New(ctx, session.Site) // with no room for programs, the spec has no C file
 		}
-		if engine == nil || result.Finding == nil || done[*result.Finding] {
+		if runner == nil || result.Finding == nil || done[*result.Finding] {
 			return nil
 		}
 		var valid []program.Program
 		for _, p := range programs {
-			if p = engine.recast(p); engine.Validate(p) == nil {
+			if p = runner.place(p); runner.Language().Validate(p) == nil {
 				valid = append(valid, p)
 			}
 		}
 		if valid != nil {
-			facts = explore.Reproduce[program.Program](ctx, session, Name, engine, valid, result)
+			facts = explore.Reproduce[program.Program](ctx, session, Name, runner, valid, result)
 			done[*result.Finding] = facts != nil
 		}
 		return facts
 	}
 }
 
-// recast gives the steps of a spec's ranks to those of a job, and keeps apart as many clients as it can.
-func (e *Engine) recast(p program.Program) program.Program {
+// place gives the steps of a spec's ranks to those of a job, and keeps apart as many clients as it can.
+func (e *Runner) place(p program.Program) program.Program {
 	p.Steps = slices.Clone(p.Steps)
 	taken := map[int]int{} // how many ranks of each client have a part
 	parts := map[int]int{}
 	for _, rank := range program.Ranks(p.Steps) {
-		client := e.site.ClientOf[rank] % (slices.Max(e.cast.clientOf) + 1)
+		client := e.site.ClientOf[rank] % (slices.Max(e.placement.clientOf) + 1)
 		var choices []int
-		for part, of := range e.cast.clientOf {
+		for part, of := range e.placement.clientOf {
 			if of == client {
 				choices = append(choices, part)
 			}

@@ -4,7 +4,8 @@ package shrink
 
 import (
 	"fmt"
-	"math"
+
+	"github.com/pfstest/pfstest/internal/stats"
 )
 
 // Rate is how often a program showed its finding.
@@ -17,7 +18,7 @@ func (r Rate) Tries(chance float64) int {
 	if r.Shown == r.Runs {
 		return 1
 	}
-	return int(math.Ceil(math.Log(chance) / math.Log(1-float64(max(r.Shown, 1))/float64(r.Runs+1))))
+	return stats.RunsToShow(float64(max(r.Shown, 1))/float64(r.Runs+1), chance)
 }
 
 // Tester runs programs. Once it is out of time, First finds nothing.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 )
 
 // Type is what pfstest knows of one kind of filesystem. Only Names is required.
@@ -45,7 +47,7 @@ func (t Type) LocalLocks(options []string) bool {
 	if t.Claims != nil {
 		t.Claims(&m)
 	}
-	return slices.ContainsFunc(m.Deviations, func(d Deviation) bool { return d.Trait == "local-byte-range-locks" })
+	return slices.ContainsFunc(m.Deviations, func(d Deviation) bool { return d.Trait == contract.LocalRangeLocks })
 }
 
 // Layout is the parts of drivers.Layout that any filesystem may have.
@@ -81,14 +83,17 @@ type Target struct {
 	Trouble               string
 }
 
-// Deviation mirrors fsprobe.Deviation, and Trait is one of the values of fsprobe.Trait.
-type Deviation struct{ Trait, Text, Source, Remedy string }
+// Deviation mirrors fsprobe.Deviation.
+type Deviation struct {
+	Trait                contract.Departure
+	Text, Source, Remedy string
+}
 
 // Has reports whether the mount has an option.
 func (m *Mount) Has(option string) bool { return slices.Contains(m.Options, option) }
 
 // Deviates adds a deviation. The remedy may be "".
-func (m *Mount) Deviates(trait, text, source, remedy string) {
+func (m *Mount) Deviates(trait contract.Departure, text, source, remedy string) {
 	m.Deviations = append(m.Deviations, Deviation{trait, text, source, remedy})
 }
 

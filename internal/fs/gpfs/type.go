@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pfstest/pfstest/internal/fs/fstype"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 )
 
 // Type describes GPFS. It spreads every file over all disks of its pool, so
@@ -66,8 +67,8 @@ func describe(m *fstype.Mount) {
 func claims(m *fstype.Mount) {
 	const exceptions = "IBM Storage Scale, Exceptions to Open Group technical standards"
 	m.ModelSource = exceptions
-	m.Deviates("local-flock", "flock holds on one node only", "users' measurements, as in tox-dev/filelock issue 389; IBM does not say", "")
+	m.Deviates(contract.LocalFlock, "flock holds on one node only", "users' measurements, as in tox-dev/filelock issue 389; IBM does not say", "")
 	if exact := m.Settings["exactMtime"]; !strings.EqualFold(exact, "yes") {
-		m.Deviates("lazy-mtime", "without -E yes, mtime can lag by minutes on other nodes; here -E is "+cmp.Or(exact, "unknown"), exceptions, "mmchfs -E yes")
+		m.Deviates(contract.LazyMtime, "without -E yes, mtime can lag by minutes on other nodes; here -E is "+cmp.Or(exact, "unknown"), exceptions, "mmchfs -E yes")
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/fs/fstype"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 )
 
 // Type describes Lustre.
@@ -45,10 +46,10 @@ func describe(m *fstype.Mount) {
 }
 
 func claims(m *fstype.Mount) {
-	m.Deviates("whole-second-times", "times have whole seconds", "Lustre's llite/file.c", "")
+	m.Deviates(contract.WholeSecondTimes, "times have whole seconds", "Lustre's llite/file.c", "")
 	// Lustre 2.17 prints "noflock,localflock" for this, and "nolock" on every mount.
 	if m.Has("localflock") {
-		m.Deviates("local-byte-range-locks", "with localflock, byte-range locks hold on one client only", "mount.lustre(8)", "mount with flock")
-		m.Deviates("local-flock", "with localflock, flock holds on one client only", "mount.lustre(8)", "mount with flock")
+		m.Deviates(contract.LocalRangeLocks, "with localflock, byte-range locks hold on one client only", "mount.lustre(8)", "mount with flock")
+		m.Deviates(contract.LocalFlock, "with localflock, flock holds on one client only", "mount.lustre(8)", "mount with flock")
 	}
 }

@@ -3,8 +3,9 @@ package culprit
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
+
+	"github.com/pfstest/pfstest/internal/stats"
 )
 
 // Culprit is a party that is named, and why.
@@ -32,22 +33,17 @@ type Judgement struct {
 	retests map[Party][]*Result
 	named   map[Party]bool
 	// These leave out the trials that the culprits explain.
-	tallies  [Checks]map[Party]tally
+	tallies  [Checks]map[Party]stats.Tally
 	failedOn map[int][]int // by client
 }
 
-type tally struct{ failed, all int }
-
-func (t tally) rate() float64 { return float64(t.failed) / float64(max(t.all, 1)) }
-
-func (t tally) with(o Outcome) tally {
-	if t.all++; o.Failure != nil {
-		t.failed++
+// counting adds an outcome to a tally.
+func counting(t stats.Tally, o Outcome) stats.Tally {
+	if t.Runs++; o.Failure != nil {
+		t.Wrong++
 	}
 	return t
 }
-
-func (t tally) plus(o tally) tally { return tally{t.failed + o.failed, t.all + o.all} }
 
 // Judge weighs all the results so far.
 func (m Machine) Judge(results []Result) *Judgement {
@@ -86,7 +82,7 @@ func (j *Judgement) spoiled(r *Result, but Party) bool {
 
 func (j *Judgement) count() {
 	for check := range Checks {
-		j.tallies[check] = map[Party]tally{}
+		j.tallies[check] = map[Party]stats.Tally{}
 		for i := range j.Results {
 			r := &j.Results[i]
 			outcome := r.Outcomes[check]
@@ -97,7 +93,7 @@ func (j *Judgement) count() {
 				j.Unexplained[check] = append(j.Unexplained[check], r)
 			}
 			for _, p := range r.parties(check) {
-				j.tallies[check][p] = j.tallies[check][p].with(outcome)
+				j.tallies[check][p] = counting(j.tallies[check][p], outcome)
 			}
 		}
 		for _, r := range j.Unexplained[check] {
@@ -117,21 +113,21 @@ func (j *Judgement) Everywhere(check Check) bool {
 
 // evidence is a suspect's retests in one check.
 type evidence struct {
-	own, controls tally
-	byTarget      map[int]tally
+	own, controls stats.Tally
+	byTarget      map[int]stats.Tally
 	failures      []*Result
 }
 
 func (j *Judgement) evidence(suspect Party, check Check) evidence {
-	e := evidence{byTarget: map[int]tally{}}
+	e := evidence{byTarget: map[int]stats.Tally{}}
 	for _, r := range j.retests[suspect] {
 		switch outcome := r.Outcomes[check]; {
 		case !outcome.Ran || j.spoiled(r, suspect):
 		case r.Control:
-			e.controls = e.controls.with(outcome)
+			e.controls = counting(e.controls, outcome)
 		case !slices.Contains(r.parties(check), suspect): // Its partner failed first, or the file went to another target.
 		default:
-			e.own, e.byTarget[r.Target] = e.own.with(outcome), e.byTarget[r.Target].with(outcome)
+			e.own, e.byTarget[r.Target] = counting(e.own, outcome), counting(e.byTarget[r.Target], outcome)
 			if outcome.Failure != nil {
 				e.failures = append(e.failures, r)
 			}
@@ -147,30 +143,30 @@ func (j *Judgement) weigh(suspect Party) (culprits []Culprit) {
 		if len(e.failures) < 2 || j.anotherExplains(e.failures, suspect, check) {
 			continue
 		}
-		name := func(p Party, own tally) {
+		name := func(p Party, own stats.Tally) {
 			i := slices.IndexFunc(e.failures, func(r *Result) bool { return p.Target == None || r.Target == p.Target })
 			culprits = append(culprits, Culprit{Party: p, Check: check, Example: e.failures[i],
-				Failed: own.failed, Retests: own.all, ControlsFailed: e.controls.failed, Controls: e.controls.all})
+				Failed: own.Wrong, Retests: own.Runs, ControlsFailed: e.controls.Wrong, Controls: e.controls.Runs})
 		}
-		var failing, clean tally
+		var failing, clean stats.Tally
 		for _, t := range e.byTarget {
-			if t.failed > 0 {
-				failing = failing.plus(t)
+			if t.Wrong > 0 {
+				failing = failing.Plus(t)
 			} else {
-				clean = clean.plus(t)
+				clean = clean.Plus(t)
 			}
 		}
 		switch {
 		case j.Clients == 1 && suspect.Target == None: // It has no peer, so only its targets could clear it.
-			if clean.all == 0 && !e.failures[0].Outcomes[check].Failure.general() {
+			if clean.Runs == 0 && !e.failures[0].Outcomes[check].Failure.general() {
 				name(suspect, e.own)
 			}
 		case !worse(failing, e.controls):
-		case clean.all == 0:
+		case clean.Runs == 0:
 			name(suspect, e.own)
-		case failing.rate() >= 0.5:
+		case failing.Rate() >= 0.5:
 			for _, t := range slices.Sorted(maps.Keys(e.byTarget)) {
-				if t != None && e.byTarget[t].failed > 1 {
+				if t != None && e.byTarget[t].Wrong > 1 {
 					name(Party{suspect.Client, t}, e.byTarget[t])
 				}
 			}
@@ -193,24 +189,10 @@ func (j *Judgement) anotherExplains(failures []*Result, suspect Party, check Che
 
 // worse is Fisher's exact test, one-sided. It is stricter if controls fail too,
 // since faults are then about, and many innocent parties are being tested.
-func worse(own, controls tally) bool {
+func worse(own, controls stats.Tally) bool {
 	level := 0.005
-	if controls.failed > 0 {
+	if controls.Wrong > 0 {
 		level = 0.00001
 	}
-	all, chance := own.plus(controls), 0.0
-	for k := own.failed; k <= min(own.all, all.failed); k++ {
-		chance += hypergeometric(k, own.all, all.failed, all.all)
-	}
-	return chance < level
-}
-
-// hypergeometric is the chance that k of n trials, drawn from all, are among those that failed.
-func hypergeometric(k, n, failed, all int) float64 {
-	return math.Exp(logChoose(failed, k) + logChoose(all-failed, n-k) - logChoose(all, n))
-}
-
-func logChoose(n, k int) float64 {
-	logFactorial := func(n int) float64 { value, _ := math.Lgamma(float64(n + 1)); return value }
-	return logFactorial(n) - logFactorial(k) - logFactorial(n-k)
+	return stats.Fisher(own, controls) < level
 }

@@ -66,7 +66,7 @@ func (j *Judgement) soundest(count int, party func(int) Party, suspects []Party,
 	doubt := make([]float64, count)
 	for i := range doubt {
 		for check := range Checks {
-			doubt[i] += j.tallies[check][party(i)].rate()
+			doubt[i] += j.tallies[check][party(i)].Rate()
 		}
 	}
 	for _, suspect := range suspects {

@@ -32,16 +32,16 @@ func (j *Judgement) likeliest(r *Result, check Check, retested map[Party]evidenc
 	parties := slices.DeleteFunc(r.parties(check), func(p Party) bool {
 		e := retested[p]
 		if p.Client == None {
-			return len(j.Classes) == 1 || e.own.all > 0 && e.own.rate() <= e.controls.rate() || j.anotherExplains(e.failures, p, check)
+			return len(j.Classes) == 1 || e.own.Runs > 0 && e.own.Rate() <= e.controls.Rate() || j.anotherExplains(e.failures, p, check)
 		}
 		there := e.byTarget[r.Target]
-		return there.all > 0 && (e.own.rate() <= e.controls.rate() || there.failed == 0 && e.own.failed < 2)
+		return there.Runs > 0 && (e.own.Rate() <= e.controls.Rate() || there.Wrong == 0 && e.own.Wrong < 2)
 	})
 	highest := 0.0
 	for _, p := range parties {
-		highest = max(highest, j.tallies[check][p].rate())
+		highest = max(highest, j.tallies[check][p].Rate())
 	}
-	return slices.DeleteFunc(parties, func(p Party) bool { return j.tallies[check][p].rate() < highest })
+	return slices.DeleteFunc(parties, func(p Party) bool { return j.tallies[check][p].Rate() < highest })
 }
 
 func distinct(parties []Party) []Party {

@@ -87,7 +87,7 @@ func (r *replayer) add(s program.Step) {
 		r.steps, r.open[s.Rank] = append(r.steps, s), slices.Insert(r.open[s.Rank], 0, s)
 		return
 	}
-	writes := !s.Call.Looks() && s.Call.Class() != program.Syncs
+	writes := !s.Call.Observes() && s.Call.Class() != program.Syncs
 	i := slices.IndexFunc(r.open[s.Rank], func(open program.Step) bool { return !writes || !open.Flags.Has(program.ReadOnly) })
 	if i < 0 {
 		r.add(program.Step{Rank: s.Rank, Call: program.Open, Name: "a", Flags: program.Create})

@@ -3,6 +3,7 @@ package journal
 import (
 	"os"
 
+	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
@@ -119,17 +120,8 @@ func crossed(writer Use, isReader bool, now, opened, dropped uint64) judge.Sync 
 	flushedBefore := func(time uint64) bool {
 		return writer.Flushed != 0 && (writer.Flushed < time || isReader && writer.Flushed == time)
 	}
-	switch {
-	case writer.Changed == now && !isReader:
-		return judge.DuringWrite
-	case !flushedBefore(now):
-		return judge.AfterWrite
-	case !flushedBefore(opened):
-		return judge.AfterSync
-	case dropped >= writer.Flushed:
-		return judge.AfterSyncAndDrop
-	case writer.Writers == 0:
-		return judge.AfterCloseAndOpen
-	}
-	return judge.AfterSyncAndOpen
+	return history.Between{
+		Concurrent: writer.Changed == now && !isReader, Flushed: flushedBefore(now), FlushedBeforeOpen: flushedBefore(opened),
+		Closed: writer.Writers == 0, Dropped: dropped >= writer.Flushed,
+	}.Sync()
 }

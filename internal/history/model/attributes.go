@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 )
 
 // attributes holds only what the program has set. The rest is the filesystem's to choose.
@@ -32,13 +33,13 @@ func (a *attributes) touch(marks bool) {
 }
 
 func (c call) onAttribute(d descriptor, f *file) (Allowed, error) {
-	lazy := c.rules.Consistency != POSIX || c.rules.LazyMtime && c.Call == program.Mtime
+	lazy := c.rules.Consistency != POSIX || c.rules.Allows(contract.LazyMtime) && c.Call == program.Mtime
 	switch {
-	case lazy && c.changedElsewhere(f), c.Call == program.Links && c.rules.CachedNames:
+	case lazy && c.changedElsewhere(f), c.Call == program.Links && c.rules.cachesNames():
 		return Allowed{}, errUnseen
 	case f.readOnly() && (c.Call == program.SetXattr || c.Call == program.RemoveXattr):
 		return Allowed{}, errReadOnly
-	case !c.Call.Looks():
+	case !c.Call.Observes():
 		c.note(f, 0, 0, f.size)
 	}
 	switch c.Call {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/history/program"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/internal/words"
@@ -150,16 +151,7 @@ func (f *Finding) relate(c call) {
 		if f.Offset >= 0 && (f.Offset < ch.from || f.Offset >= ch.to) || f.Clients == judge.SameClient && (own || reopened) {
 			continue
 		}
-		switch {
-		case reopened:
-			f.Crossed = judge.AfterCloseAndOpen
-		case ch.synced != 0 && ch.synced < d.opened:
-			f.Crossed = judge.AfterSyncAndOpen
-		case ch.synced != 0:
-			f.Crossed = judge.AfterSync
-		default:
-			f.Crossed = judge.AfterWrite
-		}
+		f.Crossed = history.Between{Flushed: reopened || ch.synced != 0, FlushedBeforeOpen: reopened || ch.synced != 0 && ch.synced < d.opened, Closed: reopened}.Sync()
 		if f.Clients = judge.SameClient; !own {
 			f.Clients = judge.OtherClient
 			break
@@ -212,7 +204,7 @@ func wordValue(step program.Step, value int64) string {
 		return words.Bytes(value)
 	case class == program.Sizes:
 		return "size " + program.Number(value)
-	case step.Call.Looks():
+	case step.Call.Observes():
 		return program.Number(value)
 	}
 	return "success"

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 )
 
 // owner is a process, or with fd an open file description.
@@ -22,7 +23,7 @@ type lock struct {
 }
 
 func (c call) lock(d descriptor, f *file) (Allowed, error) {
-	want := lock{owner: owner{rank: c.Rank}, to: endless, flock: c.Call.Uses("flock"), exclusive: c.Lock == program.WriteLock}
+	want := lock{owner: owner{rank: c.Rank}, to: endless, flock: c.Call == program.Flock || c.Call == program.FlockWait, exclusive: c.Lock == program.WriteLock}
 	if want.flock || c.Call == program.OFDSetlk {
 		want.fd = c.FD
 	}
@@ -57,7 +58,7 @@ func (c call) lock(d descriptor, f *file) (Allowed, error) {
 }
 
 func (c call) inTheWay(want lock, locks []lock) (taken bool, err error) {
-	local := want.flock && c.rules.LocalFlock || !want.flock && c.rules.LocalRangeLocks
+	local := want.flock && c.rules.Allows(contract.LocalFlock) || !want.flock && c.rules.Allows(contract.LocalRangeLocks)
 	for _, held := range locks {
 		switch {
 		case held.flock != want.flock:

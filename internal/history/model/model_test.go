@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
@@ -20,7 +21,7 @@ type (
 var (
 	data      = program.Data{Key: 7}
 	twoMounts = Rules{Consistency: POSIX, ClientOf: []int{0, 1, 0, 1}, Page: 4096}
-	likeNFS   = Rules{Consistency: CloseToOpen, ClientOf: []int{0, 1, 0, 1}, Page: 4096, CachedNames: true}
+	likeNFS   = Rules{Consistency: CloseToOpen, ClientOf: []int{0, 1, 0, 1}, Page: 4096, Contract: contract.Contract{Expect: "close-to-open"}}
 )
 
 // Rank r has the descriptor r+1.
@@ -227,5 +228,20 @@ func TestRefusesWhatTheRulesLeaveOpen(t *testing.T) {
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
+	}
+}
+
+func TestUnderNoctoAnOpenRefreshesNothing(t *testing.T) {
+	p := program.Program{Steps: []program.Step{
+		{Rank: 0, Call: program.Open, FD: 1, Name: "a", Flags: program.Create}, {Rank: 0, Call: program.Close, FD: 1},
+		{Rank: 1, Call: program.Open, FD: 2, Name: "a"}, {Rank: 1, Call: program.Close, FD: 2},
+		{Rank: 0, Call: program.Open, FD: 3, Name: "a"}, {Rank: 0, Call: program.Pwrite, FD: 3, Length: 1}, {Rank: 0, Call: program.Close, FD: 3},
+		{Rank: 1, Call: program.Open, FD: 4, Name: "a"}, {Rank: 1, Call: program.Pread, FD: 4, Length: 1},
+	}}
+	nocto := likeNFS
+	nocto.SeveralClients, nocto.Documented = true, map[contract.Departure]string{contract.NoCloseToOpen: "nfs(5)"}
+	_, plain := Validate(p, likeNFS)
+	if _, err := Validate(p, nocto); plain != nil || err == nil {
+		t.Errorf("the read is undefined by %v, and under nocto by %v", plain, err)
 	}
 }

@@ -20,7 +20,7 @@ type cachedName struct {
 
 // lookUpNames checks, on a mount whose clients cache names, that those of the step cannot be stale.
 func (c call) lookUpNames() error {
-	if !c.rules.CachedNames {
+	if !c.rules.cachesNames() {
 		return nil
 	}
 	for _, name := range []string{c.Name, c.To} {
@@ -55,7 +55,7 @@ func (c call) bind(name string, inode int) {
 		c.names[name] = inode
 	}
 	c.renamed(name)
-	if old == 0 || c.links(old) > 0 || !c.rules.CachedNames {
+	if old == 0 || c.links(old) > 0 || !c.rules.cachesNames() {
 		return
 	}
 	for fd, d := range c.openOn(old) {

@@ -111,15 +111,15 @@ func (r *race) mayMeetItself(i int) bool {
 func namesClash(a, b program.Step) bool {
 	twoSteps := a.Call == program.Link || a.Call == program.Truncate || a.Flags.Has(program.Trunc)
 	removes := b.Call.Class() == program.Renames && !program.IsFolder(b.Name) && b.Call != program.Link
-	return twoSteps && removes || a.Call == program.Depopulate && !b.Call.Looks()
+	return twoSteps && removes || a.Call == program.Depopulate && !b.Call.Observes()
 }
 
 func clash(a, b use) string {
 	moves := a.is(program.Copies) || a.Call == program.CollapseRange || a.Call == program.InsertRange
 	switch {
-	case moves && (b.changes() || b.Call.Looks()):
+	case moves && (b.changes() || b.Call.Observes()):
 		return "data that is being moved has no defined state"
-	case a.is(program.Writes) && a.Count > 1 && a.Stride == 0 && !a.Call.Appends() && (b.changes() || b.Call.Looks()):
+	case a.is(program.Writes) && a.Count > 1 && a.Stride == 0 && !a.Call.Appends() && (b.changes() || b.Call.Observes()):
 		return "its pieces overwrite each other"
 	case a.mapped() && b.changes() && !b.mapped():
 		return "a mapping need not follow another call's change at once"

@@ -82,7 +82,7 @@ func (r *race) extend(o order) error {
 }
 
 // loose reports whether a step is a look that may see part of other steps.
-func (r *race) loose(i int) bool { return r.isRace() && r.steps[i].Call.Looks() }
+func (r *race) loose(i int) bool { return r.isRace() && r.steps[i].Call.Observes() }
 
 // alternatives lists what a step may give. A read is not atomic on most
 // filesystems, so each byte that a loose step sees may be that of any order.

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 )
 
 // Consistency says when one client must see another's change.
@@ -28,8 +29,13 @@ type Rules struct {
 	ClientOf []int
 	// Page is the unit of mappings, of direct I/O and of a client's cache.
 	Page int64
-	// These are departures between clients that the mount's documents state.
-	CachedNames, LazyMtime, LocalRangeLocks, LocalFlock bool
+	// Contract has the departures that the mount's documents state.
+	contract.Contract
+}
+
+// cachesNames is part of close-to-open consistency too.
+func (r *Rules) cachesNames() bool {
+	return r.Allows(contract.CachedNames) || r.Allows(contract.CloseToOpen)
 }
 
 // Range is the numbers from Least to Most.
@@ -189,11 +195,11 @@ func (c call) open() (Allowed, error) {
 		inode = c.create()
 	}
 	d := descriptor{rank: c.Rank, inode: inode, flags: c.Flags, opened: c.time, refreshed: c.time}
-	if c.rules.Consistency == CloseToOpen { // NFS keeps its cached data while the client has the file open
-		for _, other := range c.openOn(inode) {
-			if c.rules.ClientOf[other.rank] == c.client() {
-				d.refreshed = min(d.refreshed, other.refreshed)
-			}
+	for _, other := range c.descriptors {
+		// NFS keeps its cached data while the client has the file open, and with nocto for longer.
+		keepsCache := c.rules.Consistency == CloseToOpen && (!other.closed || c.rules.Allows(contract.NoCloseToOpen))
+		if keepsCache && other.inode == inode && !other.failed && c.rules.ClientOf[other.rank] == c.client() {
+			d.refreshed = min(d.refreshed, other.refreshed)
 		}
 	}
 	c.descriptors[c.FD] = d

@@ -239,13 +239,13 @@ func (c *candidates) dropFlag(open int, flag Flags) {
 // as is the step with another call, and without the fields that this has no use for.
 func (s Step) as(call Call) Step {
 	s.Call = call
-	if !call.Uses("value") {
+	if !call.Uses(HasValue) {
 		s.Value = 0
 	}
-	if !call.Uses("to") {
+	if !call.Uses(HasTo) {
 		s.To = ""
 	}
-	if !call.Uses("from_fd") {
+	if !call.Uses(HasFromFD) {
 		s.FromFD, s.FromOffset = 0, 0
 	}
 	return s
@@ -259,7 +259,7 @@ func (c *candidates) fewerBytes(wrongOffset int64) {
 			c.cut(i, wrongOffset/page*page, wrongOffset/page*page+page)
 		}
 		c.fewerPieces(i)
-		if from, to := s.Span(); s.Call.Uses("offset") && s.Length > 1 {
+		if from, to := s.Span(); s.Call.Uses(HasOffset) && s.Length > 1 {
 			// The roundest offset in the range is the likeliest boundary.
 			boundary := to &^ (1<<(bits.Len64(uint64(from^to))-1) - 1)
 			for _, part := range [][2]int64{

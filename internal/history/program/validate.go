@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -31,9 +30,6 @@ var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 
 // IsFolder tells a folder's name from a file's.
 func IsFolder(name string) bool { return name == "." || name == "d" || name == "e" }
-
-// Uses reports whether the call takes a field, such as "fd" or "name".
-func (c Call) Uses(field string) bool { return strings.Contains(c.Describe().C, "$"+field) }
 
 // Validate checks the form of the program. Whether its results are defined is for the model to say.
 func (p Program) Validate(ranks int) error {
@@ -63,28 +59,28 @@ func (s Step) Validate() error {
 	if !known {
 		return fmt.Errorf("there is no call %q", s.Call)
 	}
-	for _, name := range [][2]string{{"name", s.Name}, {"to", s.To}} {
-		if used := s.Call.Uses(name[0]); used && !validName().MatchString(name[1]) || !used && name[1] != "" {
-			return fmt.Errorf("%q is no name for it: files are a, b and c, and folders are d and e", name[1])
+	for field, name := range map[Field]string{HasName: s.Name, HasTo: s.To} {
+		if used := s.Call.Uses(field); used && !validName().MatchString(name) || !used && name != "" {
+			return fmt.Errorf("%q is no name for it: files are a, b and c, and folders are d and e", name)
 		}
 	}
 	from, to := s.Span()
 	transfers := d.Class == Reads || d.Class == Writes
 	switch {
-	case s.Call.Uses("fd") != (s.FD > 0) || s.Call.Uses("from_fd") != (s.FromFD > 0) || s.FD < 0 || s.FromFD < 0:
+	case s.Call.Uses(HasFD) != (s.FD > 0) || s.Call.Uses(HasFromFD) != (s.FromFD > 0) || s.FD < 0 || s.FromFD < 0:
 		return errors.New("its descriptors do not suit its call")
 	case !within(s.Length, 0, MaxLength) || !within(s.Count, 0, MaxCount) || s.Bytes() > MaxBytes:
 		return errors.New("it is too long")
 	case !within(s.Offset, 0, MaxOffset) || !within(s.FromOffset, 0, MaxOffset) || !within(s.Stride, -MaxOffset, MaxOffset) || from < 0 || to > MaxOffset:
 		return errors.New("an offset is out of range")
-	case s.Length == 0 && s.Call.Uses("length") && d.Class != Locks:
+	case s.Length == 0 && s.Call.Uses(HasLength) && d.Class != Locks:
 		return errors.New("its length is 0")
 	case s.Count > 1 && (!transfers || d.Way == Async && (s.Count > MaxInFlight || s.Stride == 0 || s.Bytes() > MaxLength)):
 		return errors.New("it cannot have so many pieces")
 	case s.Stride != 0 && max(s.Stride, -s.Stride) < s.Length:
 		return errors.New("its pieces overlap in part")
-	case s.Race < 0 || s.Watch && (s.Race == 0 || !s.Call.Looks()):
-		return errors.New("only a look in a race can watch")
+	case s.Race < 0 || s.Watch && (s.Race == 0 || !s.Call.Observes()):
+		return errors.New("only an observation in a race can watch")
 	case d.Class == Locks && !slices.Contains([]Lock{ReadLock, WriteLock, Unlock}, s.Lock):
 		return fmt.Errorf("there is no lock %q", s.Lock)
 	case !s.valueSuits():

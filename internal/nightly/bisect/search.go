@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/pfstest/pfstest/internal/stats"
 )
 
 // outcome is what one run showed.
@@ -43,7 +45,7 @@ func (s *search) record(keys []string) *record {
 // runsToClear is how many good runs each of n sets needs, for all to be cleared
 // within the error rate.
 func (s *search) runsToClear(n int) int {
-	return max(1, int(math.Ceil(math.Log(s.errorRate/float64(n))/math.Log1p(-s.rate))))
+	return stats.RunsToShow(s.rate, s.errorRate/float64(n))
 }
 
 // firstFailing returns the first of the sets to show the fault within so many runs each.
@@ -117,7 +119,7 @@ func leavingOut(keys []string, parts int) [][]string {
 func (s *search) missChance(sets [][]string) float64 {
 	chance := 0.0
 	for _, set := range sets {
-		chance += math.Pow(1-s.rate, float64(s.record(set).passed))
+		chance += stats.MissChance(s.rate, s.record(set).passed)
 	}
 	return min(chance, 1)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math"
 	"math/rand/v2"
 	"strconv"
 	"testing"
@@ -15,67 +14,6 @@ import (
 	"github.com/pfstest/pfstest/internal/verdict/baseline"
 	"github.com/pfstest/pfstest/report"
 )
-
-func TestIntervalMatchesTheClosedForms(t *testing.T) {
-	for _, n := range []int{1, 20, 100_000} {
-		edge := math.Pow(0.025, 1/float64(n))
-		_, high := Interval(0, n)
-		low, _ := Interval(n, n)
-		lowOfOne, _ := Interval(1, n)
-		for _, miss := range []float64{high - (1 - edge), low - edge, lowOfOne - (1 - math.Pow(0.975, 1/float64(n)))} {
-			if math.Abs(miss) > 1e-6 {
-				t.Errorf("%d rounds: off by %g", n, miss)
-			}
-		}
-	}
-}
-
-// soakOf runs one spec, whose result depends on the round's seed.
-func soakOf(t *testing.T, s Soak, spec func(seed int) report.Spec) *report.Run {
-	t.Helper()
-	s.Progress, s.Save = io.Discard, func(run *report.Run) {
-		if run.Complete {
-			t.Error("an unfinished soak was saved as complete")
-		}
-	}
-	s.Runner = func(_ context.Context, c runconfig.Config) childrun.Result {
-		seed, _ := strconv.Atoi(c["seed"])
-		one := spec(seed)
-		one.ID = "A"
-		return childrun.Result{Run: &report.Run{Complete: true, Specs: []report.Spec{one}}}
-	}
-	run, err := s.Run(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return run
-}
-
-func TestIntervalHoldsTheTrueRate(t *testing.T) {
-	const trials = 500
-	held, random := 0, rand.New(rand.NewPCG(1, 2))
-	for range trials {
-		soak := soakOf(t, Soak{Repeat: 20}, func(int) report.Spec {
-			return report.Spec{Verdict: []report.Verdict{report.Hang, report.Pass, report.Pass, report.Pass}[random.IntN(4)]}
-		}).Specs[0].Soak
-		if soak.Low <= 0.25 && 0.25 <= soak.High {
-			held++
-		}
-	}
-	if t.Logf("held in %d of %d", held, trials); held < trials*95/100 {
-		t.Fail()
-	}
-}
-
-func mixed(seed int) report.Spec {
-	switch seed {
-	case 2, 5:
-		return report.Spec{Verdict: report.Fail, Summary: fmt.Sprintf("%d KiB at offset %d: zeros", seed, seed)}
-	case 3, 4, 6:
-		return report.Spec{Verdict: report.Hang, Summary: fmt.Sprint(seed), Diagnosis: &report.Diagnosis{Signature: fmt.Sprint("call ", seed%2)}}
-	}
-	return report.Spec{Verdict: report.Pass}
-}
 
 func TestLaterPassesHideNothing(t *testing.T) {
 	run := soakOf(t, Soak{Seed: 1, Repeat: 9}, mixed)
@@ -108,5 +46,52 @@ func TestAKnownHangDoesNotCoverWrongData(t *testing.T) {
 	run := soakOf(t, Soak{Seed: 1, Repeat: 9, Baseline: baseline.Baseline{{Spec: "A", Verdict: report.Hang, Reason: "why"}}}, mixed)
 	if run.ExitCode == report.ExitOK {
 		t.Errorf("green: %+v", run.Specs[0])
+	}
+}
+
+// soakOf runs one spec, whose result depends on the round's seed.
+func soakOf(t *testing.T, s Soak, spec func(seed int) report.Spec) *report.Run {
+	t.Helper()
+	s.Progress, s.Save = io.Discard, func(run *report.Run) {
+		if run.Complete {
+			t.Error("an unfinished soak was saved as complete")
+		}
+	}
+	s.Runner = func(_ context.Context, c runconfig.Config) childrun.Result {
+		seed, _ := strconv.Atoi(c["seed"])
+		one := spec(seed)
+		one.ID = "A"
+		return childrun.Result{Run: &report.Run{Complete: true, Specs: []report.Spec{one}}}
+	}
+	run, err := s.Run(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return run
+}
+
+func mixed(seed int) report.Spec {
+	switch seed {
+	case 2, 5:
+		return report.Spec{Verdict: report.Fail, Summary: fmt.Sprintf("%d KiB at offset %d: zeros", seed, seed)}
+	case 3, 4, 6:
+		return report.Spec{Verdict: report.Hang, Summary: fmt.Sprint(seed), Diagnosis: &report.Diagnosis{Signature: fmt.Sprint("call ", seed%2)}}
+	}
+	return report.Spec{Verdict: report.Pass}
+}
+
+func TestIntervalHoldsTheTrueRate(t *testing.T) {
+	const trials = 500
+	held, random := 0, rand.New(rand.NewPCG(1, 2))
+	for range trials {
+		soak := soakOf(t, Soak{Repeat: 20}, func(int) report.Spec {
+			return report.Spec{Verdict: []report.Verdict{report.Hang, report.Pass, report.Pass, report.Pass}[random.IntN(4)]}
+		}).Specs[0].Soak
+		if soak.Low <= 0.25 && 0.25 <= soak.High {
+			held++
+		}
+	}
+	if t.Logf("held in %d of %d", held, trials); held < trials*95/100 {
+		t.Fail()
 	}
 }

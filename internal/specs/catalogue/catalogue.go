@@ -15,6 +15,7 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/pfstest/pfstest/fsprobe"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
@@ -63,10 +64,10 @@ func (d *Definition) Topic() string {
 func (d *Definition) Terms() judge.Terms {
 	terms := judge.Terms{Level: d.Level, Tolerated: d.Tolerated}
 	if d.NeedsPOSIX {
-		terms.Excuses = append(terms.Excuses, judge.CloseToOpen)
+		terms.Excuses = append(terms.Excuses, contract.CloseToOpen)
 	}
 	for _, trait := range d.Traits {
-		terms.Excuses = append(terms.Excuses, judge.Departure(trait))
+		terms.Excuses = append(terms.Excuses, contract.Departure(trait))
 	}
 	return terms
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/jitter"
 	"github.com/pfstest/pfstest/internal/history/journal"
 	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
@@ -28,8 +29,8 @@ type Input struct {
 	Hints    map[string]string
 	Mount    *fsprobe.Result
 	// Stripe is the unit that boundary cases should aim at.
-	Stripe int64
-	Claims judge.Claims
+	Stripe   int64
+	Contract contract.Contract
 	// Settings is the run's flags, by name.
 	Settings map[string]string
 	Engine   engine.Engine

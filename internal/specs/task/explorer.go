@@ -35,7 +35,7 @@ const Claimed model.Consistency = ""
 // Explore is collective. It runs programs until the first finding, which it returns on rank 0.
 // Work is their estimated time, so which it runs follows from the seed alone.
 func (x *Explorer) Explore(consistency model.Consistency, work time.Duration, workloads ...generate.Workload) []catalogue.Finding {
-	target := posix.Target(x.Input.Mount, x.Input.Claims, x.Input.ClientOf.Values(), x.Input.Stripe)
+	target := posix.Target(x.Input.Mount, x.Input.Contract, x.Input.ClientOf.Values(), x.Input.Stripe)
 	target.Disk, target.LongestPause = catalogue.DefaultDisk*3/4, work/20
 	if consistency != Claimed {
 		target.Consistency = consistency

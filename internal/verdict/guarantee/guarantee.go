@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
@@ -65,7 +66,7 @@ func (r row) own(run *report.Run, results map[string]report.Spec) report.Guarant
 		}
 	}
 	for _, departure := range run.Mount.Departures {
-		if slices.Contains(r.departures, departure.Name) {
+		if slices.Contains(contract.Departure(departure.Name).Effects().Breaks, r.id) {
 			return report.Guarantee{Safety: report.Unsafe, Specs: broken, Reason: departure.Text, Remedy: departure.Remedy}
 		}
 	}

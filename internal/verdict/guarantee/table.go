@@ -15,9 +15,8 @@ type row struct {
 	builtOn []string
 	// seenAfter, if set, lets any other spec disprove the row by finding wrong data after that much synchronisation.
 	seenAfter judge.Sync
-	// capability is what the probe must have found, and departures what the mount must not claim.
+	// capability is what the probe must have found. The departures that break the row are in package contract.
 	capability string
-	departures []string
 	// remedy is for when the mount's documents name none.
 	remedy string
 }
@@ -29,17 +28,17 @@ const (
 )
 
 var properties = []row{
-	{id: "write-at-once", text: "another client sees a write at once", specs: "CONS-01", seenAfter: judge.AfterWrite, departures: []string{"close-to-open"}},
-	{id: "write-after-close", text: "it sees a write after close and open", specs: "CONS-30", seenAfter: judge.AfterCloseAndOpen, departures: []string{"no-close-to-open"}},
-	{id: "size-at-once", text: "it sees a new size at once", specs: "CONS-02", departures: []string{"cached-size"}},
-	{id: "shared-page", text: "neighbours may share a page, with no lock", specs: sharedPageSpecs, departures: []string{"close-to-open"}},
-	{id: "append", text: "appends do not overwrite each other", specs: "CONS-05", departures: []string{"racy-append"}},
+	{id: "write-at-once", text: "another client sees a write at once", specs: "CONS-01", seenAfter: judge.AfterWrite},
+	{id: "write-after-close", text: "it sees a write after close and open", specs: "CONS-30", seenAfter: judge.AfterCloseAndOpen},
+	{id: "size-at-once", text: "it sees a new size at once", specs: "CONS-02"},
+	{id: "shared-page", text: "neighbours may share a page, with no lock", specs: sharedPageSpecs},
+	{id: "append", text: "appends do not overwrite each other", specs: "CONS-05"},
 	{
 		id: "range-locks", text: "byte-range locks exclude, and refresh data", specs: "LOCK-02 LOCK-04",
-		capability: "byte-range-locks", departures: []string{"local-byte-range-locks"},
+		capability: "byte-range-locks",
 	},
-	{id: "flock", text: "flock excludes", specs: "LOCK-07", capability: "flock", departures: []string{"local-flock"}},
-	{id: "rename", text: "a rename is seen at once, and whole", specs: "META-04 META-09", departures: []string{"cached-names"}},
+	{id: "flock", text: "flock excludes", specs: "LOCK-07", capability: "flock"},
+	{id: "rename", text: "a rename is seen at once, and whole", specs: "META-04 META-09"},
 	{id: "direct-io", text: "direct I/O agrees with buffered", specs: "CONS-09 HINT-08", capability: "direct-io"},
 	{id: "mapped-io", text: "mapped writes are seen after msync", specs: "FLUSH-07", capability: "mmap"},
 }

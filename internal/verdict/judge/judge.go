@@ -1,5 +1,5 @@
 // Package judge gives verdicts. Ranks say what they saw as typed findings, and
-// Judge weighs those against the spec's terms and the mount's claims.
+// Judge weighs those against the spec's terms and the mount's contract.
 package judge
 
 import (
@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -17,8 +18,8 @@ type Terms struct {
 	// Tolerated narrows what a SHOULD or INFO level, or an excuse, may cover.
 	// If it is nil, as in a spec that was written before findings had kinds, it narrows nothing.
 	Tolerated *Tolerance
-	// Excuses are the departures that excuse the spec, on a mount that claims them.
-	Excuses []Departure
+	// Excuses are the departures that excuse the spec, on a mount that promised them.
+	Excuses []contract.Departure
 }
 
 // Tolerance lists kinds of finding, and the errors among refusals.
@@ -90,10 +91,10 @@ var fixedVerdicts = map[report.Kind]report.Verdict{
 var gravity = []report.Verdict{report.Skip, report.Info, report.Deviation, report.Error, report.Fail, report.Crash, report.Timeout, report.Hang}
 
 // Judge gives a spec its verdict.
-func Judge(outcome Outcome, terms Terms, claims Claims) Ruling {
+func Judge(outcome Outcome, terms Terms, promised contract.Contract) Ruling {
 	ruling := Ruling{Decisive: -1}
 	for i, finding := range outcome.Findings {
-		if next := judgeOne(finding, terms, claims); slices.Index(gravity, next.Verdict) > slices.Index(gravity, ruling.Verdict) {
+		if next := judgeOne(finding, terms, promised); slices.Index(gravity, next.Verdict) > slices.Index(gravity, ruling.Verdict) {
 			ruling, ruling.Decisive = next, i
 		}
 	}
@@ -113,15 +114,15 @@ func Judge(outcome Outcome, terms Terms, claims Claims) Ruling {
 
 // Verdict is Judge for one finding that nothing tolerates.
 func Verdict(kind report.Kind) report.Verdict {
-	return Judge(Outcome{Findings: []Finding{{Kind: kind}}}, Terms{}, Claims{}).Verdict
+	return Judge(Outcome{Findings: []Finding{{Kind: kind}}}, Terms{}, contract.Contract{}).Verdict
 }
 
 // MayTolerate reports whether a finding is short of a fail, as far as its evidence is known.
-func MayTolerate(f Finding, terms Terms, claims Claims) bool {
-	return judgeOne(f, terms, claims).Verdict.ExitCode(false) == report.ExitOK
+func MayTolerate(f Finding, terms Terms, promised contract.Contract) bool {
+	return judgeOne(f, terms, promised).Verdict.ExitCode(false) == report.ExitOK
 }
 
-func judgeOne(f Finding, terms Terms, claims Claims) Ruling {
+func judgeOne(f Finding, terms Terms, promised contract.Contract) Ruling {
 	if verdict, fixed := fixedVerdicts[f.Kind]; fixed {
 		return Ruling{Verdict: verdict}
 	}
@@ -131,11 +132,28 @@ func judgeOne(f Finding, terms Terms, claims Claims) Ruling {
 	if terms.Tolerated != nil && !terms.Tolerated.covers(f) {
 		return Ruling{Verdict: report.Fail}
 	}
-	switch excuse := claims.excuse(f, terms.Excuses); {
+	switch excuse := excuse(promised, f, terms.Excuses); {
 	case terms.Level == report.Informative:
 		return Ruling{Verdict: report.Info}
 	case excuse != "" || terms.Level == report.Should:
 		return Ruling{Verdict: report.Deviation, Excuse: excuse}
 	}
 	return Ruling{Verdict: report.Fail}
+}
+
+// excuse returns the statement of the first departure that explains the finding, or "".
+func excuse(c contract.Contract, f Finding, departures []contract.Departure) string {
+	for _, departure := range departures {
+		effects := departure.Effects()
+		explains := f.Kind == report.Unclassified || Tolerance{effects.Kinds, effects.Errnos}.covers(f)
+		if departure == contract.CloseToOpen && f.settled() && !f.overwritten() {
+			explains = false
+		}
+		// A cached name may lead to another file than the one that this client changed.
+		betweenClients := c.SeveralClients && (f.Clients != SameClient || departure == contract.CachedNames)
+		if statement := c.Statement(departure, betweenClients); explains && statement != "" {
+			return statement
+		}
+	}
+	return ""
 }

@@ -1,58 +1,123 @@
-/* The MPI engine's helper. It follows helper.h and datatype.h, and file.go is its other side. */
+/* The helper that makes MPI-IO calls, for the MPI engine and for generated programs. It follows
+ * helper.h, datatype.h and trap.c, and request.go is its other side. */
+#include <execinfo.h>
 #include <limits.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 
-enum op { LOAD, STORE, OPEN, CLOSE, GET_INFO, SET_VIEW, START, FINISH, SEEK, SEEK_SHARED,
-          GET_POSITION, GET_POSITION_SHARED, GET_BYTE_OFFSET, INJECT_ERRORS, STOP_ERRORS,
-          GET_SIZE, SET_SIZE, PREALLOCATE, SET_ATOMICITY, SYNC };
-enum mode { DELETE_ON_CLOSE = 1 << 28, UNIQUE_OPEN = 1 << 29, SEQUENTIAL = 1 << 30 };
+enum op { BEGIN, RELEASE, COMMUNICATOR, BARRIER, LOAD, STORE, PLANT, INJECT_ERRORS, STOP_ERRORS, OPEN, START, COUNT, DROP,
+          CLOSE, GET_INFO, SET_INFO, SET_VIEW, WAIT, END, SEEK, SEEK_SHARED, GET_POSITION, GET_POSITION_SHARED,
+          GET_BYTE_OFFSET, GET_SIZE, GET_VIEW, SET_SIZE, PREALLOCATE, SET_ATOMICITY, SYNC };
+enum { WAIT_EACH, WAIT_ALL, TEST_EACH };
+enum { COUNT_TYPES, COUNT_ELEMENTS, COUNT_BYTES };
+enum { PERIOD = 251, POISON = 0xFD, RECEIVED = -2 };
 
-struct file { MPI_File handle; MPI_Datatype element, type; };
+/* A datatype is freed when its view or transfer has gone, as in HDF5; at once; or only by RELEASE. */
+enum { WHEN_REPLACED, AT_ONCE, WHEN_RELEASED };
+static struct { int64_t external32, large_calls, large_types, free_types; } options;
 
-/* A read or write from its start to its end. */
-struct transfer { char *buffer; MPI_Datatype type; MPI_Request request; MPI_Status status; };
+/* The rank numbers the communicators, the files and the transfers. */
+enum { MOST = 4096 };
+static MPI_Comm comms[MOST];
+static struct file { MPI_File handle; MPI_Datatype types[2]; } files[MOST];
+static struct transfer { unsigned char *memory; void *address; MPI_Datatype type; MPI_Request request; MPI_Status status; } transfers[MOST];
 
-/* What the next transfer will use. */
-static char *buffer;
-static MPI_Datatype memory_type = MPI_BYTE;
+static MPI_Datatype kept[MOST];
+static int kept_count, planted, told;
 
-/* Replaces a type with the one that the words describe. */
-static int replace_type(MPI_Datatype *type, const int64_t **words)
+/* Without this, most libraries would leave it to the launcher to say that a process has died. */
+static void on_signal(int number)
 {
-    int derived = **words >= CONTIGUOUS, err;
-    free_type(type);
-    err = build_type(words, 0, type);
+    void *frames[20];
+    Dl_info frame;
+    int i, named = 0, count = backtrace(frames, 20);
+    fputs(strsignal(number), stderr);
+    for (i = 2; i < count && named < 6; i++)
+        if (dladdr(frames[i], &frame) && frame.dli_sname)
+            fprintf(stderr, "%s%s", named++ ? " < " : " in ", frame.dli_sname);
+    fprintf(stderr, "\n");
+    _exit(128 + number);
+}
+
+/* Begins a generated program. */
+static void begin(const int64_t *args)
+{
+    const int signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGABRT };
+    void *frame;
+    int i;
+    backtrace(&frame, 1); /* its first call allocates, which a broken heap would not survive */
+    for (i = 0; i < 4; i++)
+        signal(signals[i], on_signal);
+    memcpy(&options, args, sizeof options);
+    files[0].handle = MPI_FILE_NULL;
+    trap_sprung = planted = told = 0;
+    reply.value = MPI_VERSION;
+}
+
+/* Ends the use of a type in a call. The result is what remains for its holder to free. */
+static MPI_Datatype used(MPI_Datatype type)
+{
+    if (options.free_types == WHEN_REPLACED)
+        return type;
+    if (options.free_types == AT_ONCE)
+        free_type(&type);
+    else
+        kept[kept_count++] = type;
+    return MPI_BYTE;
+}
+
+/* With an address, the type is moved there, for use with MPI_BOTTOM. */
+static int committed_type(const int64_t **words, void *at, MPI_Datatype *type)
+{
+    int one = 1, derived = **words >= CONTIGUOUS || at, err = build_type(words, options.large_types, type);
+    MPI_Datatype old = *type;
+    MPI_Aint address;
+    if (at && !err) {
+        MPI_Get_address(at, &address);
+        err = MPI_Type_create_hindexed(1, &one, &address, old, type);
+        free_type(&old);
+    }
     return err || !derived ? err : MPI_Type_commit(type);
 }
 
-/* The words are the displacement, the elementary type and the file type. As in HDF5, types live until the next view. */
-static int set_view(struct file *file, const int64_t *words)
+/* The texts are the path, and then keys and values. The bits of the mode are in the order of this list. */
+static int open_file(struct file *file, MPI_Comm comm, int bits, const char *texts)
 {
-    struct file old = *file;
-    int err;
-    MPI_Offset displacement = *words++;
-    file->element = file->type = MPI_BYTE;
-    if (!check(replace_type(&file->element, &words))) /* the other ranks wait, so the view is set even after an error */
-        check(replace_type(&file->type, &words));
-    err = MPI_File_set_view(file->handle, displacement, file->element, file->type, "native", MPI_INFO_NULL);
-    free_type(&old.element);
-    free_type(&old.type);
+    const int modes[] = { MPI_MODE_RDONLY, MPI_MODE_WRONLY, MPI_MODE_RDWR, MPI_MODE_CREATE, MPI_MODE_EXCL,
+                          MPI_MODE_DELETE_ON_CLOSE, MPI_MODE_UNIQUE_OPEN, MPI_MODE_SEQUENTIAL, MPI_MODE_APPEND };
+    MPI_Info info = *next_text(texts) ? info_of(next_text(texts)) : MPI_INFO_NULL;
+    int i, err, mode = 0;
+    for (i = 0; i < 9; i++)
+        mode |= bits >> i & 1 ? modes[i] : 0;
+    file->types[0] = file->types[1] = MPI_BYTE;
+    if ((err = MPI_File_open(comm, texts, mode, info, &file->handle)))
+        file->handle = MPI_FILE_NULL;
+    if (info != MPI_INFO_NULL)
+        MPI_Info_free(&info);
     return err;
 }
 
-/* The texts are the path, and then keys and values. */
-static int open_file(int flags, const int64_t *members, int count, const char *texts, MPI_File *file)
+/* The arguments are the displacement, whether it is the current one, the elementary type and the file type. */
+static int set_view(struct file *file, const int64_t *args, MPI_Info info)
 {
-    static const int access[] = { MPI_MODE_RDONLY, MPI_MODE_WRONLY, MPI_MODE_RDWR };
-    int mode = access[flags & O_ACCMODE] | (flags & O_CREAT ? MPI_MODE_CREATE : 0) | (flags & O_EXCL ? MPI_MODE_EXCL : 0)
-        | (flags & O_APPEND ? MPI_MODE_APPEND : 0) | (flags & DELETE_ON_CLOSE ? MPI_MODE_DELETE_ON_CLOSE : 0)
-        | (flags & UNIQUE_OPEN ? MPI_MODE_UNIQUE_OPEN : 0) | (flags & SEQUENTIAL ? MPI_MODE_SEQUENTIAL : 0);
-    MPI_Comm comm;
-    MPI_Info info = info_of(next_text(texts));
-    int err = communicator(members, count, &comm);
-    if (!err)
-        err = MPI_File_open(comm, texts, mode, info, file);
-    MPI_Info_free(&info);
+    MPI_Datatype types[2] = { MPI_BYTE, MPI_BYTE };
+    const int64_t *words = args + 2;
+    int i, err;
+    if (!check(committed_type(&words, NULL, &types[0]))) /* the other ranks wait, so the view is set even after an error */
+        check(committed_type(&words, NULL, &types[1]));
+    err = MPI_File_set_view(file->handle, args[1] ? MPI_DISPLACEMENT_CURRENT : args[0], types[0], types[1], options.external32 ? "external32" : "native", info);
+    for (i = 0; i < 2; i++) {
+        free_type(&file->types[i]);
+        file->types[i] = used(types[i]);
+    }
+    return err;
+}
+
+static int with_hints(int op, struct file *file, const int64_t *args, const char *texts)
+{
+    MPI_Info info = *texts || op == SET_INFO ? info_of(texts) : MPI_INFO_NULL;
+    int err = op == SET_INFO ? MPI_File_set_info(file->handle, info) : set_view(file, args, info);
+    if (info != MPI_INFO_NULL)
+        MPI_Info_free(&info);
     return err;
 }
 
@@ -73,80 +138,129 @@ static int say_info(MPI_File file)
     return MPI_Info_free(&info);
 }
 
+/* A buffer's bytes are received, are all POISON, or count on from a number. MPI is given the address "first" bytes before it. */
+struct buffer { int64_t length, first, from, bottom; };
+
+static int load(struct transfer *t, const struct buffer *b)
+{
+    const int64_t *words = (const int64_t *) (b + 1);
+    int64_t i, step;
+    free(t->memory);
+    need((t->memory = malloc(b->length + 1)) != NULL, "allocating memory");
+    if (b->length > 4 << 20)
+        madvise(t->memory + -(uintptr_t) t->memory % 4096, b->length - 4096, MADV_HUGEPAGE);
+    if (b->from == RECEIVED)
+        receive(t->memory, b->length);
+    for (i = 0; b->from != RECEIVED && i < b->length && i < PERIOD; i++)
+        t->memory[i] = b->from < 0 ? POISON : 1 + (b->from + i) % PERIOD;
+    for (; b->from != RECEIVED && i < b->length; i += step)
+        memcpy(t->memory + i, t->memory, step = i < b->length - i ? i : b->length - i);
+    t->address = b->bottom ? MPI_BOTTOM : t->memory - b->first;
+    t->request = MPI_REQUEST_NULL;
+    memset(&t->status, 0x55, sizeof t->status); /* so that a status which is never set shows */
+    return committed_type(&words, b->bottom ? t->memory - b->first : NULL, &t->type);
+}
+
 static int lacking(const char *text)
 {
     fail(text, ENOSYS);
     return MPI_SUCCESS;
 }
 
-#if MPI_VERSION >= 4
-#define LARGE(routine, args) routine##_c args
-#else
-#define LARGE(routine, args) lacking("the library has no routines for large counts, which came with MPI 4.0")
-#endif
-#define CALL(routine, args) if (!strcmp(name, #routine)) return count > INT_MAX ? LARGE(routine, args) : routine args
-#define BOTH(prefix, suffix, args) CALL(MPI_File_##prefix##read##suffix, args); CALL(MPI_File_##prefix##write##suffix, args)
-#define DATA t->buffer, count, t->type
+#define CALL(routine, ...) if (!strcmp(name, #routine)) return SIZED(routine, file, __VA_ARGS__)
+#define BOTH(prefix, suffix, ...) CALL(MPI_File_##prefix##read##suffix, __VA_ARGS__); CALL(MPI_File_##prefix##write##suffix, __VA_ARGS__)
+#define DATA t->address, count, t->type
 
 static int start_routine(const char *name, MPI_File file, MPI_Offset at, MPI_Count count, struct transfer *t)
 {
-    BOTH(, , (file, DATA, &t->status));
-    BOTH(, _all, (file, DATA, &t->status));
-    BOTH(, _shared, (file, DATA, &t->status));
-    BOTH(, _ordered, (file, DATA, &t->status));
-    BOTH(, _at, (file, at, DATA, &t->status));
-    BOTH(, _at_all, (file, at, DATA, &t->status));
-    BOTH(, _all_begin, (file, DATA));
-    BOTH(, _ordered_begin, (file, DATA));
-    BOTH(, _at_all_begin, (file, at, DATA));
-    BOTH(i, , (file, DATA, &t->request));
-    BOTH(i, _shared, (file, DATA, &t->request));
-    BOTH(i, _at, (file, at, DATA, &t->request));
+    int large = options.large_calls || count > INT_MAX;
+    if (large && MPI_VERSION < 4)
+        return lacking("the library has no routines for large counts, which came with MPI 4.0");
+    BOTH(, , DATA, &t->status);
+    BOTH(, _all, DATA, &t->status);
+    BOTH(, _shared, DATA, &t->status);
+    BOTH(, _ordered, DATA, &t->status);
+    BOTH(, _at, at, DATA, &t->status);
+    BOTH(, _at_all, at, DATA, &t->status);
+    BOTH(, _all_begin, DATA);
+    BOTH(, _ordered_begin, DATA);
+    BOTH(, _at_all_begin, at, DATA);
+    BOTH(i, , DATA, &t->request);
+    BOTH(i, _shared, DATA, &t->request);
+    BOTH(i, _at, at, DATA, &t->request);
 #if MPI_VERSION > 3 || MPI_SUBVERSION > 0
-    BOTH(i, _all, (file, DATA, &t->request));
-    BOTH(i, _at_all, (file, at, DATA, &t->request));
+    BOTH(i, _all, DATA, &t->request);
+    BOTH(i, _at_all, at, DATA, &t->request);
 #endif
     return lacking("the library has no non-blocking collective routines, which came with MPI 3.1");
 }
 
-#define END(routine) if (!strcmp(name, #routine)) return routine(file, t->buffer, &t->status)
-
-static int end_routine(const char *name, MPI_File file, struct transfer *t)
+static int start_transfer(const char *name, MPI_File file, const int64_t *args)
 {
-    END(MPI_File_read_all_end);
-    END(MPI_File_write_all_end);
-    END(MPI_File_read_at_all_end);
-    END(MPI_File_write_at_all_end);
-    END(MPI_File_read_ordered_end);
-    END(MPI_File_write_ordered_end);
-    return strcmp(name, "MPI_Wait") ? MPI_SUCCESS : MPI_Wait(&t->request, &t->status);
-}
-
-/* The transfer takes over the buffer and its type, and its address is its number. */
-static int start_transfer(const char *name, MPI_File file, MPI_Offset at, MPI_Count count)
-{
-    struct transfer *t = allocate(1, sizeof *t);
-    t->buffer = buffer, t->type = memory_type, buffer = NULL, memory_type = MPI_BYTE;
-    reply.value = (intptr_t) t;
-    return start_routine(name, file, at, count, t);
-}
-
-/* Gives the buffer back, and replies with the bytes that the status counts. */
-static int finish_transfer(const char *name, MPI_File file, struct transfer *t)
-{
-    MPI_Count count = 0, size = 1;
-    int ints, places, types, combiner, err = end_routine(name, file, t);
-    MPI_Type_get_envelope(t->type, &ints, &places, &types, &combiner);
-    if (combiner == MPI_COMBINER_NAMED) /* every other type is made of bytes */
-        MPI_Type_size_x(t->type, &size);
-    if (!err)
-        err = MPI_Get_elements_x(&t->status, t->type, &count);
-    reply.value = count * size;
-    free(buffer);
-    buffer = t->buffer;
-    free_type(&t->type);
-    free(t);
+    struct transfer *t = &transfers[args[0]];
+    int err = file == MPI_FILE_NULL ? MPI_SUCCESS : start_routine(name, file, args[1], args[2], t);
+    if (err)
+        t->request = MPI_REQUEST_NULL;
+    used(t->type);
     return err;
+}
+
+#define ENDS(routine) if (!strcmp(name, #routine)) return routine(file, t->address, &t->status)
+
+static int end_split(const char *name, MPI_File file, struct transfer *t)
+{
+    ENDS(MPI_File_read_all_end);
+    ENDS(MPI_File_write_all_end);
+    ENDS(MPI_File_read_at_all_end);
+    ENDS(MPI_File_write_at_all_end);
+    ENDS(MPI_File_read_ordered_end);
+    return MPI_File_write_ordered_end(file, t->address, &t->status);
+}
+
+static int complete(int how, const int64_t *which, int count)
+{
+    MPI_Request requests[count + 1];
+    MPI_Status statuses[count + 1];
+    int i, done, err = MPI_SUCCESS;
+    for (i = 0; i < count; i++)
+        requests[i] = transfers[which[i]].request, statuses[i] = transfers[which[i]].status;
+    if (how == WAIT_ALL)
+        err = MPI_Waitall(count, requests, statuses);
+    for (i = 0; i < count; i++) {
+        if (how == WAIT_EACH && !err)
+            err = MPI_Wait(&requests[i], &statuses[i]);
+        while (how == TEST_EACH && !err && !(err = MPI_Test(&requests[i], &done, &statuses[i])) && !done)
+            usleep(20);
+        transfers[which[i]].status = statuses[i];
+    }
+    return err;
+}
+
+static int count_of(struct transfer *t, int what)
+{
+    int err, count = 0, large = options.large_calls, ints, places, types, combiner = MPI_COMBINER_DUP;
+    MPI_Count large_count = 0, size = 1;
+    if (what == COUNT_BYTES)
+        MPI_Type_get_envelope(t->type, &ints, &places, &types, &combiner);
+    if (combiner == MPI_COMBINER_NAMED) /* the engine makes every other type of bytes */
+        MPI_Type_size_x(t->type, &size);
+    if (what == COUNT_TYPES)
+        err = EITHER(MPI_Get_count, (&t->status, t->type, &count), (&t->status, t->type, &large_count));
+    else
+        err = MPI_Get_elements_x(&t->status, t->type, &large_count);
+    reply.value = what != COUNT_TYPES || large ? large_count * size : count;
+    return err;
+}
+
+/* Frees the buffers of the first so many transfers from t on. */
+static void drop(struct transfer *t, int count)
+{
+    for (; count-- > 0; t++) {
+        if (t->memory && options.free_types == WHEN_REPLACED)
+            free_type(&t->type);
+        free(t->memory);
+        t->memory = NULL;
+    }
 }
 
 /* The copies of the descriptors that were swapped, or 0. They lie above those that are searched. */
@@ -174,53 +288,86 @@ static void stop_errors(void)
         need(!saved[fd] || (dup2(saved[fd], fd) == fd && !close(saved[fd])), "restoring a descriptor");
 }
 
-/* A call that gives an offset or a size leaves it in the last argument. */
-static int call_on_file(int op, MPI_File *file, const int64_t *args, const char *texts, MPI_Offset *result)
+/* Has this rank's calls on the path fail after so many, unless that is -1. */
+static void plant(const char *path, int64_t after)
 {
-    static const int whence[] = { MPI_SEEK_SET, MPI_SEEK_CUR, MPI_SEEK_END };
+    static char copy[PATH_MAX];
+    planted = 1;
+    if (after >= 0)
+        trapped_file = strncpy(copy, path, sizeof copy - 1), calls_to_pass = after;
+}
+
+/* MPI promises nothing once it has returned an error, so after a planted one the file stays open. */
+static int close_file(MPI_File *file, int after_planting, MPI_Comm comm)
+{
+    int err;
+    if (after_planting)
+        MPI_Allreduce(MPI_IN_PLACE, &told, 1, MPI_INT, MPI_MAX, comm);
+    err = told ? MPI_SUCCESS : MPI_File_close(file);
+    *file = MPI_FILE_NULL;
+    trapped_file = NULL;
+    reply.value = trap_sprung;
+    return err;
+}
+
+static int query(int op, MPI_File file, MPI_Offset position)
+{
+    char representation[MPI_MAX_DATAREP_STRING];
+    MPI_Datatype etype, filetype;
+    MPI_Offset answer = -1;
+    int err = op == GET_POSITION ? MPI_File_get_position(file, &answer)
+        : op == GET_POSITION_SHARED ? MPI_File_get_position_shared(file, &answer)
+        : op == GET_BYTE_OFFSET ? MPI_File_get_byte_offset(file, position, &answer)
+        : op == GET_SIZE ? MPI_File_get_size(file, &answer)
+        : MPI_File_get_view(file, &answer, &etype, &filetype, representation);
+    reply.value = answer;
+    return err;
+}
+
+static int on_open_file(int op, struct file *file, const int64_t *args, int64_t count, const char *texts)
+{
+    const int whence[] = { MPI_SEEK_SET, MPI_SEEK_CUR, MPI_SEEK_END };
     switch (op) {
-    case CLOSE: return MPI_File_close(file);
-    case GET_INFO: return say_info(*file);
-    case START: return start_transfer(texts, *file, args[0], args[1]);
-    case FINISH: return finish_transfer(texts, *file, (struct transfer *) (intptr_t) args[0]);
-    case SEEK: return MPI_File_seek(*file, args[0], whence[args[1]]);
-    case SEEK_SHARED: return MPI_File_seek_shared(*file, args[0], whence[args[1]]);
-    case GET_POSITION: return MPI_File_get_position(*file, result);
-    case GET_POSITION_SHARED: return MPI_File_get_position_shared(*file, result);
-    case GET_BYTE_OFFSET: return MPI_File_get_byte_offset(*file, args[0], result);
-    case GET_SIZE: return MPI_File_get_size(*file, result);
-    case SET_SIZE: return MPI_File_set_size(*file, args[0]);
-    case PREALLOCATE: return MPI_File_preallocate(*file, args[0]);
-    case SET_ATOMICITY: return MPI_File_set_atomicity(*file, args[0]);
-    default: return MPI_File_sync(*file);
+    case CLOSE: return close_file(&file->handle, args[0], comms[count > 1 ? args[1] : 0]);
+    case GET_INFO: return say_info(file->handle);
+    case SET_INFO: case SET_VIEW: return with_hints(op, file, args, texts);
+    case WAIT: return complete(args[0], args + 1, count - 1);
+    case END: return end_split(texts, file->handle, &transfers[args[0]]);
+    case SEEK: return MPI_File_seek(file->handle, args[0], whence[args[1]]);
+    case SEEK_SHARED: return MPI_File_seek_shared(file->handle, args[0], whence[args[1]]);
+    case SET_SIZE: return MPI_File_set_size(file->handle, args[0]);
+    case PREALLOCATE: return MPI_File_preallocate(file->handle, args[0]);
+    case SET_ATOMICITY: return MPI_File_set_atomicity(file->handle, args[0]);
+    case SYNC: return MPI_File_sync(file->handle);
+    default: return query(op, file->handle, args[0]);
     }
 }
 
 /* The first argument is a file's number. */
 static void obey(int op, const int64_t *args, int64_t count, const char *texts)
 {
-    static struct file *files;
-    static int opened;
-    MPI_Offset result = 0;
+    struct file *file = &files[*args++];
     switch (op) {
-    case LOAD:
-        free(buffer);
-        receive(buffer = allocate(args[1], 1), args[1]);
-        args += 2;
-        check(replace_type(&memory_type, &args));
+    case BEGIN: begin(args); break;
+    case RELEASE:
+        while (kept_count > 0)
+            free_type(&kept[--kept_count]);
+        drop(transfers, args[0]);
         break;
-    case STORE: transmit(buffer, args[1]); break;
-    case SET_VIEW: check(set_view(&files[args[0]], args + 1)); break;
-    case INJECT_ERRORS: inject_errors(texts, args[1]); break;
+    case COMMUNICATOR: check(communicator(args + 1, count - 2, &comms[args[0]])); break;
+    case BARRIER: check(MPI_Barrier(comms[args[0]])); break;
+    case LOAD: check(load(&transfers[args[0]], (const struct buffer *) (args + 1))); break;
+    case STORE: transmit(transfers[args[0]].memory + args[1], args[2]); break;
+    case PLANT: plant(texts, args[0]); break;
+    case INJECT_ERRORS: inject_errors(texts, args[0]); break;
     case STOP_ERRORS: stop_errors(); break;
-    case OPEN:
-        need((files = realloc(files, (opened + 1) * sizeof *files)) != NULL, "allocating memory");
-        reply.value = opened++;
-        files[reply.value].element = files[reply.value].type = MPI_BYTE;
-        check(open_file(args[1], args + 2, count - 2, texts, &files[reply.value].handle));
-        break;
+    case OPEN: check(open_file(file, comms[args[0]], args[1], texts)); break;
+    case START: check(start_transfer(texts, file->handle, args)); break;
+    case COUNT: check(count_of(&transfers[args[0]], args[1])); break;
+    case DROP: drop(&transfers[args[0]], 1); break;
     default:
-        check(call_on_file(op, &files[args[0]].handle, args + 1, texts, &result));
-        reply.value += result;
+        if (file->handle != MPI_FILE_NULL) /* else the open has failed, and has said so */
+            check(on_open_file(op, file, args, count - 1, texts));
     }
+    told |= planted && reply.failed;
 }

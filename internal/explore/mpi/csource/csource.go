@@ -9,13 +9,9 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/pfstest/pfstest/internal/engine/trap"
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
 )
-
-// Trap is the C code that plants a Failure. The helper has it too.
-//
-//go:embed c/trap.c
-var Trap string
 
 //go:embed c/reproducer.c.tmpl
 var frame string
@@ -52,7 +48,7 @@ func (r Reproducer) String() string {
 	w := &writer{Reproducer: r, types: map[[2]int]string{}}
 	p := page{Reproducer: r, Body: w.body(), Slots: w.slots, Seconds: 20 + int(r.Memory>>24), Period: mpiprog.Period, Poison: mpiprog.Poison}
 	if w.planted {
-		p.Trap = strings.TrimSpace(Trap)
+		p.Trap = strings.TrimSpace(trap.Source)
 	}
 	for _, entry := range r.Environment {
 		name, value, _ := strings.Cut(entry, "=")

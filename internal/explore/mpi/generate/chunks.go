@@ -3,27 +3,28 @@ package generate
 import (
 	"github.com/pfstest/pfstest/internal/engine/datatype"
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
+	"github.com/pfstest/pfstest/internal/explore/random"
 )
 
 // chunked stores an array in chunks, and builds each rank's types as HDF5 does: a struct
 // of the chunks that its box meets, in the file and in the array that it holds in memory.
 func (g grower) chunked(l layout, base int64) layout {
-	if l.etype.Kind == datatype.Byte && g.oneIn(2) { // HDF5 passes an element as so many bytes
-		g.unit = l.etype.Times(pick[int64](g.dice, 1, 2, 4, 8, 12))
+	if l.etype.Kind == datatype.Byte && g.OneIn(2) { // HDF5 passes an element as so many bytes
+		g.unit = l.etype.Times(random.Pick[int64](g.Dice, 1, 2, 4, 8, 12))
 		g.grain = mapOf(g.unit).Extent()
 	}
 	sizes, grid := g.shape(g.Ranks, g.units*int64(g.Ranks))
-	if g.oneIn(2) && mapOf(g.unit).Size == g.grain { // real datasets have hundreds of rows
-		sizes, grid = g.shapeWithRows(g.Ranks, g.between(5000, 60000), 400)
+	if g.OneIn(2) && mapOf(g.unit).Size == g.grain { // real datasets have hundreds of rows
+		sizes, grid = g.shapeWithRows(g.Ranks, g.Between(5000, 60000), 400)
 	}
 	chunk, counts := make([]int64, len(sizes)), make([]int64, len(sizes))
 	chunks, chunkBytes := int64(1), g.grain
 	for i, size := range sizes {
-		chunk[i] = g.between((size+3)/4, size)
+		chunk[i] = g.Between((size+3)/4, size)
 		counts[i] = (size + chunk[i] - 1) / chunk[i]
 		chunks, chunkBytes = chunks*counts[i], chunkBytes*chunk[i]
 	}
-	header, bounded := g.gap(16)*g.grain, g.oneIn(2)
+	header, bounded := g.gap(16)*g.grain, g.OneIn(2)
 	starts, subsizes := g.boxes(sizes, grid, g.Ranks)
 	for rank := range g.Ranks {
 		file, memory := &datatype.Type{Kind: datatype.Struct}, &datatype.Type{Kind: datatype.Struct}

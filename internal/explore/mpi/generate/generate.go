@@ -5,12 +5,11 @@ package generate
 
 import (
 	"errors"
-	"math/rand/v2"
 	"slices"
-	"strconv"
 
 	"github.com/pfstest/pfstest/internal/engine/datatype"
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
+	"github.com/pfstest/pfstest/internal/explore/random"
 )
 
 // Limits is what the mount, the nodes and the library allow.
@@ -39,12 +38,12 @@ func (l Limits) Allow(p *mpiprog.Plan) error {
 // Generator makes the same programs for the same seed and limits.
 type Generator struct {
 	Limits
-	random *rand.Rand
+	dice random.Dice
 }
 
 // New returns a generator.
 func New(seed int64, limits Limits) *Generator {
-	return &Generator{limits, rand.New(rand.NewPCG(uint64(seed), 0))}
+	return &Generator{limits, random.New(uint64(seed))}
 }
 
 // Theme is the part of MPI-IO that a program is about. A library with many
@@ -64,7 +63,7 @@ const (
 // Program returns the plan of a new program, or nil if the limits leave room for none.
 func (g *Generator) Program(theme Theme, ranks int) *mpiprog.Plan {
 	for range 100 {
-		d := &draft{dice: dice{g.random}, limits: g.Limits, theme: theme, Program: mpiprog.Program{Ranks: ranks}}
+		d := &draft{Dice: g.dice, limits: g.Limits, theme: theme, Program: mpiprog.Program{Ranks: ranks}}
 		if theme == Huge {
 			d.huge()
 		} else {
@@ -77,32 +76,9 @@ func (g *Generator) Program(theme Theme, ranks int) *mpiprog.Plan {
 	return nil
 }
 
-type dice struct{ *rand.Rand }
-
-func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
-
-// between includes both ends.
-func (d dice) between(low, high int64) int64 { return low + d.Int64N(max(high-low, 0)+1) }
-
-// upTo is from 1 to most, with all orders of magnitude alike, and often at or beside a power of two.
-func (d dice) upTo(most int64) int64 {
-	power := int64(1)
-	for range d.IntN(len(strconv.FormatInt(max(most, 1), 2))) {
-		power *= 2
-	}
-	return max(1, min(most, pick(d, power, power+1, 2*power-1, d.between(power, 2*power), d.between(power, 2*power))))
-}
-
-func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
-
-// some keeps each choice by a chance of one in n.
-func some[T any](d dice, n int, choices ...T) []T {
-	return slices.DeleteFunc(slices.Clone(choices), func(T) bool { return !d.oneIn(n) })
-}
-
 // draft is a program being written.
 type draft struct {
-	dice
+	random.Dice
 	limits Limits
 	mpiprog.Program
 	features
@@ -139,33 +115,33 @@ func orElse[T any](list []T, value T) []T {
 
 func (d *draft) chooseFeatures() {
 	d.features = features{
-		scale:        d.upTo(pick[int64](d.dice, 16, 16, 64, 64, 512, 512, 4096, 1<<16)) * pick[int64](d.dice, 1, 4),
-		element:      datatype.Named(pick(d.dice, datatype.Byte, datatype.Byte, datatype.Byte, datatype.Int, datatype.Double, datatype.Short)),
-		constructors: orElse(some(d.dice, 4, datatype.Constructors...), pick(d.dice, datatype.Constructors...)), depth: pick(d.dice, 1, 1, 2, 2, 3, 4),
-		manyBlocks: d.oneIn(6), emptyBlocks: d.oneIn(6), emptyParts: d.oneIn(12), lowerBounds: d.oneIn(4),
-		memoryTypes: d.oneIn(2), derivedEtypes: d.oneIn(8), idleRanks: d.oneIn(4), partial: d.oneIn(2), far: d.oneIn(10),
-		atomic: d.oneIn(6) && d.limits.Atomic, pastEnd: d.oneIn(5), modes: d.oneIn(5),
-		pointers:   orElse(some(d.dice, 3, mpiprog.Explicit, mpiprog.Individual, mpiprog.Shared), pick(d.dice, mpiprog.Explicit, mpiprog.Individual)),
-		timings:    orElse(some(d.dice, 4, mpiprog.Blocking, mpiprog.Nonblocking, mpiprog.Split), mpiprog.Blocking),
-		collective: pick(d.dice, []bool{true}, []bool{true}, []bool{false}, []bool{true, false}),
+		scale:        d.NearPower(random.Pick[int64](d, 16, 16, 64, 64, 512, 512, 4096, 1<<16)) * random.Pick[int64](d, 1, 4),
+		element:      datatype.Named(random.Pick(d, datatype.Byte, datatype.Byte, datatype.Byte, datatype.Int, datatype.Double, datatype.Short)),
+		constructors: orElse(random.Some(d.Dice, 4, datatype.Constructors...), random.Pick(d, datatype.Constructors...)), depth: random.Pick(d, 1, 1, 2, 2, 3, 4),
+		manyBlocks: d.OneIn(6), emptyBlocks: d.OneIn(6), emptyParts: d.OneIn(12), lowerBounds: d.OneIn(4),
+		memoryTypes: d.OneIn(2), derivedEtypes: d.OneIn(8), idleRanks: d.OneIn(4), partial: d.OneIn(2), far: d.OneIn(10),
+		atomic: d.OneIn(6) && d.limits.Atomic, pastEnd: d.OneIn(5), modes: d.OneIn(5),
+		pointers:   orElse(random.Some(d.Dice, 3, mpiprog.Explicit, mpiprog.Individual, mpiprog.Shared), random.Pick(d, mpiprog.Explicit, mpiprog.Individual)),
+		timings:    orElse(random.Some(d.Dice, 4, mpiprog.Blocking, mpiprog.Nonblocking, mpiprog.Split), mpiprog.Blocking),
+		collective: random.Pick(d, []bool{true}, []bool{true}, []bool{false}, []bool{true, false}),
 	}
 	d.Options = mpiprog.Options{
-		External32: d.limits.External32 && d.element.Width() > 1 && d.oneIn(16), FreeEarly: d.oneIn(5), Reversed: d.Ranks > 1 && d.oneIn(12),
-		LargeCalls: d.limits.LargeCounts && d.oneIn(8), LargeTypes: d.limits.LargeCounts && d.oneIn(8),
+		External32: d.limits.External32 && d.element.Width() > 1 && d.OneIn(16), FreeEarly: d.OneIn(5), Reversed: d.Ranks > 1 && d.OneIn(12),
+		LargeCalls: d.limits.LargeCounts && d.OneIn(8), LargeTypes: d.limits.LargeCounts && d.OneIn(8),
 	}
 	d.keepToTheme()
 	if d.theme == Racing {
 		d.chooseRace()
 		return
 	}
-	if d.oneIn(40) { // past the libraries' own buffers
-		d.scale = d.between(1<<20, 48<<20) / d.element.Width() / int64(d.Ranks) / pick[int64](d.dice, 1, 4, 16)
-	} else if d.atomic && d.oneIn(2) { // long enough for calls to meet
-		d.scale, d.manyBlocks = d.between(1<<14, 1<<20)/d.element.Width(), d.oneIn(2)
+	if d.OneIn(40) { // past the libraries' own buffers
+		d.scale = d.Between(1<<20, 48<<20) / d.element.Width() / int64(d.Ranks) / random.Pick[int64](d, 1, 4, 16)
+	} else if d.atomic && d.OneIn(2) { // long enough for calls to meet
+		d.scale, d.manyBlocks = d.Between(1<<14, 1<<20)/d.element.Width(), d.OneIn(2)
 	}
-	d.actions = pick(d.dice, []func(*draft, layout){(*draft).write}, []func(*draft, layout){(*draft).read}, []func(*draft, layout){(*draft).write, (*draft).read})
+	d.actions = random.Pick(d, []func(*draft, layout){(*draft).write}, []func(*draft, layout){(*draft).read}, []func(*draft, layout){(*draft).write, (*draft).read})
 	if d.theme == Calls || d.theme == Mixed {
-		d.actions = append(d.actions, some(d.dice, 5, (*draft).seek, (*draft).query, (*draft).resize)...)
+		d.actions = append(d.actions, random.Some(d.Dice, 5, (*draft).seek, (*draft).query, (*draft).resize)...)
 	}
 	if d.atomic {
 		d.actions = append(d.actions, (*draft).race, (*draft).race)
@@ -174,8 +150,8 @@ func (d *draft) chooseFeatures() {
 
 // chooseRace makes calls long enough to meet, by their bytes or by their pieces.
 func (d *draft) chooseRace() {
-	d.atomic, d.manyBlocks, d.far, d.memoryTypes, d.idleRanks = d.limits.Atomic && !d.oneIn(3), d.oneIn(2), false, d.oneIn(6), false
-	d.scale, d.collective = d.between(1<<17, 2<<20)/d.element.Width(), []bool{d.oneIn(4)}
+	d.atomic, d.manyBlocks, d.far, d.memoryTypes, d.idleRanks = d.limits.Atomic && !d.OneIn(3), d.OneIn(2), false, d.OneIn(6), false
+	d.scale, d.collective = d.Between(1<<17, 2<<20)/d.element.Width(), []bool{d.OneIn(4)}
 	d.actions = []func(*draft, layout){(*draft).race}
 	if !d.atomic {
 		d.scale, d.actions = d.scale/16, []func(*draft, layout){(*draft).write}
@@ -186,13 +162,13 @@ func (d *draft) keepToTheme() {
 	plainCalls := d.theme == Failing || d.theme == Racing
 	if d.theme == Types || plainCalls {
 		d.atomic, d.pastEnd, d.modes, d.External32 = false, false, false, false
-		d.pointers = []mpiprog.Pointer{pick(d.dice, mpiprog.Explicit, mpiprog.Individual)}
+		d.pointers = []mpiprog.Pointer{random.Pick(d, mpiprog.Explicit, mpiprog.Individual)}
 	}
-	if d.theme == Types || plainCalls && !d.oneIn(4) {
+	if d.theme == Types || plainCalls && !d.OneIn(4) {
 		d.timings = []mpiprog.Timing{mpiprog.Blocking}
 	}
 	if d.theme == Calls || plainCalls {
-		d.constructors, d.depth = []datatype.Kind{pick(d.dice, datatype.HVector, datatype.HIndexed)}, 1
+		d.constructors, d.depth = []datatype.Kind{random.Pick(d, datatype.HVector, datatype.HIndexed)}, 1
 		d.emptyBlocks, d.lowerBounds, d.LargeTypes = false, false, false
 	}
 }
@@ -202,39 +178,39 @@ func (d *draft) ordinary() {
 	d.chooseFeatures()
 	var base, span int64
 	if d.far {
-		base = pick[int64](d.dice, 1<<31, 1<<32, 1<<33, 1<<35) - 8*d.between(0, d.scale)
+		base = random.Pick[int64](d, 1<<31, 1<<32, 1<<33, 1<<35) - 8*d.Between(0, d.scale)
 	}
-	layouts := make([]layout, pick(d.dice, 1, 1, 1, 2, 2, 3))
+	layouts := make([]layout, random.Pick(d, 1, 1, 1, 2, 2, 3))
 	for i := range layouts {
 		layouts[i] = d.layout(base)
 		span = max(span, layouts[i].end-base)
 	}
 	switch {
 	case d.pastEnd:
-		d.Existing = &datatype.Piece{Offset: base, Length: d.between(0, span) &^ pick(d.dice, 0, 7, 7, d.element.Width()-1)}
-	case !d.oneIn(5) || d.theme == Types || d.theme == Racing: // so that a write's gaps hold something to lose
-		d.Existing = &datatype.Piece{Offset: base, Length: span + 8*d.between(0, 8)}
+		d.Existing = &datatype.Piece{Offset: base, Length: d.Between(0, span) &^ random.Pick(d, 0, 7, 7, d.element.Width()-1)}
+	case !d.OneIn(5) || d.theme == Types || d.theme == Racing: // so that a write's gaps hold something to lose
+		d.Existing = &datatype.Piece{Offset: base, Length: span + 8*d.Between(0, 8)}
 	}
 	if d.Existing != nil && d.Existing.Length > 64<<20 {
 		d.Existing = &datatype.Piece{Offset: base + span - 1<<20, Length: 1 << 20}
 	}
 	d.model = mpiprog.NewModel(d.Program)
 	for i, l := range layouts {
-		if i == 0 || d.oneIn(4) {
+		if i == 0 || d.OneIn(4) {
 			d.open()
 		}
 		if l.etype.Kind != datatype.Byte || !l.whole || i > 0 {
 			d.add(mpiprog.Step{Action: mpiprog.Action{Op: mpiprog.SetView, Etype: l.etype}, Parts: l.views})
 		}
-		for range pick(d.dice, 1, 1, 2, 2, 3, 5) {
-			pick(d.dice, d.actions...)(d, l)
+		for range random.Pick(d, 1, 1, 2, 2, 3, 5) {
+			random.Pick(d, d.actions...)(d, l)
 		}
 	}
 	d.wait()
 	if d.theme == Failing {
 		d.plantFailure()
 	}
-	if d.theme == Failing && !d.oneIn(5) || d.oneIn(2) {
+	if d.theme == Failing && !d.OneIn(5) || d.OneIn(2) {
 		d.addHints(span)
 	}
 }
@@ -294,7 +270,7 @@ func (d *draft) waitSteps() []mpiprog.Step {
 		if step.Op == mpiprog.Wait {
 			break
 		} else if step.Timing != mpiprog.Blocking {
-			completion := pick(d.dice, mpiprog.WaitEach, mpiprog.WaitEach, mpiprog.WaitAll, mpiprog.TestEach)
+			completion := random.Pick(d, mpiprog.WaitEach, mpiprog.WaitEach, mpiprog.WaitAll, mpiprog.TestEach)
 			return []mpiprog.Step{{Action: mpiprog.Action{Op: mpiprog.Wait, Completion: completion}}}
 		}
 	}
@@ -312,7 +288,7 @@ func (d *draft) plantFailure() {
 	for i, step := range slices.Backward(d.Steps) {
 		if step.Op == mpiprog.Read || step.Op == mpiprog.Write {
 			d.Steps = d.Steps[:i+1]
-			d.Steps[i].Failure = &mpiprog.Failure{Rank: pick(d.dice, step.Parts[0], pick(d.dice, step.Parts...)).Rank, After: pick[int64](d.dice, 0, 0, 1, 2)}
+			d.Steps[i].Failure = &mpiprog.Failure{Rank: random.Pick(d, step.Parts[0], random.Pick(d, step.Parts...)).Rank, After: random.Pick[int64](d, 0, 0, 1, 2)}
 			d.Steps = append(d.Steps, d.waitSteps()...)
 			return
 		}

@@ -68,7 +68,7 @@ func TestShrinkingEnds(t *testing.T) {
 			}
 			smaller := append(plan.Smaller(), plan.Leaps()...)
 			for plan = nil; plan == nil && len(smaller) > 0; {
-				i := g.random.IntN(len(smaller))
+				i := g.dice.IntN(len(smaller))
 				plan, _ = smaller[i].Plan()
 				smaller = slices.Delete(smaller, i, i+1)
 			}

@@ -3,26 +3,27 @@ package generate
 import (
 	"github.com/pfstest/pfstest/internal/engine/datatype"
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
+	"github.com/pfstest/pfstest/internal/explore/random"
 )
 
 // huge writes a program of one call and little else, since each run of it takes seconds.
 func (d *draft) huge() {
-	d.element = datatype.Named(pick(d.dice, datatype.Int, datatype.Double))
-	d.LargeCalls = d.limits.LargeCounts && d.oneIn(3)
-	etype := pick(d.dice, d.element, datatype.Named(datatype.Byte))
+	d.element = datatype.Named(random.Pick(d, datatype.Int, datatype.Double))
+	d.LargeCalls = d.limits.LargeCounts && d.OneIn(3)
+	etype := random.Pick(d, d.element, datatype.Named(datatype.Byte))
 	a := mpiprog.Action{
-		Op: pick(d.dice, mpiprog.Read, mpiprog.Write), Collective: d.oneIn(2), Pointer: pick(d.dice, mpiprog.Explicit, mpiprog.Individual, mpiprog.Explicit, mpiprog.Shared),
-		Timing: pick(d.dice, mpiprog.Blocking, mpiprog.Blocking, mpiprog.Nonblocking),
+		Op: random.Pick(d, mpiprog.Read, mpiprog.Write), Collective: d.OneIn(2), Pointer: random.Pick(d, mpiprog.Explicit, mpiprog.Individual, mpiprog.Explicit, mpiprog.Shared),
+		Timing: random.Pick(d, mpiprog.Blocking, mpiprog.Blocking, mpiprog.Nonblocking),
 	}
 	// One rank passes 2 GiB, or all together do.
-	blocks, together := pick[int64](d.dice, 1, 1, 2, 4), d.Ranks > 1 && d.oneIn(2)
-	blockBytes := (pick[int64](d.dice, 1<<31, 1<<31, 1<<31, 1<<32) + 32*d.between(0, 1<<12)) / blocks
+	blocks, together := random.Pick[int64](d, 1, 1, 2, 4), d.Ranks > 1 && d.OneIn(2)
+	blockBytes := (random.Pick[int64](d, 1<<31, 1<<31, 1<<31, 1<<32) + 32*d.Between(0, 1<<12)) / blocks
 	if together {
 		blockBytes = blockBytes/int64(d.Ranks)&^7 + 8
 	}
 	view := mpiprog.Step{Action: mpiprog.Action{Op: mpiprog.SetView, Etype: etype}}
 	step := mpiprog.Step{Action: a}
-	spaced, stride := d.oneIn(2), blockBytes+8*int64(d.Ranks)
+	spaced, stride := d.OneIn(2), blockBytes+8*int64(d.Ranks)
 	if together {
 		stride = blockBytes * int64(d.Ranks)
 	}
@@ -55,8 +56,8 @@ func (d *draft) huge() {
 	}
 	d.Steps = []mpiprog.Step{{Action: mpiprog.Action{Op: mpiprog.Open, Mode: mpiprog.ReadWrite | mpiprog.Creating}}, view, step}
 	d.Steps = append(d.Steps, d.waitSteps()...)
-	if d.oneIn(3) { // each way through a library has its own arithmetic
-		way := pick(d.dice, [2]string{"romio_ds_", "disable"}, [2]string{"romio_cb_", "enable"})
+	if d.OneIn(3) { // each way through a library has its own arithmetic
+		way := random.Pick(d, [2]string{"romio_ds_", "disable"}, [2]string{"romio_cb_", "enable"})
 		d.Steps[0].Hints = map[string]string{way[0] + string(a.Op): way[1]}
 	}
 	if a.Pointer == mpiprog.Individual {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/engine/datatype"
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
+	"github.com/pfstest/pfstest/internal/explore/random"
 )
 
 // mostPieces keeps a rank's call quick. With many blocks it is past IOV_MAX and the libraries' own first allocations.
@@ -53,11 +54,11 @@ func (g grower) tree() *datatype.Type {
 
 func (g grower) grow(depth int) *datatype.Type {
 	if depth == 0 && g.mixed {
-		return datatype.Named(pick(g.dice, datatype.Byte, datatype.Short, datatype.Int, datatype.Double, datatype.ShortInt, datatype.DoubleInt))
+		return datatype.Named(random.Pick(g.Dice, datatype.Byte, datatype.Short, datatype.Int, datatype.Double, datatype.ShortInt, datatype.DoubleInt))
 	} else if depth == 0 {
 		return g.unit
 	}
-	t := g.construct(pick(g.dice, g.constructors...), depth)
+	t := g.construct(random.Pick(g.Dice, g.constructors...), depth)
 	if m := mapOf(t); !m.Clear() {
 		return g.enclose(t)
 	}
@@ -73,23 +74,25 @@ func (g grower) enclose(t *datatype.Type) *datatype.Type {
 
 // blocks chooses how many blocks a constructor has, and returns a source of their lengths.
 func (g grower) blocks(depth int) (count int64, length func() int64) {
-	count, longest := g.between(1, 4), int64(3)
+	count, longest := g.Between(1, 4), int64(3)
 	if most := min(2*g.units, int64(g.mostPieces()/depth/depth)); g.manyBlocks && depth == g.wide {
-		count = pick(g.dice, g.upTo(most), g.between(1, most))
+		count = random.Pick(g.Dice, g.NearPower(most), g.Between(1, most))
 	}
 	if depth == 1 {
 		longest = max(3, g.units/count)
 	}
 	return count, func() int64 {
-		if g.emptyBlocks && g.oneIn(4) {
+		if g.emptyBlocks && g.OneIn(4) {
 			return 0
 		}
-		return pick(g.dice, g.upTo(longest), g.between(1, longest))
+		return random.Pick(g.Dice, g.NearPower(longest), g.Between(1, longest))
 	}
 }
 
 // gap is short, or about as long as a block.
-func (g grower) gap(length int64) int64 { return pick(g.dice, 0, 1, g.between(1, 4), g.upTo(2*length)) }
+func (g grower) gap(length int64) int64 {
+	return random.Pick(g.Dice, 0, 1, g.Between(1, 4), g.NearPower(2*length))
+}
 
 func (g grower) construct(kind datatype.Kind, depth int) *datatype.Type {
 	old := g.grow(depth - 1)
@@ -104,15 +107,15 @@ func (g grower) construct(kind datatype.Kind, depth int) *datatype.Type {
 		if t.Stride = t.Length + g.gap(t.Length); kind == datatype.HVector {
 			t.Stride = t.Length*m.Extent() + g.gap(t.Length)*g.grain
 		}
-		if g.inMemory && g.oneIn(5) {
-			t.Stride *= pick[int64](g.dice, -1, -1, 0) // a write may take the same bytes again
+		if g.inMemory && g.OneIn(5) {
+			t.Stride *= random.Pick[int64](g.Dice, -1, -1, 0) // a write may take the same bytes again
 		}
 	case datatype.Subarray, datatype.Darray:
 		if m.Lower() != 0 {
 			old = g.enclose(old)
 		}
 		ranks := 1 + g.IntN(4)
-		return pick(g.dice, g.array(kind, old, ranks, count*max(1, length())*int64(ranks))...)
+		return random.Pick(g.Dice, g.array(kind, old, ranks, count*max(1, length())*int64(ranks))...)
 	case datatype.Resized:
 		return g.resized(old, m)
 	case datatype.Dup:
@@ -126,12 +129,12 @@ func (g grower) resized(old *datatype.Type, m datatype.Map) *datatype.Type {
 	lower, upper := min(0, m.Lower()), m.Lower()+m.Extent()+g.gap(4)*g.grain
 	switch {
 	case !g.lowerBounds:
-	case g.oneIn(3): // the bounds need not cover the data
-		return old.Resize(pick(g.dice, 0, m.Lower()+g.grain), m.Extent())
+	case g.OneIn(3): // the bounds need not cover the data
+		return old.Resize(random.Pick(g.Dice, 0, m.Lower()+g.grain), m.Extent())
 	case g.inMemory:
 		lower = m.Lower() - g.gap(4)*g.grain
 	default:
-		lower = g.between(0, m.Lower()/g.grain) * g.grain
+		lower = g.Between(0, m.Lower()/g.grain) * g.grain
 	}
 	return old.Resize(lower, upper-lower)
 }
@@ -161,7 +164,7 @@ func (g grower) list(kind datatype.Kind, old *datatype.Type, depth int) *datatyp
 	}
 	var at int64
 	if g.lowerBounds {
-		at = g.gap(4) * step * map[bool]int64{true: pick[int64](g.dice, 1, -4), false: 1}[g.inMemory]
+		at = g.gap(4) * step * map[bool]int64{true: random.Pick[int64](g.Dice, 1, -4), false: 1}[g.inMemory]
 	}
 	for range count {
 		which, n := g.IntN(len(olds)), t.Length
@@ -178,7 +181,7 @@ func (g grower) list(kind datatype.Kind, old *datatype.Type, depth int) *datatyp
 		}
 		t.Places, at = append(t.Places, place), at+(n*maps[which].Extent()+step-1)/step*step+g.gap(n)*step
 	}
-	if g.inMemory && g.oneIn(2) {
+	if g.inMemory && g.OneIn(2) {
 		g.Shuffle(int(count), func(i, j int) {
 			swap(t.Places, i, j)
 			swap(t.Lengths, i, j)
@@ -198,18 +201,18 @@ func swap[T any](list []T, i, j int) {
 
 // empty is one of the ways in which programs say that a rank has no data.
 func (d *draft) empty(unit *datatype.Type) *datatype.Type {
-	return unit.Wrap(pick(d.dice,
+	return unit.Wrap(random.Pick(d,
 		datatype.Type{Kind: datatype.Contiguous}, datatype.Type{Kind: datatype.Vector, Length: 1, Stride: 1}, datatype.Type{Kind: datatype.HIndexed},
 		datatype.Type{Kind: datatype.Indexed, Lengths: []int64{0}, Places: []int64{0}}, datatype.Type{Kind: datatype.IndexedBlock, Length: 1}))
 }
 
 // shape returns the sizes of an array of about that many elements, and a grid of that many ranks.
 func (d *draft) shape(ranks int, elements int64) (sizes, grid []int64) {
-	return d.shapeWithRows(ranks, elements, int64(pick(d.dice, 4, 8, 40, 200)))
+	return d.shapeWithRows(ranks, elements, int64(random.Pick(d, 4, 8, 40, 200)))
 }
 
 func (d *draft) shapeWithRows(ranks int, elements, rows int64) (sizes, grid []int64) {
-	dimensions := pick(d.dice, 1, 2, 2, 2, 3, 3, 4)
+	dimensions := random.Pick(d, 1, 2, 2, 2, 3, 3, 4)
 	sizes, grid = make([]int64, dimensions), slices.Repeat([]int64{1}, dimensions)
 	for factor := 2; ranks > 1; factor++ {
 		for ; ranks%factor == 0; ranks /= factor {
@@ -217,10 +220,10 @@ func (d *draft) shapeWithRows(ranks int, elements, rows int64) (sizes, grid []in
 		}
 	}
 	for i := range dimensions - 1 {
-		sizes[i] = grid[i] + d.between(0, min(rows, elements/2))
+		sizes[i] = grid[i] + d.Between(0, min(rows, elements/2))
 		rows, elements = rows/sizes[i], elements/sizes[i]
 	}
-	sizes[dimensions-1] = grid[dimensions-1] + d.between(elements/2, elements+2)
+	sizes[dimensions-1] = grid[dimensions-1] + d.Between(elements/2, elements+2)
 	return sizes, grid
 }
 
@@ -232,8 +235,8 @@ func (d *draft) boxes(sizes, grid []int64, ranks int) (starts, subsizes [][]int6
 			mine := rest % grid[i]
 			start[i] = mine * sizes[i] / grid[i]
 			subsize[i] = (mine+1)*sizes[i]/grid[i] - start[i]
-			if d.partial && subsize[i] > 1 && d.oneIn(4) {
-				start[i], subsize[i] = start[i]+d.between(0, 1), subsize[i]-1
+			if d.partial && subsize[i] > 1 && d.OneIn(4) {
+				start[i], subsize[i] = start[i]+d.Between(0, 1), subsize[i]-1
 			}
 		}
 		starts, subsizes = append(starts, start), append(subsizes, subsize)
@@ -244,7 +247,7 @@ func (d *draft) boxes(sizes, grid []int64, ranks int) (starts, subsizes [][]int6
 // array shares an array out, and returns each rank's subarray or darray.
 func (d *draft) array(kind datatype.Kind, element *datatype.Type, ranks int, elements int64) (types []*datatype.Type) {
 	sizes, grid := d.shape(ranks, elements)
-	t := datatype.Type{Kind: kind, Sizes: sizes, Fortran: d.oneIn(3)}
+	t := datatype.Type{Kind: kind, Sizes: sizes, Fortran: d.OneIn(3)}
 	if t.Fortran {
 		slices.Reverse(sizes)
 		slices.Reverse(grid)
@@ -259,12 +262,12 @@ func (d *draft) array(kind datatype.Kind, element *datatype.Type, ranks int, ele
 	}
 	t.Grid = grid
 	for i, size := range sizes {
-		distribution, even := pick[int64](d.dice, datatype.DistributeBlock, datatype.DistributeCyclic), (size+grid[i]-1)/grid[i]
-		block := pick(d.dice, 0, even+d.between(0, 2))
-		if grid[i] == 1 && d.oneIn(2) {
+		distribution, even := random.Pick[int64](d, datatype.DistributeBlock, datatype.DistributeCyclic), (size+grid[i]-1)/grid[i]
+		block := random.Pick(d, 0, even+d.Between(0, 2))
+		if grid[i] == 1 && d.OneIn(2) {
 			distribution, block = datatype.DistributeNone, 0
-		} else if distribution == datatype.DistributeCyclic && (size > 64 || d.oneIn(2)) {
-			block = d.between(1+size/32, even)
+		} else if distribution == datatype.DistributeCyclic && (size > 64 || d.OneIn(2)) {
+			block = d.Between(1+size/32, even)
 		}
 		t.Distributions, t.Blocks = append(t.Distributions, distribution), append(t.Blocks, block)
 	}
@@ -277,21 +280,21 @@ func (d *draft) array(kind datatype.Kind, element *datatype.Type, ranks int, ele
 // buffer gives a part a type and a count for so many etypes, or now and then for a few less.
 func (d *draft) buffer(p *mpiprog.Part, etype *datatype.Type, etypes int64, reads bool) {
 	unit, size := etype.Element(), mapOf(etype).Size
-	if etype.Kind == datatype.Byte && !d.External32 && d.oneIn(4) {
-		unit = datatype.Named(pick(d.dice, datatype.Int, datatype.Double)) // bytes match any type
+	if etype.Kind == datatype.Byte && !d.External32 && d.OneIn(4) {
+		unit = datatype.Named(random.Pick(d, datatype.Int, datatype.Double)) // bytes match any type
 	} else if size > unit.Width() {
-		unit = pick(d.dice, etype, unit.Times(size/unit.Width()))
+		unit = random.Pick(d, etype, unit.Times(size/unit.Width()))
 	}
 	bytes, unitSize := etypes*size, mapOf(unit).Size
 	p.Type, p.Count = unit, bytes/unitSize
-	if !d.memoryTypes || d.oneIn(5) {
+	if !d.memoryTypes || d.OneIn(5) {
 		return
 	}
-	if etypes == 0 && d.oneIn(2) {
-		p.Type, p.Count = d.empty(unit), d.between(0, 2)
+	if etypes == 0 && d.OneIn(2) {
+		p.Type, p.Count = d.empty(unit), d.Between(0, 2)
 		return
 	}
-	g := grower{draft: d, unit: unit, units: max(1, p.Count/pick[int64](d.dice, 1, 2, 8)), inMemory: true, mixed: etype.Kind == datatype.Byte && d.oneIn(4)}
+	g := grower{draft: d, unit: unit, units: max(1, p.Count/random.Pick[int64](d, 1, 2, 8)), inMemory: true, mixed: etype.Kind == datatype.Byte && d.OneIn(4)}
 	if g.mixed {
 		g.unit = datatype.Named(datatype.Double)
 	}
@@ -305,8 +308,8 @@ func (d *draft) buffer(p *mpiprog.Part, etype *datatype.Type, etypes int64, read
 		if err != nil || all.Size == 0 && bytes > 0 || datatype.Span(all.Pieces).Length > 8*bytes+4096 || reads && all.Overlaps() {
 			continue
 		}
-		p.Type, p.Count, p.Bottom = t, bytes/m.Size, d.oneIn(12)
-		if rest := (bytes - all.Size) / unitSize; rest > 0 && d.oneIn(2) {
+		p.Type, p.Count, p.Bottom = t, bytes/m.Size, d.OneIn(12)
+		if rest := (bytes - all.Size) / unitSize; rest > 0 && d.OneIn(2) {
 			after := (datatype.Span(all.Pieces).End() + 15) &^ 7
 			p.Type = &datatype.Type{Kind: datatype.Struct, Lengths: []int64{p.Count, rest}, Places: []int64{0, after}, Of: []*datatype.Type{t, unit}}
 			p.Count, p.Bottom = 1, false

@@ -11,6 +11,7 @@ import (
 	"github.com/pfstest/pfstest/comm"
 	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/engine/datatype"
+	"github.com/pfstest/pfstest/internal/engine/mpiio"
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
 )
@@ -37,7 +38,7 @@ var Control = rank.Define("explore-control", func(env *rank.Env, t Trial) (runs 
 		c := &control{world: world, buffers: map[int][]byte{}}
 		c.path = filepath.Join(t.Folders[world.Rank()%len(t.Folders)], fmt.Sprint(t.Name, "-", len(runs)))
 		runs = append(runs, play(plan.Script(world.Rank()), c.path, c))
-		votes, err := world.Allreduce(comm.Max, bit(time.Since(start) > t.Time))
+		votes, err := world.Allreduce(comm.Max, mpiio.Flag(time.Since(start) > t.Time))
 		if err != nil {
 			panic(err)
 		}

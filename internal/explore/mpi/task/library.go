@@ -1,8 +1,6 @@
 package task
 
 import (
-	_ "embed" // the helper's source
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -12,20 +10,13 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/engine/helper"
-	"github.com/pfstest/pfstest/internal/explore/mpi/csource"
+	"github.com/pfstest/pfstest/internal/engine/mpiio"
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
 	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
-
-//go:embed c/script.c
-var script string
-
-// Source is the helper.
-var Source = "#include \"helper.h\"\n#include <execinfo.h>\n#include <sys/mman.h>\n#include <sys/stat.h>\n#include <sys/uio.h>\n" +
-	helper.Datatypes + csource.Trap + script
 
 // Setup starts a job.
 type Setup struct {
@@ -77,110 +68,104 @@ var Serve = rank.Define("explore-mpi", func(env *rank.Env, s Setup) (answer Answ
 	var node unix.Sysinfo_t
 	_ = unix.Sysinfo(&node)
 	answer.Memory = int64(node.Totalram) * int64(node.Unit)
-	for p := helper.Start(&s.Helper, env.World, stop); ; {
+	for client := mpiio.NewClient(helper.Start(&s.Helper, env.World, stop)); ; {
 		round, err := wire.Unpack[Round](env.Pause(answer))
 		if err != nil {
 			panic(err)
 		}
-		answer = (&library{p, round}).play()
+		answer = (&library{Client: client, Round: round}).play()
 	}
 })
 
-// The requests of script.c: these three, and then the calls.
-const (
-	opBegin = iota
-	opFinish
-	opFetch
-)
-
-var calls = []mpiprog.Op{
-	mpiprog.Open, mpiprog.Close, mpiprog.SetView, mpiprog.SetInfo, mpiprog.Read, mpiprog.Write, mpiprog.Wait, mpiprog.End, mpiprog.Count,
-	mpiprog.Seek, mpiprog.SeekShared, mpiprog.GetPosition, mpiprog.GetPositionShared, mpiprog.GetByteOffset, mpiprog.GetSize, mpiprog.GetView,
-	mpiprog.SetSize, mpiprog.Preallocate, mpiprog.SetAtomicity, mpiprog.Sync, mpiprog.Barrier,
+// requests has the helper's request for each call but a read or a write.
+var requests = map[mpiprog.Op]mpiio.Op{
+	mpiprog.Open: mpiio.Open, mpiprog.Close: mpiio.Close, mpiprog.SetView: mpiio.SetView, mpiprog.SetInfo: mpiio.SetInfo,
+	mpiprog.Wait: mpiio.Wait, mpiprog.End: mpiio.End, mpiprog.Count: mpiio.Count, mpiprog.Seek: mpiio.Seek, mpiprog.SeekShared: mpiio.SeekShared,
+	mpiprog.GetPosition: mpiio.GetPosition, mpiprog.GetPositionShared: mpiio.GetPositionShared, mpiprog.GetByteOffset: mpiio.GetByteOffset,
+	mpiprog.GetSize: mpiio.GetSize, mpiprog.GetView: mpiio.GetView, mpiprog.SetSize: mpiio.SetSize, mpiprog.Preallocate: mpiio.Preallocate,
+	mpiprog.SetAtomicity: mpiio.SetAtomicity, mpiprog.Sync: mpiio.Sync, mpiprog.Barrier: mpiio.Barrier,
 }
 
+// library makes a program's calls in the helper, just as its reproducer would.
 type library struct {
-	*helper.Process
+	*mpiio.Client
 	Round
-}
-
-func bit(set bool) int64 {
-	if set {
-		return 1
-	}
-	return 0
+	comm int64
 }
 
 func index[T comparable](value T, all ...T) int64 { return int64(slices.Index(all, value)) }
-
-func pointerOf(a mpiprog.Action) int64 {
-	return index(a.Pointer, mpiprog.Explicit, mpiprog.Individual, mpiprog.Shared)
-}
 
 func (lib *library) play() Answer {
 	o := lib.Options
 	if flight.Workload(0); lib.Small {
 		flight.Workload(flight.NoWork)
 	}
-	begun, err := lib.Call(helper.Request{Op: opBegin, Call: "MPI_Comm_create_group", Args: []int64{
-		int64(lib.Ranks), bit(o.Reversed), bit(o.External32), bit(o.LargeCalls), bit(o.LargeTypes), bit(o.FreeEarly),
-	}})
+	members := make([]int64, lib.Ranks) // the first so many of the job's
+	for i := range members {
+		members[i] = int64(i)
+	}
+	if o.Reversed {
+		slices.Reverse(members)
+	}
+	const whenReleased = 2
+	begun, err := lib.Call(mpiio.Begin.With(mpiio.Flag(o.External32), mpiio.Flag(o.LargeCalls), mpiio.Flag(o.LargeTypes), whenReleased-mpiio.Flag(o.FreeEarly)))
+	if err == nil {
+		lib.comm, err = lib.Communicator(members)
+	}
 	if err != nil {
 		panic(err)
 	}
 	played := play(lib.Lines, lib.Path, lib)
-	_, _ = lib.Call(helper.Request{Op: opFinish, Call: "MPI_Type_free"}) // it returns no error
+	_, _ = lib.Call(mpiio.Release.With(mpiprog.MaxSteps)) // it returns no error
 	return Answer{Played: played, Standard: begun.Value}
 }
 
 func (lib *library) fetch(slot int, into []byte, offset int64) error {
-	_, err := lib.Call(helper.Request{Op: opFetch, Call: "copying from the helper", Args: []int64{int64(slot), offset, int64(len(into))}, Receive: into})
+	r := mpiio.Store.With(int64(slot), offset, int64(len(into)))
+	r.Receive = into
+	_, err := lib.Call(r)
 	return err
 }
 
 func (lib *library) call(l mpiprog.Line, c mpiprog.Call) (int64, error) {
-	r := helper.Request{Call: l.Function(c), File: filepath.Base(lib.Path), Args: []int64{c.Offset}}
-	switch l.Op {
-	case mpiprog.Open:
-		r.Args, r.Texts = []int64{int64(l.Mode)}, []string{lib.Path, lib.Prefix + lib.Path}
-	case mpiprog.SetView:
-		r.Args = c.Type.AppendWords(l.Etype.AppendWords([]int64{c.Offset, bit(c.Current)}))
+	ask := func(op mpiio.Op, texts []string, args ...int64) (int64, error) {
+		r := op.With(args...)
+		r.Call, r.File, r.Texts = l.Function(c), filepath.Base(lib.Path), texts
+		reply, err := lib.Call(r)
+		return reply.Value, err
+	}
+	args, texts := []int64{c.Offset}, []string(nil)
+	switch slot := int64(c.Slot); l.Op {
 	case mpiprog.Read, mpiprog.Write:
-		if r.Args = transferArguments(l, c); c.Reads {
-			l.Op = mpiprog.Read
+		if _, err := ask(mpiio.Load, nil, c.Type.AppendWords([]int64{slot, c.Buffer.Length, c.Buffer.Offset, c.Buffer.From, mpiio.Flag(c.Bottom)})...); err != nil {
+			return 0, err
 		}
+		if l.Failure != nil {
+			_, _ = ask(mpiio.Plant, []string{lib.Path}, map[bool]int64{true: l.Failure.After, false: -1}[l.Failure.Rank == c.Rank])
+		}
+		return ask(mpiio.Start, []string{l.Function(c)}, slot, c.Offset, c.Count)
+	case mpiprog.Open:
+		args, texts = []int64{lib.comm, int64(l.Mode)}, []string{lib.Prefix + lib.Path}
+	case mpiprog.SetView:
+		args = c.Type.AppendWords(l.Etype.AppendWords([]int64{c.Offset, mpiio.Flag(c.Current)}))
 	case mpiprog.Wait:
-		r.Args = []int64{index(l.Completion, mpiprog.WaitEach, mpiprog.WaitAll, mpiprog.TestEach)}
+		args = []int64{index(l.Completion, mpiprog.WaitEach, mpiprog.WaitAll, mpiprog.TestEach)}
 		for _, slot := range c.Requests {
-			r.Args = append(r.Args, int64(slot))
+			args = append(args, int64(slot))
 		}
 	case mpiprog.End:
-		r.Args = []int64{int64(c.Slot), pointerOf(c.Begun), bit(c.Begun.Op == mpiprog.Write)}
+		args, texts = []int64{slot}, []string{l.Function(c)}
 	case mpiprog.Count:
-		r.Args = []int64{int64(c.Slot), bit(c.Short)}
+		args = []int64{slot, mpiio.Flag(c.Short)}
 	case mpiprog.Seek, mpiprog.SeekShared:
-		r.Args = []int64{c.Offset, index(l.Whence, mpiprog.FromStart, mpiprog.FromCurrent, mpiprog.FromEnd)}
+		args = []int64{c.Offset, index(l.Whence, mpiprog.FromStart, mpiprog.FromCurrent, mpiprog.FromEnd)}
 	case mpiprog.SetSize, mpiprog.Preallocate, mpiprog.SetAtomicity, mpiprog.Close:
-		r.Args = []int64{l.Value}
+		args = []int64{l.Value, lib.comm}
+	case mpiprog.Barrier:
+		args = []int64{lib.comm}
 	}
 	for _, key := range slices.Sorted(maps.Keys(l.Hints)) {
-		r.Texts = append(r.Texts, key, l.Hints[key])
+		texts = append(texts, key, l.Hints[key])
 	}
-	if r.Op = opFetch + 1 + index(l.Op, calls...); r.Op == opFetch {
-		panic(fmt.Sprintf("the helper has no call %q", l.Op))
-	}
-	reply, err := lib.Call(r)
-	return reply.Value, err
-}
-
-// transferArguments is script.c's struct transfer, and then the type.
-func transferArguments(l mpiprog.Line, c mpiprog.Call) []int64 {
-	failAfter := int64(-1)
-	if l.Failure != nil && l.Failure.Rank == c.Rank {
-		failAfter = l.Failure.After
-	}
-	return c.Type.AppendWords([]int64{
-		int64(c.Slot), pointerOf(l.Action), bit(l.Collective), index(l.Timing, mpiprog.Blocking, mpiprog.Nonblocking, mpiprog.Split),
-		c.Offset, c.Count, bit(c.Bottom), c.Buffer.Offset, c.Buffer.Length, c.Buffer.From, bit(l.Failure != nil), failAfter,
-	})
+	return ask(requests[l.Op], texts, args...)
 }

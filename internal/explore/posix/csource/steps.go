@@ -260,7 +260,7 @@ func condition(s program.Step, a model.Allowed, wrongAt int64, whole bool) strin
 		terms = append(terms, bytesAre(a, wrongAt, whole)...)
 	case s.Call == program.List || s.Call == program.Depopulate:
 		terms = append(terms, namesAre(a))
-	case !s.Call.Looks() && class != program.Copies && s.Call != program.Getlk:
+	case !s.Call.Observes() && class != program.Copies && s.Call != program.Getlk:
 		terms = []string{"n >= 0"}
 	}
 	success := strings.Join(terms, " &&\n       ")

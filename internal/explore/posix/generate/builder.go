@@ -3,6 +3,7 @@ package generate
 import (
 	"slices"
 
+	"github.com/pfstest/pfstest/internal/explore/random"
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
 )
@@ -26,7 +27,7 @@ type builder struct {
 	geometry
 	// number counts the programs of this workload.
 	number int
-	cast   []int // the ranks, of which the first two are on different clients if any are
+	ranks  []int // of which the first two are on different clients if any are
 	names  []string
 	// reuse is the chance that a step takes a descriptor that is open already.
 	reuse float64
@@ -48,39 +49,27 @@ type span struct{ from, to int64 }
 
 func (g *Generator) newBuilder(number int) *builder {
 	b := &builder{Generator: g, draft: draft{model: model.New(g.Rules)}, number: number, names: []string{"a"}}
-	b.reuse = oneOf(b, 0.5, 0.9, 0.9, 1)
-	b.chooseCast()
+	b.reuse = random.Pick(b, 0.5, 0.9, 0.9, 1)
+	b.chooseRanks()
 	b.chooseGeometry()
 	return b
 }
 
-func (b *builder) chance(p float64) bool { return b.random.Float64() < p }
-
-func oneOf[T any](b *builder, choices ...T) T { return choices[b.random.IntN(len(choices))] }
-
-// upTo is from 1 to n, with each power of two about as likely as the next.
-func (b *builder) upTo(n int64) int64 {
-	for n > 1 && b.chance(0.5) {
-		n = max(n>>(1+b.random.IntN(3)), 1)
-	}
-	return 1 + b.random.Int64N(max(n, 1))
-}
-
-func (b *builder) chooseCast() {
+func (b *builder) chooseRanks() {
 	const most = 4
-	ranks := b.random.Perm(len(b.ClientOf))
+	ranks := b.Perm(len(b.ClientOf))
 	elsewhere := func(rank int) bool { return b.ClientOf[rank] != b.ClientOf[ranks[0]] }
-	if i := slices.IndexFunc(ranks, elsewhere); b.chance(0.2) {
+	if i := slices.IndexFunc(ranks, elsewhere); b.Chance(0.2) {
 		ranks = slices.DeleteFunc(slices.Clone(ranks), elsewhere)
 	} else if i > 0 {
 		ranks[1], ranks[i] = ranks[i], ranks[1]
 	}
-	b.cast = ranks[:min(len(ranks), most)]
+	b.ranks = ranks[:min(len(ranks), most)]
 }
 
-// actor is one of the first n of the cast, and other is the nth, as far as there are so many.
-func (b *builder) actor(n int) int { return b.other(b.random.IntN(n)) }
-func (b *builder) other(n int) int { return b.cast[n%len(b.cast)] }
+// actor is one of the first n of the ranks, and other is the nth, as far as there are so many.
+func (b *builder) actor(n int) int { return b.other(b.IntN(n)) }
+func (b *builder) other(n int) int { return b.ranks[n%len(b.ranks)] }
 
 func (b *builder) usable(m move) bool {
 	return b.Unusable(m.call) == "" && (!m.flags.Has(program.Direct) || b.has("direct-io"))
@@ -200,13 +189,13 @@ func (b *builder) descriptor(rank int, m move, fresh bool) model.Descriptor {
 	suited := slices.DeleteFunc(b.model.Descriptors(), func(d model.Descriptor) bool {
 		return d.Rank != rank || d.Flags&needs != needs || d.Flags.Has(bars)
 	})
-	if len(suited) > 0 && !fresh && (m.call == program.Close || b.chance(b.reuse)) {
-		return oneOf(b, suited...)
+	if len(suited) > 0 && !fresh && (m.call == program.Close || b.Chance(b.reuse)) {
+		return random.Pick(b, suited...)
 	}
-	if b.chance(0.25) {
+	if b.Chance(0.25) {
 		needs |= may
 	}
-	return b.open(rank, oneOf(b, b.names...), needs)
+	return b.open(rank, random.Pick(b, b.names...), needs)
 }
 
 // do adds a move, with any open that it needs. If its result would not be

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/pfstest/pfstest/internal/explore/random"
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
 )
@@ -60,8 +61,8 @@ func (b *builder) wander(moves, actors int, kinds []kind) {
 	for range moves {
 		var best mark
 		least := math.MaxInt
-		for range 1 + b.random.IntN(3) {
-			next := mark{b.way(oneOf(b, kinds...)), b.actor(actors)}
+		for range 1 + b.IntN(3) {
+			next := mark{b.way(random.Pick(b, kinds...)), b.actor(actors)}
 			if tried := int(*b.tried.sequence(b.ClientOf, b.trail, next)); tried < least {
 				best, least = next, tried
 			}

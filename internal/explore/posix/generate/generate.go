@@ -5,12 +5,12 @@ package generate
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pfstest/pfstest/internal/explore/random"
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
@@ -66,7 +66,7 @@ type workload struct {
 // Generator makes the same programs from the same seed, on the same target.
 type Generator struct {
 	Target
-	random    *rand.Rand
+	random.Dice
 	workloads []workload
 	// start is where the walks through short sequences begin.
 	start int
@@ -84,8 +84,8 @@ type avoidance struct {
 
 // New makes programs of the workloads that are named, or of all.
 func New(target Target, seed uint64, only ...Workload) *Generator {
-	g := &Generator{Target: target, random: rand.New(rand.NewPCG(seed, 0)), reach: 1 << 42, refused: map[program.Call]string{}, tried: new(counts)}
-	g.start = g.random.IntN(1 << 20)
+	g := &Generator{Target: target, Dice: random.New(seed), reach: 1 << 42, refused: map[program.Call]string{}, tried: new(counts)}
+	g.start = g.IntN(1 << 20)
 	g.workloads = slices.DeleteFunc([]workload{
 		{name: Short, share: 20, build: (*builder).short},
 		{name: Mixed, share: 17, build: (*builder).mixed},
@@ -190,7 +190,7 @@ func (g *Generator) avoids(p program.Program) bool {
 			chance = max(chance, a.chance)
 		}
 	}
-	return g.random.Float64() < chance
+	return g.Float64() < chance
 }
 
 // Adapt keeps later programs clear of a refusal or a limit that a step has met. It reports false if it cannot.

@@ -9,10 +9,11 @@ import (
 
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 )
 
 func target(consistency model.Consistency, clientOf ...int) Target {
-	rules := model.Rules{Consistency: consistency, ClientOf: clientOf, Page: 4096, CachedNames: consistency == model.CloseToOpen}
+	rules := model.Rules{Consistency: consistency, ClientOf: clientOf, Page: 4096, Contract: contract.Contract{Expect: string(consistency)}}
 	return Target{Rules: rules, Block: 4096, Stripe: miB, Disk: 512 * miB, LongestPause: time.Second}
 }
 
@@ -79,7 +80,7 @@ func TestEveryChainOfSmallerProgramsEnds(t *testing.T) {
 			if len(smaller) == 0 {
 				break
 			}
-			if p = smaller[g.random.IntN(len(smaller))]; chain > 2000 {
+			if p = smaller[g.IntN(len(smaller))]; chain > 2000 {
 				t.Fatalf("no end at %q", p.Lines())
 			}
 		}

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"github.com/pfstest/pfstest/internal/explore/random"
 	"github.com/pfstest/pfstest/internal/history/model"
 )
 
@@ -18,20 +19,20 @@ type geometry struct {
 
 func (b *builder) chooseGeometry() {
 	page := b.Page
-	b.unit = oneOf(b, 512, page, page, page, page, page, 16*kiB, 64*kiB, 64*kiB, 128*kiB, miB, b.Block, b.Stripe, kiB<<b.random.IntN(14))
-	b.longest = oneOf(b, 3*page, 3*page, 32*kiB, 32*kiB, 160*kiB, 160*kiB, 320*kiB, 1200*kiB)
-	b.ragged = oneOf(b, 0, 0.3, 0.6, 0.6, 0.9)
+	b.unit = random.Pick(b, 512, page, page, page, page, page, 16*kiB, 64*kiB, 64*kiB, 128*kiB, miB, b.Block, b.Stripe, kiB<<b.IntN(14))
+	b.longest = random.Pick(b, 3*page, 3*page, 32*kiB, 32*kiB, 160*kiB, 160*kiB, 320*kiB, 1200*kiB)
+	b.ragged = random.Pick(b, 0, 0.3, 0.6, 0.6, 0.9)
 	b.block = max(min(b.Block, b.Disk/64), page)
-	switch draw := b.random.IntN(100); {
+	switch draw := b.IntN(100); {
 	case draw < 50:
 	case draw < 60:
-		b.anchor = b.Stripe * b.upTo(16)
+		b.anchor = b.Stripe * b.UpTo(16)
 	case draw < 85:
-		b.anchor = miB << b.random.IntN(11)
+		b.anchor = miB << b.IntN(11)
 	case draw < 96:
-		b.anchor = 1 << (31 + b.random.IntN(3))
+		b.anchor = 1 << (31 + b.IntN(3))
 	default:
-		b.anchor = 1 << (34 + b.random.IntN(8))
+		b.anchor = 1 << (34 + b.IntN(8))
 	}
 	for b.anchor > b.reach/2 {
 		b.anchor /= 2
@@ -43,13 +44,13 @@ func (b *builder) chooseGeometry() {
 
 // point is an offset at or near a boundary: of the geometry, of the file's data, or its end.
 func (b *builder) point(f model.File) int64 {
-	point := b.anchor + b.unit*b.random.Int64N(4)
-	switch draw := b.random.IntN(20); {
+	point := b.anchor + b.unit*b.Int64N(4)
+	switch draw := b.IntN(20); {
 	case draw < 4 && f.Size > 0:
 		point = f.Size
 	case draw < 9 && len(f.Content) > 0:
-		e := oneOf(b, f.Content...)
-		point = oneOf(b, e.From, e.To, (e.From+e.To)/2/b.Page*b.Page)
+		e := random.Pick(b, f.Content...)
+		point = random.Pick(b, e.From, e.To, (e.From+e.To)/2/b.Page*b.Page)
 	case draw < 11:
 		point = b.anchor
 	case draw == 11:
@@ -61,14 +62,14 @@ func (b *builder) point(f model.File) int64 {
 }
 
 func (b *builder) skew() int64 {
-	if !b.chance(b.ragged) {
+	if !b.Chance(b.ragged) {
 		return 0
 	}
-	return oneOf(b, 1, 1, 512, b.Page, b.upTo(b.Page), b.upTo(b.Page), b.upTo(b.unit)) * oneOf[int64](b, -1, 1)
+	return random.Pick(b, 1, 1, 512, b.Page, b.UpTo(b.Page), b.UpTo(b.Page), b.UpTo(b.unit)) * random.Pick[int64](b, -1, 1)
 }
 
 func (b *builder) length() int64 {
-	length := oneOf(b, b.Page, b.Page*b.upTo(4), b.unit, b.unit*b.upTo(4), b.longest, b.upTo(b.longest), b.upTo(200))
+	length := random.Pick(b, b.Page, b.Page*b.UpTo(4), b.unit, b.unit*b.UpTo(4), b.longest, b.UpTo(b.longest), b.UpTo(200))
 	for length > b.longest {
 		length /= 2
 	}
@@ -78,11 +79,11 @@ func (b *builder) length() int64 {
 // extent starts at a point, ends at one, lies across one, or runs from one to another.
 func (b *builder) extent(f model.File) (offset, length int64) {
 	offset, length = b.point(f), b.length()
-	switch b.random.IntN(6) {
+	switch b.IntN(6) {
 	case 0:
 		offset -= length
 	case 1:
-		offset -= oneOf(b, length/2, b.upTo(length))
+		offset -= random.Pick(b, length/2, b.UpTo(length))
 	case 2:
 		if end := b.point(f); end != offset && max(end-offset, offset-end) <= b.longest {
 			offset, length = min(offset, end), max(end-offset, offset-end)

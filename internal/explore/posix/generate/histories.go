@@ -10,7 +10,7 @@ import (
 func (b *builder) cells() {
 	const rounds = 4
 	openAll := func() {
-		for _, rank := range b.cast {
+		for _, rank := range b.ranks {
 			b.open(rank, "a", 0)
 		}
 	}
@@ -20,7 +20,7 @@ func (b *builder) cells() {
 			for i, d := range b.model.Descriptors() {
 				// Close-to-open promises nothing to clients that write at the same time.
 				if b.Consistency != model.CloseToOpen || b.ClientOf[d.Rank] == b.ClientOf[b.other(round)] {
-					steps = append(steps, program.Step{Rank: d.Rank, Call: program.Pwrite, FD: d.FD, Offset: int64((i+round)%len(b.cast)) * b.Page, Length: 1})
+					steps = append(steps, program.Step{Rank: d.Rank, Call: program.Pwrite, FD: d.FD, Offset: int64((i+round)%len(b.ranks)) * b.Page, Length: 1})
 				}
 			}
 			return steps
@@ -34,7 +34,7 @@ func (b *builder) cells() {
 			openAll()
 		}
 		for _, d := range b.model.Descriptors() {
-			b.add(program.Step{Rank: d.Rank, Call: program.Pread, FD: d.FD, Length: 1, Count: int64(len(b.cast)), Stride: b.Page})
+			b.add(program.Step{Rank: d.Rank, Call: program.Pread, FD: d.FD, Length: 1, Count: int64(len(b.ranks)), Stride: b.Page})
 		}
 	}
 }
@@ -47,15 +47,15 @@ func (b *builder) smallChanges() {
 		calls = []program.Call{program.Append, program.Append, program.Ftruncate, program.Pwrite}
 	}
 	reader := b.open(b.actor(4), "a", 0)
-	b.add(program.Step{Rank: reader.Rank, Call: program.Pwrite, FD: reader.FD, Length: 1 + b.random.Int64N(500)})
+	b.add(program.Step{Rank: reader.Rank, Call: program.Pwrite, FD: reader.FD, Length: 1 + b.Int64N(500)})
 	b.tryRace(func() (steps []program.Step) {
-		for i, rank := range b.cast {
+		for i, rank := range b.ranks {
 			s := program.Step{Rank: rank, Call: calls[i], FD: b.descriptor(rank, move{call: calls[i]}, true).FD}
-			if s.Call.Uses("offset") {
-				s.Offset = b.random.Int64N(500)
+			if s.Call.Uses(program.HasOffset) {
+				s.Offset = b.Int64N(500)
 			}
-			if s.Call.Uses("length") {
-				s.Length = 1 + b.random.Int64N(200)
+			if s.Call.Uses(program.HasLength) {
+				s.Length = 1 + b.Int64N(200)
 			}
 			steps = append(steps, s)
 		}

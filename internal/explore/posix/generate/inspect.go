@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pfstest/pfstest/internal/explore/random"
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
 )
@@ -11,26 +12,26 @@ import (
 // inspect ends a program by looking at all that it did. A look warms caches and
 // flushes writes, so it varies who looks first, how, and after what.
 func (b *builder) inspect() {
-	if b.chance(0.2) {
-		b.settle(oneOf(b, program.Fsync, program.Fdatasync))
+	if b.Chance(0.2) {
+		b.settle(random.Pick(b, program.Fsync, program.Fdatasync))
 	}
-	if b.chance(0.75) {
+	if b.Chance(0.75) {
 		open := b.model.Descriptors()
-		b.random.Shuffle(len(open), func(i, j int) { open[i], open[j] = open[j], open[i] })
+		b.Shuffle(len(open), func(i, j int) { open[i], open[j] = open[j], open[i] })
 		for i, d := range open {
 			if i < 2 || !b.named(d.File) {
 				b.examine(d)
 			}
 		}
-		if b.chance(0.2) {
+		if b.Chance(0.2) {
 			b.examineNames(b.actor(4))
 		}
 	}
-	if b.chance(0.8) || b.Consistency != model.POSIX {
+	if b.Chance(0.8) || b.Consistency != model.POSIX {
 		b.closeAll()
 	}
-	first := b.random.IntN(4)
-	for i := range 1 + b.random.IntN(2) {
+	first := b.IntN(4)
+	for i := range 1 + b.IntN(2) {
 		b.examineNames(b.other(first + i))
 	}
 }
@@ -58,18 +59,18 @@ func (b *builder) named(f model.File) bool {
 // examineNames looks at each file through a new descriptor.
 func (b *builder) examineNames(rank int) {
 	for _, name := range b.allNames() {
-		if !b.model.Exists(name) || b.chance(0.3) {
+		if !b.model.Exists(name) || b.Chance(0.3) {
 			b.add(program.Step{Rank: rank, Call: program.Stat, Name: name})
 		}
 		if !b.model.Exists(name) {
 			continue
 		}
 		flags := program.ReadOnly
-		if b.chance(0.15) && b.has("direct-io") {
+		if b.Chance(0.15) && b.has("direct-io") {
 			flags |= program.Direct
 		}
 		d := b.open(rank, name, flags)
-		if b.chance(0.3) || b.Consistency == model.CloseToOpen && b.chance(0.5) {
+		if b.Chance(0.3) || b.Consistency == model.CloseToOpen && b.Chance(0.5) {
 			b.on(d, program.DropCache)
 		}
 		b.examine(d)
@@ -79,13 +80,13 @@ func (b *builder) examineNames(rank int) {
 
 // examine checks a file's size, data and holes, in any order.
 func (b *builder) examine(d model.Descriptor) {
-	for _, look := range b.random.Perm(3) {
+	for _, look := range b.Perm(3) {
 		switch {
-		case look == 0 && b.chance(0.7):
-			b.on(d, oneOf(b, program.Fstat, program.Fstat, program.SeekEnd))
-		case look == 1 && b.chance(0.45):
-			offset := oneOf(b, 0, b.point(d.File))
-			if len(b.touched) > 0 && b.chance(0.6) { // the newest data is the likeliest to be missed
+		case look == 0 && b.Chance(0.7):
+			b.on(d, random.Pick(b, program.Fstat, program.Fstat, program.SeekEnd))
+		case look == 1 && b.Chance(0.45):
+			offset := random.Pick(b, 0, b.point(d.File))
+			if len(b.touched) > 0 && b.Chance(0.6) { // the newest data is the likeliest to be missed
 				offset = b.touched[len(b.touched)-1].from
 			}
 			for _, call := range []program.Call{program.SeekData, program.SeekHole} {
@@ -102,7 +103,7 @@ func (b *builder) examine(d model.Descriptor) {
 // windows covers a file's data, the places where any was, and its two ends, but not the far holes between.
 func (b *builder) windows(f model.File) []span {
 	const most = 8
-	margin := oneOf(b, b.Page, 2*b.Page, 64*kiB)
+	margin := random.Pick(b, b.Page, 2*b.Page, 64*kiB)
 	spans := append([]span{{0, 0}, {f.Size, f.Size}}, b.touched...)
 	for _, e := range f.Content {
 		spans = append(spans, span{e.From, e.To})
@@ -117,23 +118,23 @@ func (b *builder) windows(f model.File) []span {
 			windows = append(windows, s)
 		}
 	}
-	b.random.Shuffle(len(windows), func(i, j int) { windows[i], windows[j] = windows[j], windows[i] })
+	b.Shuffle(len(windows), func(i, j int) { windows[i], windows[j] = windows[j], windows[i] })
 	return windows[:min(len(windows), most)]
 }
 
 // readWindow reads a range at once, or piece by piece as read-ahead expects, or backwards.
 func (b *builder) readWindow(d model.Descriptor, window span) {
 	s := program.Step{Rank: d.Rank, FD: d.FD, Offset: window.from, Length: window.to - window.from}
-	if s.Call = b.way(reading).call; b.chance(0.1) {
+	if s.Call = b.way(reading).call; b.Chance(0.1) {
 		s.Call = program.MapRead
 	}
-	if s.Length > 16*miB || b.chance(0.2) {
-		piece := oneOf(b, b.Page, 64*kiB, 128*kiB, miB, 4*miB) + b.skew()%b.Page
+	if s.Length > 16*miB || b.Chance(0.2) {
+		piece := random.Pick(b, b.Page, 64*kiB, 128*kiB, miB, 4*miB) + b.skew()%b.Page
 		for piece < s.Length/256 {
 			piece *= 2
 		}
 		s.Count, s.Length, s.Stride = s.Length/piece+1, piece, piece
-		if whole := (d.File.Size - s.Offset) / piece; whole > 1 && b.chance(0.15) {
+		if whole := (d.File.Size - s.Offset) / piece; whole > 1 && b.Chance(0.15) {
 			backwards := s
 			backwards.Count = min(s.Count, whole)
 			backwards.Offset, backwards.Stride = s.Offset+(backwards.Count-1)*piece, -piece

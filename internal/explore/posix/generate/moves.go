@@ -3,6 +3,7 @@ package generate
 import (
 	"slices"
 
+	"github.com/pfstest/pfstest/internal/explore/random"
 	"github.com/pfstest/pfstest/internal/history/program"
 )
 
@@ -65,7 +66,7 @@ var (
 
 // way picks a move of a kind: the plainest half of the time.
 func (b *builder) way(k kind) move {
-	if m := oneOf(b, k...); b.usable(m) && b.chance(0.55) {
+	if m := random.Pick(b, k...); b.usable(m) && b.Chance(0.55) {
 		return m
 	}
 	return k[0]
@@ -73,5 +74,5 @@ func (b *builder) way(k kind) move {
 
 // some keeps each kind with a chance. Leaving most kinds out lets rare sequences of the rest come up.
 func (b *builder) some(chance float64, kinds ...[]kind) []kind {
-	return slices.DeleteFunc(slices.Concat(kinds...), func(k kind) bool { return !b.chance(chance) || !b.usable(k[0]) })
+	return slices.DeleteFunc(slices.Concat(kinds...), func(k kind) bool { return !b.Chance(chance) || !b.usable(k[0]) })
 }

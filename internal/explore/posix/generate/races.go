@@ -4,17 +4,18 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/pfstest/pfstest/internal/explore/random"
 	"github.com/pfstest/pfstest/internal/history/program"
 )
 
 // repeat gives a race several chances, on many files at once or on one after another.
 func (b *builder) repeat() {
 	// The first programs try many races a few times each, which is enough for a wide window.
-	times := min(oneOf(b, 2, 2, 2, 4, 4, 4, 8, 8, 16, 64), 2+b.number/16)
+	times := min(random.Pick(b, 2, 2, 2, 4, 4, 4, 8, 8, 16, 64), 2+b.number/16)
 	if b.longest > 64*kiB {
 		times = min(times, 4)
 	}
-	if b.chance(0.5) && int64(times)*8*max(b.longest, b.block) < b.Disk {
+	if b.Chance(0.5) && int64(times)*8*max(b.longest, b.block) < b.Disk {
 		b.Copies = times
 	} else {
 		b.Rounds = times
@@ -52,8 +53,8 @@ func (b *builder) watching(rank int, m move) program.Step {
 		m = reading[0]
 	}
 	s := b.step(rank, m, false)
-	if content := b.fileOf(s).Content; m.call.Class() == program.Seeks && len(content) > 0 && b.chance(0.7) {
-		s.Offset = oneOf(b, content...).From
+	if content := b.fileOf(s).Content; m.call.Class() == program.Seeks && len(content) > 0 && b.Chance(0.7) {
+		s.Offset = random.Pick(b, content...).From
 	}
 	s.Watch = true
 	return s
@@ -68,10 +69,10 @@ func (b *builder) aimed(s, at program.Step) program.Step {
 	}
 	switch class {
 	case program.Reads:
-		s.Offset = max(from-oneOf(b, 0, 0, b.Page), 0)
-		s.Length = min(to-s.Offset+oneOf(b, 1, b.Page), 4*b.longest)
+		s.Offset = max(from-random.Pick(b, 0, 0, b.Page), 0)
+		s.Length = min(to-s.Offset+random.Pick(b, 1, b.Page), 4*b.longest)
 	case program.Writes:
-		s.Offset = max(oneOf(b, from, to, to, to+b.Page, from-s.Length), 0)
+		s.Offset = max(random.Pick(b, from, to, to, to+b.Page, from-s.Length), 0)
 	default:
 		return s
 	}
@@ -82,15 +83,15 @@ func (b *builder) aimed(s, at program.Step) program.Step {
 // dataRace has one rank change a file, or write it back, while others change it or watch it.
 func (b *builder) dataRace() {
 	b.reuse = 0.9
-	if b.chance(0.6) {
-		b.longest = oneOf(b, 200, b.Page, 3*b.Page)
+	if b.Chance(0.6) {
+		b.longest = random.Pick(b, 200, b.Page, 3*b.Page)
 	}
 	b.repeat()
 	b.prepare(0.6)
-	b.wander(b.random.IntN(3), 2, slices.Concat(changing, handling, looking))
+	b.wander(b.IntN(3), 2, slices.Concat(changing, handling, looking))
 	turns := []func() []program.Step{b.contending, b.alike, b.watched, b.growing, b.interleaved, b.watched, b.contending, b.alike}
 	b.tryRace(turns[b.number%len(turns)])
-	if b.chance(0.3) {
+	if b.Chance(0.3) {
 		b.wander(1, 2, []kind{writing, appending})
 	}
 	b.inspect()
@@ -107,8 +108,8 @@ func inTurn(n int) kind {
 // alike has the ranks make one kind of change at once, as the ranks of a job do.
 func (b *builder) alike() []program.Step {
 	k := inTurn(b.number / 4)
-	steps := []program.Step{b.racing(b.cast[0], k)}
-	for _, rank := range b.cast[1:min(len(b.cast), oneOf(b, 2, 2, 3))] {
+	steps := []program.Step{b.racing(b.ranks[0], k)}
+	for _, rank := range b.ranks[1:min(len(b.ranks), random.Pick(b, 2, 2, 3))] {
 		steps = append(steps, b.aimed(b.racing(rank, k), steps[0]))
 	}
 	return steps
@@ -116,15 +117,15 @@ func (b *builder) alike() []program.Step {
 
 // watched has the other ranks look at one rank's change, each in another way, which tries three pairs of calls for the price of one.
 func (b *builder) watched() []program.Step {
-	steps := []program.Step{b.racing(b.cast[0], inTurn(b.number/4))}
+	steps := []program.Step{b.racing(b.ranks[0], inTurn(b.number/4))}
 	return append(steps, b.watchers(steps[0])...)
 }
 
 // growing has one rank extend a file piece by piece, as a log or a checkpoint grows, while the others watch.
 func (b *builder) growing() []program.Step {
-	lead := b.racing(b.cast[0], oneOf(b, writing, writing, appending))
+	lead := b.racing(b.ranks[0], random.Pick(b, writing, writing, appending))
 	d := b.descriptorNumbered(lead.FD)
-	lead.Offset, lead.Length, lead.Count = d.File.Size, min(lead.Length, 4*b.Page), oneOf[int64](b, 4, 16, 48)
+	lead.Offset, lead.Length, lead.Count = d.File.Size, min(lead.Length, 4*b.Page), random.Pick[int64](b, 4, 16, 48)
 	lead.Stride = lead.Length
 	lead = b.fitted(lead, d)
 	return append([]program.Step{lead}, b.watchers(lead)...)
@@ -132,15 +133,15 @@ func (b *builder) growing() []program.Step {
 
 func (b *builder) watchers(lead program.Step) (steps []program.Step) {
 	looks := []kind{reading, sizing, listing, seeking}
-	b.random.Shuffle(len(looks), reflect.Swapper(looks))
-	for i, rank := range b.cast[1:] {
+	b.Shuffle(len(looks), reflect.Swapper(looks))
+	for i, rank := range b.ranks[1:] {
 		steps = append(steps, b.mostlyAimed(b.watching(rank, b.way(looks[i])), lead))
 	}
 	return steps
 }
 
 func (b *builder) mostlyAimed(s, at program.Step) program.Step {
-	if at.Call.Uses("length") && b.chance(0.85) {
+	if at.Call.Uses(program.HasLength) && b.Chance(0.85) {
 		return b.aimed(s, at)
 	}
 	return s
@@ -150,34 +151,34 @@ func (b *builder) mostlyAimed(s, at program.Step) program.Step {
 func (b *builder) contending() []program.Step {
 	changes := slices.Concat([]kind{writing, writing, writing, writing, writing, appending, appending, appending, truncating, truncating}, changing)
 	flushes := []kind{syncing, syncing, closing, closing, advising}
-	first := oneOf(b, changes...)
-	if b.chance(0.25) {
-		b.do(b.cast[0], b.way(writing))
-		first = oneOf(b, flushes...)
+	first := random.Pick(b, changes...)
+	if b.Chance(0.25) {
+		b.do(b.ranks[0], b.way(writing))
+		first = random.Pick(b, flushes...)
 	}
-	lead := b.racing(b.cast[0], first)
+	lead := b.racing(b.ranks[0], first)
 	steps := []program.Step{lead}
-	if b.chance(0.35) {
-		steps = append(steps, b.racing(b.cast[0], oneOf(b, slices.Concat(flushes, []kind{first, first, first, sizing, reading})...)))
+	if b.Chance(0.35) {
+		steps = append(steps, b.racing(b.ranks[0], random.Pick(b, slices.Concat(flushes, []kind{first, first, first, sizing, reading})...)))
 	}
-	if b.chance(0.3) {
+	if b.Chance(0.3) {
 		return append(steps, b.watchers(lead)...)
 	}
-	rivals := slices.Clone(b.cast[1:])
-	if b.chance(0.25) {
+	rivals := slices.Clone(b.ranks[1:])
+	if b.Chance(0.25) {
 		slices.Reverse(rivals)
 	}
-	for _, rank := range rivals[:min(len(rivals), oneOf(b, 1, 1, 2))] {
+	for _, rank := range rivals[:min(len(rivals), random.Pick(b, 1, 1, 2))] {
 		var s program.Step
-		switch draw := b.random.IntN(20); {
+		switch draw := b.IntN(20); {
 		case draw < 5:
-			s = b.watching(rank, b.way(oneOf(b, reading, reading, reading, sizing, sizing, seeking, seeking, listing, directReading, mappedReading)))
+			s = b.watching(rank, b.way(random.Pick(b, reading, reading, reading, sizing, sizing, seeking, seeking, listing, directReading, mappedReading)))
 		case draw < 7:
 			s = b.racing(rank, first)
 		case draw < 15:
-			s = b.racing(rank, oneOf(b, changes...))
+			s = b.racing(rank, random.Pick(b, changes...))
 		default:
-			s = b.racing(rank, oneOf(b, slices.Concat(flushes, naming, setting, []kind{opening})...))
+			s = b.racing(rank, random.Pick(b, slices.Concat(flushes, naming, setting, []kind{opening})...))
 		}
 		steps = append(steps, b.mostlyAimed(s, lead))
 	}
@@ -186,12 +187,12 @@ func (b *builder) contending() []program.Step {
 
 // interleaved deals a range out to the ranks in turn, as a collective write does.
 func (b *builder) interleaved() (steps []program.Step) {
-	ranks := b.cast[:min(len(b.cast), 2+b.random.IntN(3))]
-	m, length, count := b.way(oneOf(b, writing, writing, writing, directWriting)), b.length(), b.upTo(24)
+	ranks := b.ranks[:min(len(b.ranks), 2+b.IntN(3))]
+	m, length, count := b.way(random.Pick(b, writing, writing, writing, directWriting)), b.length(), b.UpTo(24)
 	if !b.usable(m) {
 		m = writing[0]
 	}
-	if m.flags.Has(program.Direct) || b.chance(0.3) {
+	if m.flags.Has(program.Direct) || b.Chance(0.3) {
 		length = b.pageAbove(length)
 	}
 	count = min(count, 4*b.longest/length+1)
@@ -210,40 +211,40 @@ func (b *builder) nameRace() {
 	if b.useFolders() {
 		changes = append(changes, foldering)
 	}
-	if b.chance(0.04) {
+	if b.Chance(0.04) {
 		b.Rounds = 2
-		b.do(b.cast[0], move{call: program.Populate})
+		b.do(b.ranks[0], move{call: program.Populate})
 	} else {
 		b.repeat()
 	}
 	for _, name := range b.names {
-		if b.chance(0.55) {
+		if b.Chance(0.55) {
 			d := b.open(b.actor(2), name, 0)
 			b.add(program.Step{Rank: d.Rank, Call: program.Pwrite, FD: d.FD, Length: b.length()})
 			b.close(d)
 		}
 	}
 	b.tryRace(func() (steps []program.Step) {
-		lead := b.racing(b.cast[0], oneOf(b, changes...))
-		for i, rank := range b.cast[:min(len(b.cast), oneOf(b, 2, 2, 3))] {
+		lead := b.racing(b.ranks[0], random.Pick(b, changes...))
+		for i, rank := range b.ranks[:min(len(b.ranks), random.Pick(b, 2, 2, 3))] {
 			s := lead
-			switch draw := b.random.IntN(10); {
+			switch draw := b.IntN(10); {
 			case i == 0:
 			case draw < 4 && lead.Call == program.Open:
 				s = b.opening(rank, lead.Name, lead.Flags)
 			case draw < 3:
 				s.Rank = rank
 			case draw < 7:
-				s = b.watching(rank, move{call: oneOf(b, program.Stat, program.Stat, program.List)})
+				s = b.watching(rank, move{call: random.Pick(b, program.Stat, program.Stat, program.List)})
 				if s.Call == program.Stat && lead.To != "" {
 					s.Name = lead.To
 				}
 			default:
-				s = b.racing(rank, oneOf(b, append(changes, opening)...))
+				s = b.racing(rank, random.Pick(b, append(changes, opening)...))
 			}
-			if steps = append(steps, s); s.Call == program.Open && i < 2 && b.chance(0.7) {
+			if steps = append(steps, s); s.Call == program.Open && i < 2 && b.Chance(0.7) {
 				// What each then writes or reads shows whether they opened the same file.
-				steps = append(steps, program.Step{Rank: rank, Call: oneOf(b, program.Pwrite, program.Pwrite, program.Pread), FD: s.FD, Offset: int64(i) * b.Page, Length: b.length()})
+				steps = append(steps, program.Step{Rank: rank, Call: random.Pick(b, program.Pwrite, program.Pwrite, program.Pread), FD: s.FD, Offset: int64(i) * b.Page, Length: b.length()})
 			}
 		}
 		return steps
@@ -258,23 +259,23 @@ func (b *builder) lockRace() {
 	b.repeat()
 	b.prepare(0.5)
 	locks := b.lockKind()
-	waits := b.chance(0.5)
+	waits := b.Chance(0.5)
 	b.tryRace(func() (steps []program.Step) {
-		lock := b.racing(b.cast[0], locks[:1])
+		lock := b.racing(b.ranks[0], locks[:1])
 		offset, length := lock.Offset, max(lock.Length, 1)
 		if waits {
 			lock.Call = waitFor(lock.Call)
 		}
-		for i, rank := range b.cast[:min(len(b.cast), 2)] {
+		for i, rank := range b.ranks[:min(len(b.ranks), 2)] {
 			lock.Rank, lock.FD, lock.Lock = rank, b.descriptor(rank, locks[0], false).FD, program.WriteLock
 			use := program.Step{Rank: rank, Call: program.Pwrite, FD: lock.FD, Offset: offset, Length: length}
-			if i > 0 && b.chance(0.5) {
+			if i > 0 && b.Chance(0.5) {
 				lock.Lock, use.Call = program.ReadLock, program.Pread
 			}
 			unlock := lock
 			unlock.Lock = program.Unlock
 			if steps = append(steps, lock); waits {
-				steps = append(steps, use, oneOf(b, unlock, unlock, program.Step{Rank: rank, Call: program.Close, FD: lock.FD}))
+				steps = append(steps, use, random.Pick(b, unlock, unlock, program.Step{Rank: rank, Call: program.Close, FD: lock.FD}))
 			}
 		}
 		return steps

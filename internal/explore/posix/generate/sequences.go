@@ -4,24 +4,25 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pfstest/pfstest/internal/explore/random"
 	"github.com/pfstest/pfstest/internal/history/program"
 )
 
 // prepare sometimes gives the first file a layout, and mostly some data.
 func (b *builder) prepare(withData float64) {
-	if stripe := max(b.unit/(64*kiB), 1) * 64 * kiB; b.chance(0.3) && stripe*64 <= b.Disk {
-		if b.add(program.Step{Rank: b.cast[0], Call: program.Layout, Name: "a", Length: stripe, Value: b.upTo(4)}) {
+	if stripe := max(b.unit/(64*kiB), 1) * 64 * kiB; b.Chance(0.3) && stripe*64 <= b.Disk {
+		if b.add(program.Step{Rank: b.ranks[0], Call: program.Layout, Name: "a", Length: stripe, Value: b.UpTo(4)}) {
 			b.block = max(b.block, stripe)
 		}
 	}
-	if !b.chance(withData) {
+	if !b.Chance(withData) {
 		return
 	}
-	d := b.open(b.cast[0], "a", 0)
-	length := min(oneOf(b, b.length(), 4*b.unit, 4*b.unit+b.skew()), 2*b.longest)
+	d := b.open(b.ranks[0], "a", 0)
+	length := min(random.Pick(b, b.length(), 4*b.unit, 4*b.unit+b.skew()), 2*b.longest)
 	b.add(program.Step{Rank: d.Rank, Call: program.Pwrite, FD: d.FD, Offset: max(b.anchor-length/2, 0), Length: length})
-	if b.chance(0.4) {
-		b.on(d, oneOf(b, program.Close, program.Fsync))
+	if b.Chance(0.4) {
+		b.on(d, random.Pick(b, program.Close, program.Fsync))
 	}
 }
 
@@ -29,9 +30,9 @@ func (b *builder) prepare(withData float64) {
 // either of two clients. Most reported bugs need no more on a new file.
 func (b *builder) short() {
 	kinds := slices.Concat(changing, handling, naming, []kind{reading, sizing})
-	if b.prepare(0.75); b.chance(0.7) {
+	if b.prepare(0.75); b.Chance(0.7) {
 		b.open(b.other(0), "a", 0)
-		if d := b.open(b.other(1), "a", 0); b.chance(0.4) {
+		if d := b.open(b.other(1), "a", 0); b.Chance(0.4) {
 			b.examine(d)
 		}
 	}
@@ -47,28 +48,28 @@ func (b *builder) short() {
 
 // mixed is longer sequences of a few kinds of move.
 func (b *builder) mixed() {
-	b.names = []string{"a", "b", "c"}[:oneOf(b, 1, 1, 1, 2, 3)]
-	kinds := slices.Concat([]kind{oneOf(b, writing, writing, writing, appending, directWriting)}, b.some(0.22, changing), b.some(0.3, looking, handling), b.some(0.08, naming, setting))
+	b.names = []string{"a", "b", "c"}[:random.Pick(b, 1, 1, 1, 2, 3)]
+	kinds := slices.Concat([]kind{random.Pick(b, writing, writing, writing, appending, directWriting)}, b.some(0.22, changing), b.some(0.3, looking, handling), b.some(0.08, naming, setting))
 	b.prepare(0.4)
-	b.wander(3+int(b.upTo(60)), 1+b.random.IntN(4), kinds)
+	b.wander(3+int(b.UpTo(60)), 1+b.IntN(4), kinds)
 	b.inspect()
 }
 
 // large is a few transfers that each span several stripes or requests.
 func (b *builder) large() {
-	b.unit = oneOf(b, miB, miB, 2*miB, 4*miB, b.Stripe)
-	b.longest = min(oneOf[int64](b, 2, 2, 4, 4, 4, 8, 8, 16, 40)*b.unit, b.Disk/4, program.MaxLength/2)
+	b.unit = random.Pick(b, miB, miB, 2*miB, 4*miB, b.Stripe)
+	b.longest = min(random.Pick[int64](b, 2, 2, 4, 4, 4, 8, 8, 16, 40)*b.unit, b.Disk/4, program.MaxLength/2)
 	b.prepare(0.2)
-	m := oneOf(b, oneOf(b, writing, writing, directWriting, directWriting, appending, syncedWriting)...)
+	m := random.Pick(b, random.Pick(b, writing, writing, directWriting, directWriting, appending, syncedWriting)...)
 	if !b.usable(m) {
 		m = writing[0]
 	}
-	d := b.descriptor(b.cast[0], m, false)
-	s := program.Step{Rank: d.Rank, Call: m.call, FD: d.FD, Offset: oneOf(b, b.anchor, b.point(d.File)), Length: b.longest + b.skew()}
-	if b.add(b.fitted(s, d)) && b.chance(0.3) {
+	d := b.descriptor(b.ranks[0], m, false)
+	s := program.Step{Rank: d.Rank, Call: m.call, FD: d.FD, Offset: random.Pick(b, b.anchor, b.point(d.File)), Length: b.longest + b.skew()}
+	if b.add(b.fitted(s, d)) && b.Chance(0.3) {
 		b.copyWhole(s)
 	}
-	b.wander(b.random.IntN(4), 2, slices.Concat([]kind{writing}, b.some(0.4, changing, looking, handling)))
+	b.wander(b.IntN(4), 2, slices.Concat([]kind{writing}, b.some(0.4, changing, looking, handling)))
 	b.inspect()
 }
 
@@ -77,7 +78,7 @@ func (b *builder) copyWhole(written program.Step) {
 	rank := b.actor(2)
 	b.names, b.reuse = []string{"b"}, 0
 	b.open(rank, "b", 0)
-	b.wander(b.random.IntN(3), 2, []kind{writing, truncating, emptying, allocating})
+	b.wander(b.IntN(3), 2, []kind{writing, truncating, emptying, allocating})
 	from, to := b.open(rank, "a", program.ReadOnly), b.open(rank, "b", 0)
 	b.names = []string{"a", "b"}
 	b.add(program.Step{Rank: rank, Call: b.way(copying).call, FD: to.FD, FromFD: from.FD, Offset: written.Offset, FromOffset: written.Offset, Length: written.Length})
@@ -87,14 +88,14 @@ func (b *builder) copyWhole(written program.Step) {
 func (b *builder) stream() {
 	ladder := []int64{4, 64, 16, 8, 128, 32, 2, 64, 16, 4, 256, 8, 64, 32}
 	total := ladder[b.number%len(ladder)] * miB
-	total = min(total+total/32+b.upTo(4*miB), b.Disk*3/4, b.reach/2)
+	total = min(total+total/32+b.UpTo(4*miB), b.Disk*3/4, b.reach/2)
 	b.anchor, b.unit = 0, miB
 	b.prepare(0)
-	m := b.way(oneOf(b, writing, writing, writing, writing, appending, directWriting))
+	m := b.way(random.Pick(b, writing, writing, writing, writing, appending, directWriting))
 	if !b.usable(m) || m.call.Way() == program.Async {
 		m = writing[0]
 	}
-	piece := oneOf(b, 4*kiB, 32*kiB, 128*kiB, miB, miB, 4*miB, 8*miB, 47008, 100_000, 1_000_000, miB+1, 3*miB-1, b.upTo(4*miB))
+	piece := random.Pick(b, 4*kiB, 32*kiB, 128*kiB, miB, miB, 4*miB, 8*miB, 47008, 100_000, 1_000_000, miB+1, 3*miB-1, b.UpTo(4*miB))
 	for piece < total/4096 {
 		piece *= 2
 	}
@@ -102,12 +103,12 @@ func (b *builder) stream() {
 	if m.flags.Has(program.Direct) {
 		piece = b.pageAbove(piece)
 	}
-	d := b.descriptor(b.cast[0], m, true)
-	if !m.call.Appends() && b.chance(0.2) {
-		b.add(oneOf(b, program.Step{Rank: d.Rank, Call: program.Ftruncate, FD: d.FD, Offset: total}, program.Step{Rank: d.Rank, Call: program.Allocate, FD: d.FD, Length: total}))
+	d := b.descriptor(b.ranks[0], m, true)
+	if !m.call.Appends() && b.Chance(0.2) {
+		b.add(random.Pick(b, program.Step{Rank: d.Rank, Call: program.Ftruncate, FD: d.FD, Offset: total}, program.Step{Rank: d.Rank, Call: program.Allocate, FD: d.FD, Length: total}))
 	}
 	// Mostly nothing disturbs the stream. Otherwise another call, or another writer, comes between its parts.
-	parts, offset := oneOf[int64](b, 1, 1, 1, 2, 3), oneOf(b, 0, 0, 0, b.upTo(b.Page))
+	parts, offset := random.Pick[int64](b, 1, 1, 1, 2, 3), random.Pick(b, 0, 0, 0, b.UpTo(b.Page))
 	for part := range parts {
 		if part > 0 {
 			b.wander(1, 2, slices.Concat(looking, handling))
@@ -117,11 +118,11 @@ func (b *builder) stream() {
 		b.add(s)
 		offset += s.Bytes()
 	}
-	if b.chance(0.3) {
+	if b.Chance(0.3) {
 		b.wander(2, 2, changing)
 	}
-	if open := b.model.Descriptors(); len(open) > 0 && b.chance(0.3) {
-		b.examine(oneOf(b, open...))
+	if open := b.model.Descriptors(); len(open) > 0 && b.Chance(0.3) {
+		b.examine(random.Pick(b, open...))
 	}
 	b.closeAll()
 	b.examineNames(b.actor(2))
@@ -135,16 +136,16 @@ func (b *builder) ageing() {
 	if longest := int64(b.LongestPause / time.Millisecond); pause > longest {
 		pause = min(longest, 50)
 	}
-	b.names = []string{"a", "b", "c"}[:oneOf(b, 1, 1, 3)]
+	b.names = []string{"a", "b", "c"}[:random.Pick(b, 1, 1, 3)]
 	b.longest = min(b.longest, 160*kiB)
 	kinds := slices.Concat([]kind{writing, writing}, b.some(0.2, changing, handling, looking, naming))
 	b.prepare(0.7)
-	b.wander(int(b.upTo(4))*len(b.names), 2, kinds)
-	b.do(b.cast[0], b.way(writing))
-	waiting := program.Step{Rank: b.cast[0], Call: program.Pause, Value: pause}
-	watched := len(b.cast) > 1 && b.chance(0.75) && b.tryRace(func() []program.Step {
-		steps, looks := []program.Step{waiting}, []kind{seeking, reading, oneOf(b, sizing, seeking)}
-		for i, rank := range b.cast[1:] {
+	b.wander(int(b.UpTo(4))*len(b.names), 2, kinds)
+	b.do(b.ranks[0], b.way(writing))
+	waiting := program.Step{Rank: b.ranks[0], Call: program.Pause, Value: pause}
+	watched := len(b.ranks) > 1 && b.Chance(0.75) && b.tryRace(func() []program.Step {
+		steps, looks := []program.Step{waiting}, []kind{seeking, reading, random.Pick(b, sizing, seeking)}
+		for i, rank := range b.ranks[1:] {
 			steps = append(steps, b.watching(rank, b.way(looks[(i+b.number)%len(looks)])))
 		}
 		return steps
@@ -152,36 +153,36 @@ func (b *builder) ageing() {
 	if !watched {
 		b.add(waiting)
 	}
-	b.wander(b.random.IntN(6), 2, kinds)
+	b.wander(b.IntN(6), 2, kinds)
 	b.inspect()
 }
 
 // useFolders sets the names of a program about names.
 func (b *builder) useFolders() (inFolders bool) {
-	b.names = []string{"a", "b", "c"}[:oneOf(b, 2, 2, 3)]
+	b.names = []string{"a", "b", "c"}[:random.Pick(b, 2, 2, 3)]
 	b.anchor, b.unit, b.longest = 0, b.Page, 3*b.Page
-	if inFolders = b.chance(0.35); inFolders {
+	if inFolders = b.Chance(0.35); inFolders {
 		b.names = []string{"a", "d/a", "d/b", "e/a"}
-		b.add(program.Step{Rank: b.cast[0], Call: program.Mkdir, Name: "d"})
+		b.add(program.Step{Rank: b.ranks[0], Call: program.Mkdir, Name: "d"})
 	}
 	return inFolders
 }
 
 // naming creates, renames, links and removes files, some of them open, and lists them.
 func (b *builder) naming() {
-	kinds := slices.Concat([]kind{writing, opening, oneOf(b, naming...)}, b.some(0.45, naming, []kind{creating, closing, closing, listing, reading, sizing, plain(program.Stat)}),
+	kinds := slices.Concat([]kind{writing, opening, random.Pick(b, naming...)}, b.some(0.45, naming, []kind{creating, closing, closing, listing, reading, sizing, plain(program.Stat)}),
 		b.some(0.12, []kind{appending, truncating, emptying, syncing, plain(program.Links), plain(program.SyncFolder)}))
 	if b.useFolders() {
 		kinds = append(kinds, foldering, renaming)
 	}
-	if b.chance(0.05) {
+	if b.Chance(0.05) {
 		b.do(b.actor(2), move{call: program.Populate})
 		kinds = append(kinds, plain(program.List, program.Depopulate))
 	}
-	b.wander(3+int(b.upTo(30)), 1+b.random.IntN(3), kinds)
+	b.wander(3+int(b.UpTo(30)), 1+b.IntN(3), kinds)
 	for _, folder := range []string{".", "d", "e"} {
 		if b.model.Exists(folder) {
-			b.add(program.Step{Rank: b.actor(4), Call: oneOf(b, program.List, program.List, program.Depopulate), Name: folder})
+			b.add(program.Step{Rank: b.actor(4), Call: random.Pick(b, program.List, program.List, program.Depopulate), Name: folder})
 		}
 	}
 	b.inspect()
@@ -189,7 +190,7 @@ func (b *builder) naming() {
 
 // lockKind is one family of locks, since filesystems differ in how families meet.
 func (b *builder) lockKind() kind {
-	return oneOf(b, plain(program.Setlk, program.Getlk, program.Setlkw), plain(program.Setlk, program.Getlk),
+	return random.Pick(b, plain(program.Setlk, program.Getlk, program.Setlkw), plain(program.Setlk, program.Getlk),
 		plain(program.OFDSetlk, program.Setlk, program.Setlkw, program.Getlk), plain(program.Flock, program.FlockWait))
 }
 
@@ -206,7 +207,7 @@ func (b *builder) locking() {
 	locks := b.lockKind()
 	b.longest, b.reuse = min(b.longest, 32*kiB), 0.9
 	kinds := slices.Concat([]kind{locks, locks, locks, locks}, b.some(0.5, []kind{closing}), b.some(0.15, naming, []kind{opening, writing, reading, truncating, syncing}))
-	b.wander(4+int(b.upTo(40)), 2+b.random.IntN(3), kinds)
+	b.wander(4+int(b.UpTo(40)), 2+b.IntN(3), kinds)
 	// Once everything is closed, a wait for the whole file must end.
 	b.closeAll()
 	d := b.open(b.actor(4), "a", 0)
@@ -216,9 +217,9 @@ func (b *builder) locking() {
 // attributes sets modes, times and extended attributes among other changes, and reads them back.
 func (b *builder) attributes() {
 	b.longest = 3 * b.Page
-	sets := oneOf(b, setting...)
+	sets := random.Pick(b, setting...)
 	b.prepare(0.6)
-	b.wander(3+int(b.upTo(16)), 2, slices.Concat([]kind{sets, sets, writing, getting}, b.some(0.2, setting, changing, handling, naming)))
+	b.wander(3+int(b.UpTo(16)), 2, slices.Concat([]kind{sets, sets, writing, getting}, b.some(0.2, setting, changing, handling, naming)))
 	for _, m := range getting {
 		b.do(b.actor(2), m)
 	}

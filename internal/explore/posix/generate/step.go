@@ -3,6 +3,7 @@ package generate
 import (
 	"slices"
 
+	"github.com/pfstest/pfstest/internal/explore/random"
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
 )
@@ -13,16 +14,16 @@ func (b *builder) step(rank int, m move, fresh bool) program.Step {
 	var d model.Descriptor
 	switch {
 	case m.call == program.Open:
-		return b.opening(rank, oneOf(b, b.names...), m.flags|oneOf(b, 0, program.Create, program.Create))
-	case m.call.Uses("name"):
+		return b.opening(rank, random.Pick(b, b.names...), m.flags|random.Pick(b, 0, program.Create, program.Create))
+	case m.call.Uses(program.HasName):
 		b.chooseNames(&s)
 		d.File = b.model.Named(s.Name)
-	case m.call.Uses("fd"):
+	case m.call.Uses(program.HasFD):
 		d = b.descriptor(rank, m, fresh)
 		s.FD = d.FD
 	}
 	// A mapping cannot extend a file, so programs size it first, and then write into its holes.
-	if offset, length := b.extent(d.File); m.call.Way() == program.Mapped && offset+length > d.File.Size && (d.File.Size == 0 || b.chance(0.5)) {
+	if offset, length := b.extent(d.File); m.call.Way() == program.Mapped && offset+length > d.File.Size && (d.File.Size == 0 || b.Chance(0.5)) {
 		b.add(program.Step{Rank: rank, Call: program.Ftruncate, FD: d.FD, Offset: offset + length + b.length()})
 		d = b.descriptorNumbered(d.FD)
 	}
@@ -32,18 +33,18 @@ func (b *builder) step(rank int, m move, fresh bool) program.Step {
 	case program.Copies:
 		from := b.descriptor(rank, move{call: program.Pread}, fresh)
 		s.FromFD, s.Offset = from.FD, b.point(d.File)
-		if s.FromOffset, s.Length = b.within(from.File); b.chance(0.3) && len(from.File.Content) > 0 { // all of its data, as cp does
+		if s.FromOffset, s.Length = b.within(from.File); b.Chance(0.3) && len(from.File.Content) > 0 { // all of its data, as cp does
 			s.FromOffset = b.pageBelow(from.File.Content[0].From)
 			s.Length = min(from.File.Size-s.FromOffset, 4*b.longest)
-			s.Offset = oneOf(b, s.FromOffset, s.Offset)
+			s.Offset = random.Pick(b, s.FromOffset, s.Offset)
 		}
 	case program.Truncates, program.Seeks:
 		s.Offset = b.point(d.File)
 	case program.Locks:
-		s.Lock = oneOf(b, program.ReadLock, program.WriteLock, program.WriteLock, program.Unlock)
-		if m.call.Uses("offset") {
+		s.Lock = random.Pick(b, program.ReadLock, program.WriteLock, program.WriteLock, program.Unlock)
+		if m.call.Uses(program.HasOffset) {
 			s.Offset, s.Length = b.extent(d.File)
-			s.Length *= oneOf[int64](b, 0, 1, 1, 1, 1, 1)
+			s.Length *= random.Pick[int64](b, 0, 1, 1, 1, 1, 1)
 		}
 	default:
 		b.chooseValue(&s, d.File)
@@ -56,15 +57,15 @@ func (b *builder) chooseValue(s *program.Step, f model.File) {
 	case program.ReadAhead:
 		s.Offset, s.Length = b.within(f)
 	case program.Pause:
-		s.Value = oneOf[int64](b, 1, 2, 5)
+		s.Value = random.Pick[int64](b, 1, 2, 5)
 	case program.Populate:
-		s.Value, s.Length = oneOf(b, 40, 70, 140, b.upTo(300), b.upTo(1500), 1100), oneOf[int64](b, 1, 1, 30, 100)
+		s.Value, s.Length = random.Pick(b, 40, 70, 140, b.UpTo(300), b.UpTo(1500), 1100), random.Pick[int64](b, 1, 1, 30, 100)
 	case program.Chmod:
-		s.Value = oneOf[int64](b, 0o400, 0o600, 0o640, 0o644, 0o700)
+		s.Value = random.Pick[int64](b, 0o400, 0o600, 0o640, 0o644, 0o700)
 	case program.SetMtime:
-		s.Value = 1_000_000_000 + 2*b.random.Int64N(1000)
+		s.Value = 1_000_000_000 + 2*b.Int64N(1000)
 	case program.SetXattr:
-		s.Length = b.upTo(program.MaxXattr)
+		s.Length = b.UpTo(program.MaxXattr)
 	case program.GetXattr:
 		s.Length = program.MaxXattr
 	}
@@ -82,21 +83,21 @@ func (b *builder) chooseNames(s *program.Step) {
 			names = []string{".", "d", "d", "e"}
 		}
 	case program.Rename:
-		if inFolders && b.chance(0.25) {
+		if inFolders && b.Chance(0.25) {
 			names = []string{"d", "e"}
 		}
 	}
 	for range 3 {
-		if s.Name = oneOf(b, names...); b.model.Exists(s.Name) != (s.Call == program.Mkdir) {
+		if s.Name = random.Pick(b, names...); b.model.Exists(s.Name) != (s.Call == program.Mkdir) {
 			break
 		}
 	}
-	if s.Call.Uses("to") {
+	if s.Call.Uses(program.HasTo) {
 		others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == s.Name })
 		if len(others) == 0 {
 			others = []string{"b"}
 		}
-		s.To = oneOf(b, others...)
+		s.To = random.Pick(b, others...)
 	}
 }
 
@@ -114,7 +115,7 @@ func (b *builder) within(f model.File) (offset, length int64) {
 func (b *builder) ranged(s program.Step, d model.Descriptor) program.Step {
 	class := s.Call.Class()
 	moves := s.Call == program.CollapseRange || s.Call == program.InsertRange
-	if s.Offset, s.Length = b.extent(d.File); class == program.Reads || s.Call.Way() == program.Mapped || moves || s.Call == program.PunchHole && b.chance(0.6) {
+	if s.Offset, s.Length = b.extent(d.File); class == program.Reads || s.Call.Way() == program.Mapped || moves || s.Call == program.PunchHole && b.Chance(0.6) {
 		s.Offset, s.Length = b.within(d.File)
 	}
 	if moves {
@@ -123,15 +124,15 @@ func (b *builder) ranged(s program.Step, d model.Descriptor) program.Step {
 	if class == program.Allocates {
 		return s
 	}
-	s.Zeros = class == program.Writes && b.chance(0.04)
-	if async := s.Call.Way() == program.Async; b.chance(0.12) || async && b.chance(0.4) {
-		s.Count = 1 + b.upTo(oneOf[int64](b, 4, 8, 8, 30, 30, 30, 300, 3000))
+	s.Zeros = class == program.Writes && b.Chance(0.04)
+	if async := s.Call.Way() == program.Async; b.Chance(0.12) || async && b.Chance(0.4) {
+		s.Count = 1 + b.UpTo(random.Pick[int64](b, 4, 8, 8, 30, 30, 30, 300, 3000))
 		s.Length = max(min(s.Length, 4*b.longest/s.Count), min(s.Length, 100))
-		s.Stride = oneOf(b, 1, 1, 1, 1, 2, 1+b.upTo(8), -1, 0) * s.Length
+		s.Stride = random.Pick(b, 1, 1, 1, 1, 2, 1+b.UpTo(8), -1, 0) * s.Length
 		if s.Stride < 0 {
 			s.Offset -= (s.Count - 1) * s.Stride
-		} else if b.chance(0.5) { // so that it runs up to a boundary and over it
-			s.Offset = max(s.Offset-b.upTo(s.Count)*s.Stride, 0)
+		} else if b.Chance(0.5) { // so that it runs up to a boundary and over it
+			s.Offset = max(s.Offset-b.UpTo(s.Count)*s.Stride, 0)
 		}
 	}
 	return b.fitted(s, d)
@@ -149,7 +150,7 @@ func (b *builder) fitted(s program.Step, d model.Descriptor) program.Step {
 	}
 	switch s.Call.Way() {
 	case program.Vectored:
-		s.Value = min(oneOf(b, 2, 3, 4, 16, b.upTo(program.MaxSegments)), s.Length)
+		s.Value = min(random.Pick(b, 2, 3, 4, 16, b.UpTo(program.MaxSegments)), s.Length)
 		for direct && s.Length%(s.Value*b.Page) != 0 {
 			s.Value--
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -82,7 +83,7 @@ func (t *Tally) Facts(g *Generator) []report.Fact {
 			left[why] = append(left[why], what)
 		}
 	}
-	if g.Consistency != model.POSIX || g.CachedNames || g.LocalRangeLocks || g.LocalFlock {
+	if g.Consistency != model.POSIX || slices.ContainsFunc([]contract.Departure{contract.CachedNames, contract.LocalRangeLocks, contract.LocalFlock}, g.Allows) {
 		left["the mount does not promise it"] = []string{"sharing between clients beyond the mount's claims"}
 	}
 	for _, why := range slices.Sorted(maps.Keys(left)) {

@@ -13,6 +13,7 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
@@ -83,15 +84,11 @@ var Task = rank.Define("explore", func(env *rank.Env, o Order) Answer {
 })
 
 // Target says what programs must suit on a mount, but for their room on disk and their pauses.
-func Target(mount *fsprobe.Result, claims judge.Claims, clientOf []int, stripe int64) generate.Target {
-	claimed := func(trait fsprobe.Trait) bool { return claims.Statement(judge.Departure(trait)) != "" }
-	t := generate.Target{Block: max(mount.BlockSize, 512), Stripe: stripe, Lacks: map[string]string{}, Rules: model.Rules{
-		Consistency: model.POSIX, ClientOf: clientOf, Page: int64(os.Getpagesize()),
-		CachedNames: claimed(fsprobe.CachedNames), LazyMtime: claimed(fsprobe.LazyMtime),
-		LocalRangeLocks: claimed(fsprobe.LocalByteRangeLocks), LocalFlock: claimed(fsprobe.LocalFlock),
-	}}
-	if claims.Statement(judge.CloseToOpen) != "" {
-		t.Consistency, t.CachedNames = model.CloseToOpen, true
+func Target(mount *fsprobe.Result, promised contract.Contract, clientOf []int, stripe int64) generate.Target {
+	t := generate.Target{Block: max(mount.BlockSize, 512), Stripe: stripe, Lacks: map[string]string{}}
+	t.Rules = model.Rules{Consistency: model.POSIX, ClientOf: clientOf, Page: int64(os.Getpagesize()), Contract: promised}
+	if promised.Allows(contract.CloseToOpen) {
+		t.Consistency = model.CloseToOpen
 	}
 	for _, finding := range mount.Capabilities {
 		if !finding.Present {

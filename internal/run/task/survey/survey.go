@@ -17,6 +17,7 @@ import (
 	"github.com/pfstest/pfstest/internal/fs/lustre"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
 	"github.com/pfstest/pfstest/internal/run/task/scratch"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 )
 
 // Mount is what a folder is on, as one node sees it.
@@ -29,7 +30,7 @@ type Mount struct {
 	Local       bool
 	CloseToOpen bool
 	// Documented holds what the filesystem says of its departures from POSIX, by trait.
-	Documented map[string]string
+	Documented map[contract.Departure]string
 	// Took is the time that the survey took, which is a first sign of the mount's speed.
 	Took time.Duration
 }
@@ -50,7 +51,7 @@ var Survey = rank.Define("survey", func(_ *rank.Env, folder string) Mount {
 		return Mount{}
 	}
 	m := Mount{
-		Type: info.FSType, Source: info.Source, Point: info.Mountpoint, Documented: map[string]string{},
+		Type: info.FSType, Source: info.Source, Point: info.Mountpoint, Documented: map[contract.Departure]string{},
 		Options: options(info),
 		Local:   info.Major != 0 || slices.Contains([]string{"tmpfs", "ramfs", "rootfs", "overlay", "btrfs", "zfs"}, info.FSType),
 	}

@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/explore"
-	"github.com/pfstest/pfstest/internal/explore/posix/csource"
 	"github.com/pfstest/pfstest/internal/explore/posix/generate"
 	"github.com/pfstest/pfstest/internal/explore/posix/task"
 	"github.com/pfstest/pfstest/internal/history/model"
@@ -36,19 +34,19 @@ const (
 	firstSlowness = 8
 )
 
-// Engine makes, runs and prints programs of system calls.
-type Engine struct {
+// Runner makes and runs programs of system calls.
+type Runner struct {
 	site      *run.Site
 	generator *generate.Generator
 	tally     generate.Tally
-	cast      cast
+	placement placement
 	jobs      int
 	// costs are those of the generated programs that have not run yet.
 	costs []generate.Cost
 	// took and estimated add up the programs that have run since the last were generated.
 	took, estimated time.Duration
-	// litter is the folder of a job that hung or crashed.
-	litter string
+	// leftover is the folder of a job that hung or crashed.
+	leftover string
 }
 
 // Explore is the command. It returns the exit code.
@@ -56,10 +54,10 @@ func Explore(ctx context.Context, s *settings.Settings, replay []string) (int, e
 	return explore.Run[program.Program](ctx, s, explore.Options{Engine: Name, Replay: replay}, New)
 }
 
-// New returns the engine for a site that is prepared.
-func New(_ context.Context, site *run.Site) (*Engine, error) {
-	e := &Engine{site: site, cast: newCast(site.ClientOf)}
-	target := task.Target(site.Mount, site.Claims(), e.cast.clientOf, site.Stripe())
+// New returns the runner for a site that is prepared.
+func New(_ context.Context, site *run.Site) (*Runner, error) {
+	e := &Runner{site: site, placement: newPlacement(site.ClientOf)}
+	target := task.Target(site.Mount, site.Contract(), e.placement.clientOf, site.Stripe())
 	target.Disk, target.LongestPause = cmp.Or(site.MaxBytes, usualDisk), cmp.Or(site.For, explore.DefaultTime)/16
 	if site.Mount.TotalBytes > 0 {
 		target.Disk = min(target.Disk, site.Mount.FreeBytes/4)
@@ -71,9 +69,21 @@ func New(_ context.Context, site *run.Site) (*Engine, error) {
 	return e, nil
 }
 
+// Language has the present placement of the ranks.
+func (e *Runner) Language() explore.Language[program.Program] {
+	return language{e.generator, e.nodes(), e.site.Stall}
+}
+
+func (e *Runner) nodes() (nodeOf []int) {
+	for _, rank := range e.placement.ranks() {
+		nodeOf = append(nodeOf, e.site.Agents.AllRanks()[rank])
+	}
+	return nodeOf
+}
+
 // Generate also moves on to other clients, if the site has more than a program uses.
-func (e *Engine) Generate() (programs []program.Program) {
-	e.cast.turn++
+func (e *Runner) Generate() (programs []program.Program) {
+	e.placement.rotation++
 	slowness := float64(firstSlowness)
 	if e.estimated > 0 {
 		slowness = max(float64(e.took)/float64(e.estimated), 1)
@@ -87,27 +97,25 @@ func (e *Engine) Generate() (programs []program.Program) {
 }
 
 // Run runs a batch in one job.
-func (e *Engine) Run(ctx context.Context, batch explore.Batch[program.Program]) ([]*explore.Finding, error) {
-	e.removeLitter(ctx)
+func (e *Runner) Run(ctx context.Context, batch explore.Batch[program.Program]) ([]*explore.Finding, error) {
+	e.removeLeftover(ctx)
 	e.jobs++
 	order := task.Order{Rules: e.generator.Rules, Key: uint64(e.site.Seed)<<44 + uint64(e.jobs)<<32, Programs: batch.Programs, Limit: batch.Limit, UntilFound: batch.UntilFound}
 	if batch.New {
 		order.Longest = max(3*e.generator.LongestPause, 10*time.Second)
 	}
-	var nodeOf []int
-	for _, rank := range e.cast.ranks() {
-		nodeOf = append(nodeOf, e.site.Agents.AllRanks()[rank])
+	for _, rank := range e.placement.ranks() {
 		order.Folders = append(order.Folders, filepath.Join(e.site.Scratch[rank%len(e.site.Scratch)], fmt.Sprint("explore-", e.jobs)))
 	}
 	var answers []task.Answer
 	var err error
 	if batch.Stall > 0 {
-		answers, err = run.Quietly(ctx, e.site, batch.Title, task.Task, order, nodeOf, batch.Stall)
+		answers, err = run.Quietly(ctx, e.site, batch.Title, task.Task, order, e.nodes(), batch.Stall)
 	} else {
-		answers, err = run.Task(ctx, e.site, batch.Title, task.Task, order, nodeOf)
+		answers, err = run.Task(ctx, e.site, batch.Title, task.Task, order, e.nodes())
 	}
 	if index, stuck, ok := explore.Stuck(err); ok {
-		if e.litter = filepath.Join(e.site.Scratch[0], filepath.Base(order.Folders[0])); batch.New {
+		if e.leftover = filepath.Join(e.site.Scratch[0], filepath.Base(order.Folders[0])); batch.New {
 			e.costs = e.costs[index+1:]
 		}
 		return append(make([]*explore.Finding, index), stuck), nil
@@ -135,30 +143,30 @@ func (e *Engine) Run(ctx context.Context, batch explore.Batch[program.Program]) 
 }
 
 // count takes in a generated program's time, and what it has covered.
-func (e *Engine) count(p program.Program, run task.Run) {
+func (e *Runner) count(p program.Program, run task.Run) {
 	cost := e.costs[0]
 	cost.Took(run.Took)
 	e.costs, e.took, e.estimated = e.costs[1:], e.took+run.Took, e.estimated+cost.Estimate
 	if run.GivenUp {
 		e.tally.GivenUp++
 	} else if run.Finding == nil {
-		e.tally.Add(p, e.cast.clientOf)
+		e.tally.Add(p, e.placement.clientOf)
 	}
 }
 
-// removeLitter keeps what is on disk within its bound. If that hangs too, the folder goes with the scratch folder.
-func (e *Engine) removeLitter(ctx context.Context) {
-	if e.litter != "" {
-		_, _ = run.Quietly(ctx, e.site, "remove a program's files", scratch.Remove, e.litter, e.site.OneRank(), time.Second)
-		e.litter = ""
+// removeLeftover keeps what is on disk within its bound. If that hangs too, the folder goes with the scratch folder.
+func (e *Runner) removeLeftover(ctx context.Context) {
+	if e.leftover != "" {
+		_, _ = run.Quietly(ctx, e.site, "remove a program's files", scratch.Remove, e.leftover, e.site.OneRank(), time.Second)
+		e.leftover = ""
 	}
 }
 
 // weigh gives a finding its verdict. A limit or a refusal is none, and later programs keep clear of it.
-func (e *Engine) weigh(p program.Program, f *model.Finding, generated bool) (*explore.Finding, error) {
+func (e *Runner) weigh(p program.Program, f *model.Finding, generated bool) (*explore.Finding, error) {
 	step := p.Steps[f.Step]
 	if !f.Excused() {
-		ruling := judge.Judge(judge.Outcome{Findings: []judge.Finding{f.Finding}}, judge.Terms{Level: report.Must}, e.site.Claims())
+		ruling := judge.Judge(judge.Outcome{Findings: []judge.Finding{f.Finding}}, judge.Terms{Level: report.Must}, e.site.Contract())
 		result := report.Spec{Verdict: ruling.Verdict, Summary: f.Summary(p), Finding: f.Stored()}
 		return &explore.Finding{Symptom: f.Symptom, Expected: f.Expected, Seen: fmt.Sprintf("%s, from %v", f.Seen, step), Result: result, Detail: f}, nil
 	}
@@ -173,25 +181,8 @@ func detail(f *explore.Finding) *model.Finding {
 	return found
 }
 
-// Smaller keeps those of the program's own candidates that the model can check.
-func (e *Engine) Smaller(p program.Program, f *explore.Finding) []program.Program {
-	step, offset := -1, int64(-1)
-	if found := detail(f); found != nil {
-		step, offset = found.Step, found.Offset
-	}
-	return slices.DeleteFunc(p.Smaller(step, offset), func(p program.Program) bool { return e.Validate(p) != nil })
-}
-
-// Traits leaves out the steps after the finding.
-func (e *Engine) Traits(p program.Program, f *explore.Finding) []string {
-	if found := detail(f); found != nil && p.Steps[found.Step].Race == 0 {
-		p.Steps = p.Steps[:found.Step+1]
-	}
-	return p.Traits(e.cast.clientOf)
-}
-
 // Found steers away from a cause, and most of all from one that costs the stall time whenever it is met.
-func (e *Engine) Found(_ context.Context, _ program.Program, f *explore.Finding, traits []string) error {
+func (e *Runner) Found(_ context.Context, _ program.Program, f *explore.Finding, traits []string) error {
 	if detail(f) == nil {
 		e.generator.Avoid(traits, 0.999)
 	} else {
@@ -200,35 +191,8 @@ func (e *Engine) Found(_ context.Context, _ program.Program, f *explore.Finding,
 	return nil
 }
 
-// Steps words a program.
-func (e *Engine) Steps(p program.Program) []string { return p.Lines() }
-
-// Reproducer gives a finding that depends on timing more tries than it needed here, since C's timing is not ours.
-func (e *Engine) Reproducer(p program.Program, f *explore.Finding, comment []string, tries int) string {
-	const raceTime, raceTries = 20 * time.Second, 2000
-	file := csource.File{Program: p, Finding: detail(f), Comment: comment, ClientOf: e.cast.clientOf, Tries: tries * max(p.Rounds, 1)}
-	file.MayFail, _ = model.Validate(p, e.generator.Rules)
-	if p.Rounds = 1; tries > explore.LeastTries || slices.ContainsFunc(p.Steps, func(s program.Step) bool { return s.Race > 0 }) {
-		file.Tries = max(file.Tries, min(int(raceTime/generate.Estimate(p)), raceTries))
-	}
-	if f.Result.Verdict == report.Hang {
-		file.Stall = int((min(e.site.Stall, 10*time.Second) + generate.Estimate(p) + time.Second) / time.Second)
-	}
-	nodeOf, ranks := e.site.Agents.AllRanks(), e.cast.ranks()
-	file.MPI = slices.ContainsFunc(p.Steps, func(s program.Step) bool { return nodeOf[ranks[s.Rank]] != nodeOf[ranks[p.Steps[0].Rank]] })
-	return file.String()
-}
-
-// Validate says why a program cannot be run on this mount, with these ranks.
-func (e *Engine) Validate(p program.Program) error {
-	if _, err := model.Validate(p, e.generator.Rules); err != nil {
-		return err
-	}
-	return e.generator.Suits(p)
-}
-
 // Coverage says what the programs that ran right have covered.
-func (e *Engine) Coverage() []report.Fact { return e.tally.Facts(e.generator) }
+func (e *Runner) Coverage() []report.Fact { return e.tally.Facts(e.generator) }
 
 // Close has nothing to end, as each job's ranks end with it.
-func (e *Engine) Close() {}
+func (e *Runner) Close() {}

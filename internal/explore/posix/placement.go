@@ -2,18 +2,18 @@ package posix
 
 import "slices"
 
-// cast is the few ranks of the site that run a job. Their clients always relate
-// in the same way, so a program means the same on any turn.
-type cast struct {
+// placement is the few ranks of the site that run a job. Their clients always relate
+// in the same way, so a program means the same in every rotation.
+type placement struct {
 	// byClient lists the site's ranks on each client.
 	byClient [][]int
 	// clientOf numbers the client of each rank of a job.
 	clientOf []int
-	turn     int
+	rotation int
 }
 
-func newCast(siteClientOf []int) cast {
-	c := cast{byClient: make([][]int, slices.Max(siteClientOf)+1)}
+func newPlacement(siteClientOf []int) placement {
+	c := placement{byClient: make([][]int, slices.Max(siteClientOf)+1)}
 	for rank, client := range siteClientOf {
 		c.byClient[client] = append(c.byClient[client], rank)
 	}
@@ -24,10 +24,10 @@ func newCast(siteClientOf []int) cast {
 }
 
 // ranks gives, for each rank of a job, a rank of the site whose node and mount it uses.
-func (c cast) ranks() (ranks []int) {
+func (c placement) ranks() (ranks []int) {
 	first := 0
 	if len(c.byClient) > 2 {
-		first = c.turn
+		first = c.rotation
 	}
 	for _, client := range c.clientOf {
 		ranks = append(ranks, c.byClient[(first+client)%len(c.byClient)][0])

@@ -1,6 +1,6 @@
 // Package explore runs generated programs on a mount for a given time. It
 // shrinks each finding, reports each cause once, and writes the reproducers.
-// What a program is, and how it is run and checked, is up to an Engine.
+// What a program is depends on its Language, and a Runner runs it.
 package explore
 
 import (
@@ -12,16 +12,10 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// Engine is one kind of program. P is a plain value that suits encoding/json,
-// since it is what a saved program holds.
-type Engine[P any] interface {
-	// Generate returns new programs, about as many as one job should run.
-	Generate() []P
-	// Run runs a batch's programs in order, each on new files, and returns an
-	// entry for each that it ran: nil if nothing was wrong. It runs at least
-	// one. A hang or a crash is the last entry, made by Stuck, and not an error.
-	// An error, such as a full disk, ends the exploration.
-	Run(ctx context.Context, batch Batch[P]) ([]*Finding, error)
+// Language is one kind of program. It is pure. P is a plain value that suits encoding/json, since it is what a saved program holds.
+type Language[P any] interface {
+	// Validate says why a program from a file cannot be run here.
+	Validate(p P) error
 	// Smaller lists valid programs that are each one change simpler than p,
 	// the boldest change first. No chain of such changes may be endless.
 	Smaller(p P, f *Finding) []P
@@ -30,17 +24,28 @@ type Engine[P any] interface {
 	// shrunk program are the name of its cause. That cause then accounts for
 	// every finding with the same symptom and at least those traits.
 	Traits(p P, f *Finding) []string
-	// Found is told of each new cause, once it is shrunk. It may add evidence to
-	// the finding, and should steer Generate away from programs with those traits.
-	Found(ctx context.Context, p P, f *Finding, traits []string) error
 	// Steps words p for a report, one line for each step.
 	Steps(p P) []string
 	// Reproducer is p as a C file. Comment holds the lines about the finding and
 	// the system for its first comment, to which the engine adds how to run it.
 	// The file should try p that many times before it exits with 0.
 	Reproducer(p P, f *Finding, comment []string, tries int) string
-	// Validate says why a program from a file cannot be run here.
-	Validate(p P) error
+}
+
+// Runner runs a language's programs on a site, and checks them against the language's model.
+type Runner[P any] interface {
+	// Language is as the site's limits have shaped it.
+	Language() Language[P]
+	// Generate returns new programs, about as many as one job should run.
+	Generate() []P
+	// Run runs a batch's programs in order, each on new files, and returns an
+	// entry for each that it ran: nil if nothing was wrong. It runs at least
+	// one. A hang or a crash is the last entry, made by Stuck, and not an error.
+	// An error, such as a full disk, ends the exploration.
+	Run(ctx context.Context, batch Batch[P]) ([]*Finding, error)
+	// Found is told of each new cause, once it is shrunk. It may add evidence to
+	// the finding, and should steer Generate away from programs with those traits.
+	Found(ctx context.Context, p P, f *Finding, traits []string) error
 	// Coverage says what has been tried so far, and what has not.
 	Coverage() []report.Fact
 	// Close ends any processes that Run has left running.
@@ -65,8 +70,8 @@ type Batch[P any] struct {
 	Fresh bool
 }
 
-// ErrDisowned is Found's way to say that a finding is not to be reported, only counted.
-var ErrDisowned = errors.New("the finding is disowned")
+// ErrUnconfirmed is Found's way to say that a finding is not to be reported, only counted.
+var ErrUnconfirmed = errors.New("the finding is unconfirmed")
 
 // Rare is the one trait of a finding that did not show again.
 const Rare = "rare"
