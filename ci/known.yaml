@@ -1,5 +1,5 @@
-# Known failures of the nightly matrix. Each reason names the check of ci/confirm,
-# ci/confirm-hosts or ci/mpi/confirm.c that shows the fault without pfstest, or else its upstream report.
+# Known failures of the nightly matrix. Each reason names the check of ci/confirm
+# or ci/mpi/confirm.c that shows the fault by itself, or else its upstream report.
 #
 # GlusterFS and MooseFS cache on their clients for about a second, so which
 # specs meet a stale cache varies from run to run.
@@ -88,9 +88,9 @@ known:
   - {spec: CONS-05, where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm torn_append}
   - {spec: CONS-16, where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm append_races_truncate}
   # OCFS2
-  - {spec: CONS-05, where: {mount-type: ocfs2}, verdict: fail, flaky: true, reason: ci/confirm-hosts append_overwrites}
-  - {spec: CONS-16, where: {mount-type: ocfs2}, verdict: fail, flaky: true, reason: ci/confirm-hosts append_overwrites}
-  - {spec: META-02, where: {mount-type: ocfs2}, verdict: fail, flaky: true, reason: ci/confirm-hosts plain_create_fails}
+  - {spec: CONS-05, where: {mount-type: ocfs2}, verdict: fail, flaky: true, reason: ci/confirm append_at_old_size}
+  - {spec: CONS-16, where: {mount-type: ocfs2}, verdict: fail, flaky: true, reason: ci/confirm append_at_old_size}
+  - {spec: META-02, where: {mount-type: ocfs2}, verdict: fail, flaky: true, reason: ci/confirm plain_create_fails}
   # MPI libraries
   - {spec: COLL-15, where: {mpi-io: ompio}, verdict: fail, reason: ci/mpi/confirm.c count-at-end}
   - {spec: MPIIO-09, where: {mpi-io: ompio}, verdict: fail, reason: ci/mpi/confirm.c seek-end-with-gaps}

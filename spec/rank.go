@@ -37,6 +37,7 @@ type Rank struct {
 	journal       *journal.Writer
 	engine        engine.Session
 	patterns      int // handed out by FreshPattern
+	cases         int // met so far
 	crossedOutage bool
 
 	mu        sync.Mutex
@@ -136,6 +137,30 @@ func (r *Rank) Step(format string, args ...any) {
 	defer r.mu.Unlock()
 	r.step = fmt.Sprintf(format, args...)
 	flight.Step(r.step)
+}
+
+// Case is collective, and runs one of several parts of a spec that do not depend on each other, such as a
+// row of a table. If it fails, new ranks run the body again from the next case on, and the result lists
+// the cases that failed. A case inside a case is just a part of it.
+func (r *Rank) Case(name string, body func()) {
+	if r.findings.Case.Number > 0 {
+		body()
+		return
+	}
+	if r.cases++; r.cases <= r.input.CasesDone {
+		return
+	}
+	r.enter(catalogue.Case{Number: r.cases, Name: name})
+	r.Step("%s", name)
+	body()
+	r.Barrier() // or a rank could fail in the next case while another is still checking this one
+	r.enter(catalogue.Case{})
+}
+
+func (r *Rank) enter(c catalogue.Case) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.findings.Case = c
 }
 
 // Note adds an observation to the result. The same note from several ranks shows once.

@@ -19,25 +19,32 @@ var _ = Describe("large transfers", func() {
 		Must(mpiDataAccess+"; as HDF5's t_bigio"), Big(), Takes(10*time.Minute, time.Hour),
 		NeedsDisk(func(int, int64) int64 { return pastInt32 }),
 		Means("A byte count is cut to 32 bits somewhere, so the end of a large write is lost."),
-		orInHDF5(largeTransferInHDF5(pastInt32), func(r *Rank) {
-			whole := func(holder int) collective.View { return between(0, oneIf(r.ID() == holder)*pastInt32) }
-			for _, buffering := range []string{"true", "false"} {
-				r.Step("collective_buffering=%s", buffering)
-				hints := collective.Hints{"collective_buffering": buffering}
-				name, p := freshName(), r.FreshPattern()
-				f := r.OpenCollective(name, hints)
-				Expect(f.FillAll(whole(0), p)).To(Succeed())
-				Expect(f.Close()).To(Succeed())
-				debug.FreeOSMemory() // so that a node needs room for only one such buffer
-				verifyRange(r, name, pastInt32, p)
-
-				f = r.OpenCollective(name, hints)
-				Expect(f.FetchAll(whole(r.Size() - 1))).To(Hold(p).From(0))
-				Expect(f.Close()).To(Succeed())
-				debug.FreeOSMemory()
-				r.Remove(name)
+		func(r *Rank) {
+			dataset := collective.Dataset{ElemSize: intSize, Dims: []int64{pastInt32 / intSize}}
+			whole := func(holder int) collective.Hyperslab {
+				return collective.Hyperslab{Start: []int64{0}, Count: []int64{oneIf(r.ID() == holder) * dataset.Dims[0]}}
 			}
-		}))
+			for _, buffering := range []string{"true", "false"} {
+				r.Case("collective_buffering="+buffering, func() {
+					name, p, hints := freshName(), r.FreshPattern(), collective.Hints{"collective_buffering": buffering}
+					a := openArray(r, name, os.O_RDWR|os.O_CREATE, dataset, hints)
+					a.fill(whole(0), p)
+					a.close()
+					debug.FreeOSMemory() // so that a node needs room for only one such buffer
+					expectStored(r, name, dataset, p)
+
+					r.Step("read it in one call")
+					a = openArray(r, name, os.O_RDONLY, dataset, hints)
+					Expect(a.fetch(whole(r.Size() - 1))).To(Hold(p).From(0))
+					a.close()
+					debug.FreeOSMemory()
+					r.Remove(name)
+				})
+				if r.HasHDF5() {
+					break // it takes no hints of a spec's
+				}
+			}
+		})
 
 	const slabs, slabRows, columns = 33, 2048, 8192 // 128 MiB a slab
 	const datasetSize = slabs * slabRows * columns * doubleSize
@@ -46,25 +53,20 @@ var _ = Describe("large transfers", func() {
 		Must(mpiDataAccess+"; as HDF5's t_bigio"), Big(), Takes(10*time.Minute, time.Hour),
 		NeedsDisk(func(int, int64) int64 { return datasetSize }),
 		Means("Chunks past 4 GiB overwrite earlier ones, or are lost."),
-		orInHDF5(largeDatasetInHDF5(hdf5Layout(dataset), slabs), func(r *Rank) {
-			part := func(rank int, slab int64) collective.View {
-				start, count := tile([]int64{slabRows, columns}, r.Size(), rank)
-				start[0] += slab * slabRows
-				return dataset.Select(collective.Hyperslab{Start: start, Count: count})
-			}
-			f, p := r.OpenCollective("data", nil), r.Pattern(1)
+		func(r *Rank) {
+			a, p := openArray(r, "data", os.O_RDWR|os.O_CREATE, dataset, nil), r.Pattern(1)
 			for slab := range int64(slabs) {
 				r.Step("write slab %d of %d", slab+1, slabs)
-				Expect(f.FillAll(part(r.ID(), slab), p)).To(Succeed())
+				a.fill(partOf(r, dataset.Dims, slab, slabs)(r.ID()), p)
 			}
-			Expect(f.Close()).To(Succeed())
-			verifyRange(r, "data", datasetSize, p)
+			a.close()
+			expectStored(r, "data", dataset, p)
 
 			r.Step("read the last slab collectively")
-			f = r.OpenCollective("data", nil)
-			Expect(f.FetchAll(part(r.Neighbour(), slabs-1))).To(Hold(p).From(r.Neighbour()))
-			Expect(f.Close()).To(Succeed())
-		}))
+			a = openArray(r, "data", os.O_RDONLY, dataset, nil)
+			Expect(a.fetch(partOf(r, dataset.Dims, slabs-1, slabs)(r.Neighbour()))).To(Hold(p).From(r.Neighbour()))
+			a.close()
+		})
 
 	const pieces, piece = 1_000_000, 2
 	Spec("BIG-04", "a million pieces for each rank, and a hundred thousand chunks", inHDF5, KnownAs("t_bigio"),

@@ -60,30 +60,17 @@ var _ = Describe("collective I/O on chunked datasets", func() {
 	Spec("COLL-06", "all chunks in one call, a call for each, and a mix with independent calls give the same file", inHDF5, KnownAs("cchunk5", "cchunk6", "cchunk7", "cchunk8", "cchunk9", "cchunk10"),
 		Must(mpiDataAccess+"; as HDF5's cchunk5 to cchunk10"),
 		Means("What HDF5 stores depends on whether it picks link-chunk or multi-chunk I/O."),
-		orInHDF5(chunkModesInHDF5, func(r *Rank) {
+		func(r *Rank) {
 			for i, t := range tables(r) {
 				dataset, slab := t.chunked(t.ranks*t.rows/4, t.columns/2), t.everyPthRow
 				if i == 0 && r.Size() >= 3 {
 					slab = t.twoRows
 				}
-				chunkByChunk := func(isCollective func(chunk int64) bool) func(*CollectiveFile, Pattern) {
-					return func(f *CollectiveFile, p Pattern) {
-						mine := maps.Collect(dataset.SelectByChunk(slab(r.ID())))
-						chunks, _ := dataset.Chunks()
-						for chunk := range chunks {
-							if isCollective(chunk) {
-								Expect(f.FillAll(mine[chunk], p)).To(Succeed())
-							} else {
-								Expect(f.Fill(mine[chunk], p)).To(Succeed())
-							}
-						}
-					}
+				for _, mode := range chunkModes {
+					mode.trip(r, t.size+", "+mode.name, dataset, slab)
 				}
-				roundTrip(r, t.size+", one call", nil, from(dataset, slab))
-				roundTripBy(r, t.size+", a call for each chunk", nil, from(dataset, slab), chunkByChunk(func(int64) bool { return true }))
-				roundTripBy(r, t.size+", mixed", nil, from(dataset, slab), chunkByChunk(func(chunk int64) bool { return chunk%3 == 0 }))
 			}
-		}))
+		})
 
 	Spec("COLL-07", "chunks stored out of order, with gaps and partial edge chunks", inHDF5,
 		Must(mpiDataAccess),
@@ -133,3 +120,42 @@ var _ = Describe("collective I/O on chunked datasets", func() {
 			}
 		})
 })
+
+// A chunkMode is one of HDF5's ways to write a selection of several chunks.
+type chunkMode struct {
+	name string
+	// asked lists the transfer properties by which HDF5's tests ask for it.
+	asked []HDF5Transfer
+	// isCollective is set for a mode with a call for each chunk.
+	isCollective func(chunk int64) bool
+}
+
+var chunkModes = []chunkMode{
+	{"one call", []HDF5Transfer{{LinkChunks: true}, {ChunksPerRank: 2}}, nil},
+	{"a call for each chunk", []HDF5Transfer{{MultiChunk: true}, {ChunksPerRank: 6}}, func(int64) bool { return true }},
+	{"mixed", []HDF5Transfer{{ChunksPerRank: 8, Percent: 50}, {ChunksPerRank: 8, Percent: 100}}, func(chunk int64) bool { return chunk%3 == 0 }},
+}
+
+// trip is datasetTrip in this mode. Without HDF5 it makes the calls that HDF5 would.
+func (m chunkMode) trip(r *Rank, name string, dataset collective.Dataset, slab func(rank int) collective.Hyperslab) {
+	switch {
+	case r.HasHDF5():
+		for _, how := range m.asked {
+			hdf5Trip(r, name+" "+setFields(how), hdf5Layout(dataset), bySlab(slab), how)
+		}
+	case m.isCollective == nil:
+		roundTrip(r, name, nil, from(dataset, slab))
+	default:
+		roundTripBy(r, name, nil, from(dataset, slab), func(f *CollectiveFile, p Pattern) {
+			mine := maps.Collect(dataset.SelectByChunk(slab(r.ID())))
+			chunks, _ := dataset.Chunks()
+			for chunk := range chunks {
+				if m.isCollective(chunk) {
+					Expect(f.FillAll(mine[chunk], p)).To(Succeed())
+				} else {
+					Expect(f.Fill(mine[chunk], p)).To(Succeed())
+				}
+			}
+		})
+	}
+}

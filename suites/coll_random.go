@@ -1,20 +1,24 @@
 package suites
 
 import (
-	"bytes"
-	"cmp"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/pfstest/pfstest/collective"
 	"github.com/pfstest/pfstest/comm"
-	"github.com/pfstest/pfstest/internal/history/model"
-	"github.com/pfstest/pfstest/internal/history/program"
+	"github.com/pfstest/pfstest/internal/engine/datatype"
+	"github.com/pfstest/pfstest/internal/explore/mpi/generate"
+	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
+	"github.com/pfstest/pfstest/internal/explore/shrink"
 	. "github.com/pfstest/pfstest/spec"
 )
+
+var smallPrograms = generate.Limits{Disk: 256 * KiB, FileSize: 256 * KiB, Memory: 4 * MiB}
 
 var _ = Describe("random collective I/O", func() {
 	Spec("COLL-24", "seeded random views, hints and operations agree with a model",
@@ -22,172 +26,167 @@ var _ = Describe("random collective I/O", func() {
 		staleData,
 		Means("Some mix of selections, hints and calls loses data. The step that is shown is the shortest one found."),
 		func(r *Rank) {
-			const scripts = 6
-			for i := range scripts {
-				s := randomScript(r, r.Rand(i))
-				r.Step("script %d: %v", i+1, s)
-				if failed, failure := runScript(r, s); failed {
-					s, failure = shrink(r, s, failure)
-					r.Step("shrunk to: %v; +0 is offset %d", s, scriptStart(r))
-					if failure != nil {
-						failure()
-					}
+			const programs, mostRanks, shrinkingRuns = 12, 32, 80
+			generator := generate.New(r.Rand(0).Int64(), smallPrograms)
+			for i := range programs {
+				plan := generator.Program(generate.Mixed, min(r.Size(), mostRanks))
+				t := &programTester{Rank: r, start: max(0, r.Stripe()-plan.FileSize/2), runsLeft: shrinkingRuns}
+				r.Step("program %d", i+1)
+				if t.fails(plan) {
+					small, _ := shrink.Shrink(plan.Program, t)
+					r.Step("shrunk to: %s; made as blocking calls, with byte 0 at offset %d", strings.Join(small.Text(), "; "), t.start)
+					t.failure()
 					r.Barrier() // a rank with a failure ends the spec
 				}
 			}
 		})
 })
 
-// shrink is collective. It keeps any simpler script that fails too, for as long as its budget lasts.
-func shrink(r *Rank, s script, failure func()) (script, func()) {
-	budget := 80
-	for shrunk := true; shrunk; {
-		shrunk = false
-		for _, simpler := range s.simpler() {
-			if budget--; budget < 0 {
-				break
-			}
-			r.Step("shrinking: %v", simpler)
-			if failed, next := runScript(r, simpler); failed {
-				s, failure, shrunk = simpler, next, true
-				break
-			}
-		}
-	}
-	return s, failure
-}
-
-// A scriptRun runs a script on a file and on a model of it.
-type scriptRun struct {
+// programTester runs MPI-IO programs, and is the shrink.Tester for one that fails. All ranks call each method together.
+type programTester struct {
 	*Rank
-	name  string
-	file  *CollectiveFile
-	start int64 // the file is a hole up to here
-	// size and content are those of the rest. Each source is the number of a move, and so of its pattern.
-	size    int64
-	content model.Content
-
-	// failure makes the assertion that this rank saw fail. It is deferred, since
-	// a failed assertion ends the spec.
+	start    int64 // moves each program, so that it crosses a stripe boundary
+	runsLeft int
+	// failure makes the assertion that failed on this rank, if one did, in the last program that failed.
 	failure func()
 }
 
-// runScript is collective, and reports on all ranks whether the script failed on any.
-// A file that failed is kept, and with it the record of what was written to it.
-func runScript(r *Rank, s script) (failed bool, failure func()) {
-	p := &scriptRun{Rank: r, name: freshName(), start: scriptStart(r)}
-	p.file = r.OpenCollective(p.name, s.hints)
-	for i := 0; i < len(s.moves) && !failed; i++ {
-		p.make(s.moves[i], s.hints, i+1)
-		failed = r.Reduce(comm.Sum, oneIf(p.failure != nil)) > 0
+func (t *programTester) Measure(mpiprog.Program) shrink.Rate { return shrink.Rate{Shown: 1, Runs: 1} }
+
+func (t *programTester) Smaller(p mpiprog.Program) []mpiprog.Program { return must(p.Plan()).Smaller() }
+
+func (t *programTester) First(candidates []mpiprog.Program, _ int) (mpiprog.Program, int) {
+	for i := 0; i < len(candidates) && t.runsLeft > 0; i++ {
+		if plan, err := candidates[i].Plan(); err == nil && smallPrograms.Allow(plan) == nil {
+			t.Step("shrinking a program")
+			if t.runsLeft--; t.fails(plan) {
+				return candidates[i], i
+			}
+		}
+	}
+	return mpiprog.Program{}, -1
+}
+
+// fails runs a program on a new file. A file that failed is kept, and with it the record of what was written to it.
+func (t *programTester) fails(plan *mpiprog.Plan) (failed bool) {
+	p := &programRun{Rank: t.Rank, plan: plan, name: freshName(), contents: newContents(t.start, 1, plan.FileSize)}
+	for i := 0; i < len(plan.Lines) && !failed; i++ {
+		failed = p.make(plan.Lines[i]) && t.Reduce(comm.Sum, oneIf(p.failure != nil)) > 0
 	}
 	Expect(p.file.Close()).To(Succeed())
 	if !failed {
-		r.Remove(p.name)
+		t.Remove(p.name)
+	} else if t.failure = p.failure; t.failure == nil {
+		t.failure = func() {}
 	}
-	return failed, p.failure
+	return failed
 }
 
-func (p *scriptRun) make(m move, hints collective.Hints, number int) {
-	selected := m.selection(p.Rank)
-	mine := selected(p.ID()).Shift(p.start)
-	_, end := selected(p.ID()).Extent()
-	end = p.Reduce(comm.Max, end)
-	switch m.call {
-	case callWriteAll, callWrite:
-		fill := p.file.FillAll
-		if m.call == callWrite {
-			fill = p.file.Fill
-		}
-		Expect(fill(mine, p.Pattern(number))).To(Succeed())
-		p.size = max(p.size, end)
-		p.writeModel(selected, number)
-	case callReadAll:
-		if end > p.size {
-			p.resize(end)
-			syncBarrierSync(p.Rank, p.file)
-		}
-		data, err := p.file.FetchAll(mine)
-		p.compare(mine, data, err)
-		return
-	case callResize:
-		p.resize(m.offset + 1)
-	case callReopen:
-		Expect(p.file.Close()).To(Succeed())
-		p.Barrier()
-		p.file = p.OpenCollective(p.name, hints)
+// programRun makes a program's changes and reads through the run's engine, and checks the file after each change.
+// It writes the spec's own patterns, so that the judge can tell stale data from lost data.
+type programRun struct {
+	*Rank
+	plan     *mpiprog.Plan
+	name     string
+	file     *CollectiveFile
+	size     int64
+	contents *contents
+	failure  func() // deferred, since a failed assertion ends the spec
+}
+
+// make reports whether the line is one that can change or read the file.
+func (p *programRun) make(l mpiprog.Line) bool {
+	switch l.Op {
+	case mpiprog.Open:
+		p.reopen(l.Hints)
+	case mpiprog.Create:
+		p.reopen(nil)
+		p.write(false, mpiprog.Call{InFile: []datatype.Piece{l.Calls[0].Buffer.Piece}})
+	case mpiprog.Write:
+		p.write(l.Collective, l.Calls...)
+	case mpiprog.SetSize:
+		p.size = l.Value
+		Expect(p.file.Truncate(p.contents.origin + p.size)).To(Succeed())
+		p.contents.forget(p.contents.between(p.size, p.plan.FileSize))
+	case mpiprog.Read:
+		view := p.mine(l.Calls, p.size)
+		p.compare(view, must(p.file.FetchAll(view)))
+		return true
+	default:
+		return false
 	}
 	syncBarrierSync(p.Rank, p.file)
 	p.checkFile()
+	return true
 }
 
-func (p *scriptRun) resize(size int64) {
-	Expect(p.file.Truncate(p.start + size)).To(Succeed())
-	p.size, p.content = size, p.content.Truncated(size)
+// reopen leaves out the hints that change a file's layout or who opens it, and data sieving of writes, which needs locks.
+func (p *programRun) reopen(generated map[string]string) {
+	if p.file != nil {
+		Expect(p.file.Close()).To(Succeed())
+		p.Barrier()
+	}
+	hints := collective.Hints{}
+	maps.Copy(hints, generated)
+	maps.DeleteFunc(hints, func(key, _ string) bool { return strings.HasPrefix(key, "striping_") || key == "romio_no_indep_rw" })
+	hints["romio_ds_write"] = "disable"
+	p.file = p.OpenCollective(p.name, hints)
 }
 
-func (p *scriptRun) writeModel(selected Selection, number int) {
-	var extents []model.Extent
-	for rank := range p.Size() {
-		for piece := range selected(rank).Pieces() {
-			extents = append(extents, model.Extent{From: piece.Offset, To: piece.Offset + piece.Length, Sources: []program.Source{{Step: number}}})
+func (p *programRun) write(together bool, calls ...mpiprog.Call) {
+	fill, pattern := p.file.Fill, p.FreshPattern()
+	if together {
+		fill = p.file.FillAll
+	}
+	Expect(fill(p.mine(calls, p.plan.FileSize), pattern)).To(Succeed())
+	var views []collective.View
+	for _, c := range calls {
+		views, p.size = append(views, p.viewOf(c, p.plan.FileSize)), max(p.size, datatype.Span(c.InFile).End())
+	}
+	p.contents.write(pattern, views...)
+}
+
+// mine is this rank's part in a call. The program's ranks are spread over the spec's, so that they use many clients.
+func (p *programRun) mine(calls []mpiprog.Call, end int64) collective.View {
+	if i := slices.IndexFunc(calls, func(c mpiprog.Call) bool { return c.Rank*p.Size()/p.plan.Ranks == p.ID() }); i >= 0 {
+		return p.viewOf(calls[i], end)
+	}
+	return nothing(p.ID())
+}
+
+// viewOf is the bytes of a call that lie before an end, each of them once.
+func (p *programRun) viewOf(c mpiprog.Call, end int64) collective.View {
+	var pieces []collective.Piece
+	var at int64
+	for _, piece := range c.InFile {
+		if from, to := max(at, piece.Offset), min(end, piece.End()); from < to {
+			pieces, at = append(pieces, collective.Piece{Offset: p.contents.origin + from, Length: to - from}), to
 		}
 	}
-	slices.SortFunc(extents, func(a, b model.Extent) int { return cmp.Compare(a.From, b.From) })
-	p.content = p.content.With(extents...)
-}
-
-// numbered is the pattern of a move, and with 0 that of a hole.
-func (p *scriptRun) numbered(number byte) Pattern {
-	if number == 0 {
-		return Zeros
-	}
-	return p.Pattern(int(number))
+	return collective.Indexed(pieces...)
 }
 
 // checkFile compares the size and this rank's share of the file, by plain pread.
-func (p *scriptRun) checkFile() {
-	f, length := p.Open(p.name, os.O_RDONLY), p.size
-	size := must(f.Size())
-	if want := min(length, 1) * (p.start + length); size != want {
+func (p *programRun) checkFile() {
+	f := p.Open(p.name, os.O_RDONLY)
+	if size, want := must(f.Size()), p.contents.origin+p.size; size != want && p.size > 0 {
 		p.failure = func() { p.ExpectSize(p.name, size, want) }
 	}
-	from, to := length*int64(p.Neighbour())/int64(p.Size()), length*int64(p.Neighbour()+1)/int64(p.Size())
-	view := collective.Contiguous(p.start+from, to-from)
-	data, err := f.Pread(view)
-	p.compare(view, data, err)
+	share, ranks := int64(p.Neighbour()), int64(p.Size())
+	view := p.contents.between(p.size*share/ranks, p.size*(share+1)/ranks)
+	p.compare(view, must(f.Pread(view)))
 	Expect(f.Close()).To(Succeed())
 }
 
-// compare notes a failure if the data differs from the model.
-func (p *scriptRun) compare(view collective.View, data Data, err error) {
-	Expect(err).To(Succeed())
-	var want, wrote []byte
-	for piece := range view.Pieces() {
-		at := piece.Offset - p.start
-		for _, e := range p.content.Between(at, at+piece.Length) {
-			number := byte(e.Sources[0].Step)
-			want = append(want, p.numbered(number).For(collective.Contiguous(p.start+e.From, e.To-e.From))...)
-			wrote = append(wrote, bytes.Repeat([]byte{number}, int(e.To-e.From))...)
+// compare reports a wrong hole at once, since an MPI library may fill holes and the program can then go on.
+func (p *programRun) compare(view collective.View, data Data) {
+	for pattern, part := range p.contents.split(view, data) {
+		switch {
+		case pattern == Zeros:
+			Expect(part).To(Hold(Zeros))
+		case !part.Holds(pattern):
+			p.failure = func() { Expect(part).To(Hold(pattern)) }
+			return
 		}
-	}
-	if bytes.Equal(data.Bytes, want) {
-		return
-	}
-	first := -1 // a byte that was written comes before a hole, which an MPI library may fill
-	for i := range want {
-		if data.Bytes[i] != want[i] && (first < 0 || wrote[first] == 0 && wrote[i] != 0) {
-			first = i
-		}
-	}
-	// Hold takes one pattern: that of the first wrong byte. Bytes of others are made to fit it.
-	pattern := p.numbered(wrote[first])
-	for i, b := range pattern.For(view) {
-		if wrote[i] != wrote[first] {
-			data.Bytes[i] = b
-		}
-	}
-	if !data.Holds(pattern) {
-		p.failure = func() { Expect(data).To(Hold(pattern)) }
 	}
 }

@@ -128,7 +128,7 @@ var _ = Describe("collective I/O in other shapes", func() {
 			roundTrip(r, "block-cyclic", nil, func(rank int) collective.View {
 				return collective.BlockCyclic(superblock, doubleSize, []int64{23, 29, 31}, []int64{2, 3, 5}, grid, rank)
 			})
-			points := shuffledPoints(r, 0, doubleSize, 3000)
+			points := shuffledPoints(r, doubleSize, 3000)
 			roundTrip(r, "points out of order", nil, points)
 
 			r.Step("non-contiguous memory")
@@ -167,8 +167,8 @@ func tiles(dims []int64, ranks int, ghosts int64) Selection {
 }
 
 // shuffledPoints deals the elements of an array out to the ranks at random.
-func shuffledPoints(r *Rank, stream int, size int64, count int) Selection {
-	order := r.Rand(stream).Perm(count)
+func shuffledPoints(r *Rank, size int64, count int) Selection {
+	order := r.Rand(0).Perm(count)
 	return func(rank int) collective.View {
 		var mine []collective.Piece
 		for i := rank; i < count; i += r.Size() {

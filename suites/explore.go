@@ -6,11 +6,9 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 
-	"github.com/pfstest/pfstest/fsprobe"
 	"github.com/pfstest/pfstest/internal/explore/posix/generate"
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/specs/task"
-	"github.com/pfstest/pfstest/report"
 	. "github.com/pfstest/pfstest/spec"
 )
 
@@ -50,25 +48,6 @@ func strongestModel(x *task.Explorer) {
 		x.Note("in this history, %s%s", holds, strings.Join(violated, ""))
 	}
 }
-
-var _ = Describe("consistency", func() {
-	Spec("CONS-10", "the strongest model that a recorded history satisfies",
-		Info("POSIX write(); "+mpiConsistency+"; Linux nfs(5)"), NeedsRanks(2),
-		staleData,
-		Means("It shows what a program must do between one rank's write and another's read: nothing, sync, or close and open."),
-		keepsPlainWrites, strongestModel)
-
-	Spec("CONS-16", "writes racing with appends and truncates leave a size and content that some order explains",
-		Must(posixAtomicity), NeedsRanks(2), ExcusedBy(fsprobe.RacyAppend), BeyondCloseToOpen(),
-		Tolerates(report.NotAtomic, report.OlderData, report.OtherData, report.ZerosForData, report.ShortFile, report.LongFile),
-		Means("MPI_File_set_size or a log rotation beside a write leaves a file that neither order of the two would."),
-		keepsPlainWrites, exploring(model.POSIX, 3*historyWork, generate.SmallChanges))
-
-	Spec("CONS-17", "a recorded history of concurrent reads and writes is at least close-to-open consistent",
-		Must("POSIX write() and close(); Linux nfs(5)"), NeedsRanks(2),
-		Means("Even closing and reopening a file does not bring a rank the others' data."),
-		exploring(model.CloseToOpen, historyWork, generate.Cells))
-})
 
 var _ = Describe("generated programs", func() {
 	Spec("EXPLORE-01", "generated sequences of I/O calls give only results that the mount's claims allow",

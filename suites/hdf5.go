@@ -66,9 +66,9 @@ var _ = Describe("HDF5", func() {
 						half := []int64{rows / 2, max(first[1], columns/2)}
 						s.writes = []hdf5Write{
 							{extent: half, selected: tilesOf(r, half)},
-							{extent: s.layout.Max, selected: partOf(r, s.layout.Max, 3, 4)},
-							{extent: []int64{rows / 3, half[1]}, selected: partOf(r, half, 0, 4)},
-							{extent: s.layout.Max, selected: partOf(r, s.layout.Max, 2, 4)},
+							{extent: s.layout.Max, selected: bySlab(partOf(r, s.layout.Max, 3, 4))},
+							{extent: []int64{rows / 3, half[1]}, selected: bySlab(partOf(r, half, 0, 4))},
+							{extent: s.layout.Max, selected: bySlab(partOf(r, s.layout.Max, 2, 4))},
 						}
 						s.run(r, fmt.Sprintf("%s, from %v %s", t.size, first, setFields(s.access)))
 					}
@@ -109,14 +109,13 @@ var _ = Describe("HDF5", func() {
 		Must(hdf5Manual("H5Fflush")), Takes(10*time.Second, 0),
 		Means("A job that is killed between two flushes leaves a file that does not open, or that lacks the earlier checkpoint."),
 		func(r *Rank) {
-			layout, selected := checkpoint(r)
 			f := createHDF5(r, "data.h5")
-			next := f.Create("next", layout)
+			next := f.Create("next", hdf5Layout(checkpoint(r)))
 			for _, part := range [][2]int{{0, flushed / 2}, {flushed / 2, flushed}} { // the second flush rewrites metadata
 				writeGroups(r, f, part[0], part[1])
 				f.Flush()
 			}
-			next.Fill(selected(r.ID()), r.Pattern(1), HDF5Transfer{})
+			next.Fill(selectSlab(rowOf(r, r.ID())), r.Pattern(1), HDF5Transfer{})
 			r.Barrier()
 			r.Die()
 		},
@@ -184,10 +183,12 @@ func inChunkMode(mode string, how HDF5Transfer) func(*Rank) {
 				bySlab(onlyOn(t.ownRows, func(rank int) bool { return rank == r.Size()-1 })),
 			} {
 				step := t.size + []string{", shared chunks", ", few ranks in a chunk", ", some ranks select nothing", ", one rank selects"}[i]
-				path := hdf5Trip(r, step, layout, selected, how)
-				if i == 0 && r.Reduce(comm.Min, oneIf(path.LinkChunks == how.LinkChunks && path.MultiChunk == how.MultiChunk)) == 0 {
-					r.Skip("HDF5 did not use %s I/O: %s", mode, cmp.Or(path.Fallback, "it gives no reason"))
-				}
+				r.Case(step, func() {
+					path := hdf5Trip(r, step, layout, selected, how)
+					if i == 0 && r.Reduce(comm.Min, oneIf(path.LinkChunks == how.LinkChunks && path.MultiChunk == how.MultiChunk)) == 0 {
+						r.Skip("HDF5 did not use %s I/O: %s", mode, cmp.Or(path.Fallback, "it gives no reason"))
+					}
+				})
 			}
 		}
 	}

@@ -2,13 +2,13 @@ package suites
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pfstest/pfstest/collective"
+	"github.com/pfstest/pfstest/internal/explore/random"
 	. "github.com/pfstest/pfstest/spec"
 )
 
@@ -29,7 +29,9 @@ type hdf5Write struct {
 	readHow HDF5Transfer
 }
 
-func (s hdf5Script) run(r *Rank, step string) {
+func (s hdf5Script) run(r *Rank, name string) { r.Case(name, func() { s.play(r, name) }) }
+
+func (s hdf5Script) play(r *Rank, step string) {
 	name, m := freshName()+".h5", newModel(s.layout)
 	r.Step("%s: create", step)
 	f := r.OpenHDF5(name, os.O_RDWR|os.O_CREATE, s.access)
@@ -83,43 +85,41 @@ func describeSelection(s HDF5Selection) string {
 
 func runGeneratedScripts(r *Rank, count int, filtered bool) {
 	for i := range count {
-		s := generator{r.Rand(i), r.Size()}.script(filtered)
+		s := generator{random.Dice{Rand: r.Rand(i)}, r.Size()}.script(filtered)
 		s.run(r, fmt.Sprintf("case %d %s %s", i+1, setFields(s.layout), setFields(s.access)))
 	}
 }
 
 // A generator makes the same script on every rank.
 type generator struct {
-	*rand.Rand
+	random.Dice
 	ranks int
 }
 
-func (g generator) oneIn(n int) bool { return g.IntN(n) == 0 }
-
-func (g generator) upTo(most int64) int64 { return 1 + g.Int64N(most) }
+func (g generator) upTo(most int64) int64 { return g.Between(1, most) }
 
 func (g generator) script(filtered bool) hdf5Script {
-	s := hdf5Script{access: HDF5Access{CollectiveMetadata: g.oneIn(2), LatestFormat: g.oneIn(3)}}
+	s := hdf5Script{access: HDF5Access{CollectiveMetadata: g.OneIn(2), LatestFormat: g.OneIn(3)}}
 	l := &s.layout
-	l.ElemSize, l.SwapBytes = 1<<g.IntN(4), !filtered && g.oneIn(12)
+	l.ElemSize, l.SwapBytes = 1<<g.IntN(4), !filtered && g.OneIn(12)
 	rank := 1 + g.IntN(4)
 	for range rank {
 		l.Dims = append(l.Dims, g.upTo([]int64{400, 40, 14, 8}[rank-1]))
 	}
-	if g.oneIn(6) { // large enough for several aggregators and stripes
+	if g.OneIn(6) { // large enough for several aggregators and stripes
 		l.Dims[rank-1] *= 100
 	}
-	if filtered || !g.oneIn(4) {
+	if filtered || !g.OneIn(4) {
 		for _, dim := range l.Dims {
 			l.Chunk = append(l.Chunk, max(g.upTo(dim), dim/6))
 		}
 	}
 	if filtered {
-		l.Shuffle, l.Fletcher32 = g.oneIn(2), g.oneIn(3)
-		l.Deflate = !l.Fletcher32 || g.oneIn(2)
+		l.Shuffle, l.Fletcher32 = g.OneIn(2), g.OneIn(3)
+		l.Deflate = !l.Fletcher32 || g.OneIn(2)
 	}
 	dims := l.Dims
-	if l.Chunk != nil && g.oneIn(3) {
+	if l.Chunk != nil && g.OneIn(3) {
 		l.Max = slices.Clone(dims)
 		unlimited := g.IntN(rank)
 		if s.access.LatestFormat { // there HDF5 mixes chunks up if it is a later one (ci/mpi/confirm_hdf5.c)
@@ -159,7 +159,7 @@ func (g generator) selections(l HDF5Layout, dims []int64) elements {
 	byRank := map[int]HDF5Selection{}
 	var taken []collective.Hyperslab
 	for _, rank := range g.Perm(g.ranks)[:min(g.ranks, mostRanks)] {
-		if g.oneIn(6) {
+		if g.OneIn(6) {
 			continue
 		}
 		s := HDF5Selection{Slabs: []collective.Hyperslab{g.hyperslab(dims, true)}, Minus: taken}
@@ -170,7 +170,7 @@ func (g generator) selections(l HDF5Layout, dims []int64) elements {
 			s.Minus = append(slices.Clone(taken), g.hyperslab(dims, true))
 		}
 		taken = slices.Concat(taken, s.Slabs)
-		if g.oneIn(4) && l.View(s).Size() <= mostPoints*l.ElemSize {
+		if g.OneIn(4) && l.View(s).Size() <= mostPoints*l.ElemSize {
 			s = shuffle(g.Rand, HDF5Selection{Points: l.Points(s)})
 		}
 		byRank[rank] = s
@@ -181,7 +181,7 @@ func (g generator) selections(l HDF5Layout, dims []int64) elements {
 func (g generator) hyperslab(dims []int64, strided bool) (h collective.Hyperslab) {
 	for _, dim := range dims {
 		start, block, stride, count := int64(0), dim, dim, int64(1)
-		if !g.oneIn(4) {
+		if !g.OneIn(4) {
 			start = g.Int64N(dim)
 			block = g.upTo(g.upTo(dim - start))
 			stride = block + g.Int64N(4)

@@ -16,36 +16,22 @@ import (
 // inHDF5 marks a spec that runs under --engine hdf5.
 var inHDF5 = Label("hdf5")
 
-// orInHDF5 gives a spec another body under that engine.
-func orInHDF5(hdf5, plain func(*Rank)) func(*Rank) {
-	return func(r *Rank) {
-		if r.HasHDF5() {
-			hdf5(r)
-		} else {
-			plain(r)
-		}
-	}
-}
-
 // elements gives each rank's part of an HDF5 dataset.
 type elements func(rank int) HDF5Selection
 
-func bySlab(slab func(rank int) collective.Hyperslab) elements {
-	return func(rank int) HDF5Selection {
-		if mine := slab(rank); !slices.Contains(mine.Count, 0) {
-			return HDF5Selection{Slabs: []collective.Hyperslab{mine}}
-		}
+func selectSlab(slab collective.Hyperslab) HDF5Selection {
+	if slices.Contains(slab.Count, 0) {
 		return HDF5Selection{}
 	}
+	return HDF5Selection{Slabs: []collective.Hyperslab{slab}}
+}
+
+func bySlab(slab func(rank int) collective.Hyperslab) elements {
+	return func(rank int) HDF5Selection { return selectSlab(slab(rank)) }
 }
 
 // tilesOf cuts a dataset into a box for each rank.
-func tilesOf(r *Rank, dims []int64) elements {
-	return bySlab(func(rank int) collective.Hyperslab {
-		start, count := tile(dims, r.Size(), rank)
-		return collective.Hyperslab{Start: start, Count: count}
-	})
-}
+func tilesOf(r *Rank, dims []int64) elements { return bySlab(partOf(r, dims, 0, 1)) }
 
 func hdf5Layout(d collective.Dataset) HDF5Layout {
 	return HDF5Layout{ElemSize: d.ElemSize, Dims: d.Dims, Chunk: d.Chunk}
@@ -85,33 +71,35 @@ func shuffle(random *rand.Rand, s HDF5Selection) HDF5Selection {
 	return s
 }
 
-// hdf5Trip writes each rank's elements to a new dataset in one call, and checks the dataset.
+// hdf5Trip is a case that writes each rank's elements to a new dataset in one call, and checks the dataset.
 // If the layout has a Max, the dataset is first extended to that. It returns the path of the write.
-func hdf5Trip(r *Rank, step string, layout HDF5Layout, selected elements, how HDF5Transfer) HDF5Path {
+func hdf5Trip(r *Rank, step string, layout HDF5Layout, selected elements, how HDF5Transfer) (path HDF5Path) {
 	name, p := freshName()+".h5", r.FreshPattern()
-	r.Step("%s: write", step)
-	f := createHDF5(r, name)
-	d := f.Create("grid", layout)
-	if layout.Max != nil {
-		layout.Dims = layout.Max
-		d.SetExtent(layout.Dims)
-	}
-	path := d.Fill(selected(r.ID()), p, how)
-	f.Close()
+	r.Case(step, func() {
+		r.Step("%s: write", step)
+		f := createHDF5(r, name)
+		d := f.Create("grid", layout)
+		if layout.Max != nil {
+			layout.Dims = layout.Max
+			d.SetExtent(layout.Dims)
+		}
+		path = d.Fill(selected(r.ID()), p, how)
+		f.Close()
 
-	r.Step("%s: read", step)
-	f = r.OpenHDF5(name, os.O_RDONLY, HDF5Access{})
-	d = f.Open("grid", layout)
-	expectElements(r, d, selected, p, how)
-	whole := layout.View(everything(layout.Dims))
-	if r.Reduce(comm.Sum, layout.View(selected(r.ID())).Size()) < whole.Size() {
-		r.Step("%s: read the elements that no rank wrote", step)
-		m := newModel(layout)
-		m.write(r, selected, p)
-		m.check(r, d)
-	}
-	f.Close()
-	r.Remove(name)
+		r.Step("%s: read", step)
+		f = r.OpenHDF5(name, os.O_RDONLY, HDF5Access{})
+		d = f.Open("grid", layout)
+		expectElements(r, d, selected, p, how)
+		whole := layout.View(everything(layout.Dims))
+		if r.Reduce(comm.Sum, layout.View(selected(r.ID())).Size()) < whole.Size() {
+			r.Step("%s: read the elements that no rank wrote", step)
+			m := newModel(layout)
+			m.write(r, selected, p)
+			m.check(r, d)
+		}
+		f.Close()
+		r.Remove(name)
+	})
 	return path
 }
 
@@ -124,11 +112,10 @@ func expectElements(r *Rank, d *HDF5Dataset, selected elements, p Pattern, how H
 	Expect(d.Fetch(selected(r.Neighbour()), how)).To(Hold(p).From(r.Neighbour()))
 }
 
-// A datasetModel knows which write each element of a dataset is from.
+// A datasetModel is the contents of a dataset.
 type datasetModel struct {
 	HDF5Layout
-	patterns []Pattern // of each write, after Zeros
-	from     []uint8   // by element, an index into patterns
+	contents *contents
 }
 
 func newModel(layout HDF5Layout) *datasetModel {
@@ -139,27 +126,20 @@ func newModel(layout HDF5Layout) *datasetModel {
 		}
 		count *= dim
 	}
-	return &datasetModel{layout, []Pattern{Zeros}, make([]uint8, count)}
-}
-
-func (m *datasetModel) mark(s HDF5Selection, write int) {
-	for piece := range m.View(s).Pieces() {
-		for i := range piece.Length / m.ElemSize {
-			m.from[piece.Offset/m.ElemSize+i] = uint8(write)
-		}
-	}
+	return &datasetModel{layout, newContents(0, layout.ElemSize, count)}
 }
 
 func (m *datasetModel) write(r *Rank, selected elements, p Pattern) {
+	var views []collective.View
 	for rank := range r.Size() {
-		m.mark(selected(rank), len(m.patterns))
+		views = append(views, m.View(selected(rank)))
 	}
-	m.patterns = append(m.patterns, p)
+	m.contents.write(p, views...)
 }
 
 // resize forgets the elements that a smaller extent cuts off.
 func (m *datasetModel) resize(dims []int64) {
-	m.mark(HDF5Selection{Slabs: everything(m.Dims).Slabs, Minus: everything(dims).Slabs}, 0)
+	m.contents.forget(m.View(HDF5Selection{Slabs: everything(m.Dims).Slabs, Minus: everything(dims).Slabs}))
 	m.Dims = dims
 }
 
@@ -172,20 +152,9 @@ func (m *datasetModel) check(r *Rank, d *HDF5Dataset) {
 	m.expect(mine, d.Fetch(mine, HDF5Transfer{}))
 }
 
-// expect holds the data to each write's pattern in turn. Bytes of the other writes are made to fit it.
 func (m *datasetModel) expect(s HDF5Selection, data Data) {
-	view, got := m.View(s), data.Bytes
-	for write, p := range m.patterns {
-		data.Bytes = p.For(view)
-		at := int64(0)
-		for piece := range view.Pieces() {
-			for i := int64(0); i < piece.Length; i, at = i+m.ElemSize, at+m.ElemSize {
-				if int(m.from[(piece.Offset+i)/m.ElemSize]) == write {
-					copy(data.Bytes[at:], got[at:at+m.ElemSize])
-				}
-			}
-		}
-		Expect(data).To(Hold(p))
+	for p, part := range m.contents.split(m.View(s), data) {
+		Expect(part).To(Hold(p))
 	}
 }
 

@@ -2,6 +2,7 @@ package suites
 
 import (
 	"errors"
+	"fmt"
 	"os"
 
 	. "github.com/onsi/gomega"
@@ -37,6 +38,9 @@ func oneIf(condition bool) int64 {
 
 // between is the bytes from start up to end.
 func between(start, end int64) collective.View { return collective.Contiguous(start, end-start) }
+
+// ownName is a name that no other rank uses, so that no cache of another client can excuse a failure.
+func ownName(r *Rank, stem string) string { return fmt.Sprint(stem, "-", r.ID()) }
 
 // writeFile makes a file that holds the start of a pattern, and closes it.
 func writeFile(r *Rank, name string, size int64, p Pattern) {

@@ -229,6 +229,36 @@ var _ = Describe("names", func() {
 				name = to
 			}
 		})
+
+	Spec("META-10", "a descriptor follows its file through a rename",
+		Must("POSIX rename()"),
+		Means("What a program writes to a log or a checkpoint after renaming it is lost."),
+		func(r *Rank) {
+			from, to, p := ownName(r, "from"), ownName(r, "to"), r.Pattern(1)
+			f := r.Open(from, os.O_WRONLY|os.O_CREATE)
+			Expect(f.Fill(between(0, 100), p)).To(Succeed())
+			Expect(r.Rename(from, to)).To(Succeed())
+			Expect(f.Fill(between(100, 200), p)).To(Succeed())
+			Expect(f.Close()).To(Succeed())
+			expectFile(r, to, 200, p)
+		})
+
+	Spec("META-11", "a hard link keeps its file when the first name is unlinked and used again",
+		Must("POSIX link() and unlink()"),
+		Means("A checkpoint that was kept by a hard link is replaced by the next one."),
+		func(r *Rank) {
+			first, link := ownName(r, "first"), ownName(r, "link")
+			writeFile(r, first, 200, r.Pattern(1))
+			err := os.Link(r.Path(first), r.Path(link))
+			if errors.Is(err, unix.EPERM) || errors.Is(err, errors.ErrUnsupported) {
+				r.Skip("needs hard links, and link gives %v", errors.Unwrap(err))
+			}
+			Expect(err).To(Succeed())
+			Expect(r.Unlink(first)).To(Succeed())
+			writeFile(r, first, 100, r.Pattern(2))
+			expectFile(r, link, 200, r.Pattern(1))
+			expectFile(r, first, 100, r.Pattern(2))
+		})
 })
 
 func expectXattrSeen(r *Rank, f *File, setter int) {

@@ -63,7 +63,7 @@ func onlyRank(holder int, view collective.View) Selection {
 	return only(func(int) collective.View { return view }, func(rank int) bool { return rank == holder })
 }
 
-// roundTrip writes each rank's selection to a new file in one collective call, and checks the file.
+// roundTrip is a case that writes each rank's selection to a new file in one collective call, and checks the file.
 func roundTrip(r *Rank, step string, hints collective.Hints, selected Selection) {
 	roundTripBy(r, step, hints, selected, func(f *CollectiveFile, p Pattern) {
 		Expect(f.FillAll(selected(r.ID()), p)).To(Succeed())
@@ -81,21 +81,23 @@ func freshName() string {
 // roundTripBy is roundTrip for any way of writing the selections.
 func roundTripBy(r *Rank, step string, hints collective.Hints, selected Selection, write func(*CollectiveFile, Pattern)) {
 	name, p := freshName(), r.FreshPattern()
-	r.Step("%s: write", step)
-	f := r.OpenCollective(name, hints)
-	write(f, p)
-	Expect(f.Close()).To(Succeed())
+	r.Case(step, func() {
+		r.Step("%s: write", step)
+		f := r.OpenCollective(name, hints)
+		write(f, p)
+		Expect(f.Close()).To(Succeed())
 
-	r.Step("%s: check with pread", step)
-	r.Verify(name, selected, p)
-	_, end := selected(r.ID()).Extent()
-	expectRest(r, name, selected, r.Reduce(comm.Max, end), Zeros)
+		r.Step("%s: check with pread", step)
+		r.Verify(name, selected, p)
+		_, end := selected(r.ID()).Extent()
+		expectRest(r, name, selected, r.Reduce(comm.Max, end), Zeros)
 
-	r.Step("%s: read collectively", step)
-	f = r.OpenCollective(name, hints)
-	Expect(f.FetchAll(selected(r.Neighbour()))).To(Hold(p).From(r.Neighbour()))
-	Expect(f.Close()).To(Succeed())
-	r.Remove(name)
+		r.Step("%s: read collectively", step)
+		f = r.OpenCollective(name, hints)
+		Expect(f.FetchAll(selected(r.Neighbour()))).To(Hold(p).From(r.Neighbour()))
+		Expect(f.Close()).To(Succeed())
+		r.Remove(name)
+	})
 }
 
 // expectRest checks a file's size, and what it holds outside the selections, which must not overlap.

@@ -27,6 +27,7 @@ type observations struct {
 	took     time.Duration
 	// stopped says that a rank ended the spec, and usedEngine that one opened a file collectively.
 	stopped, usedEngine bool
+	stoppedIn           catalogue.Case
 }
 
 // collect takes in what the ranks of one phase found, while their journals can still be asked.
@@ -47,7 +48,7 @@ func (s *runner) collect(job *jobs.Job, seen *observations, result *report.Spec)
 		seen.usedEngine = seen.usedEngine || findings.Collective
 		switch {
 		case outcome.Ending == wire.Stopped:
-			seen.stopped, seen.findings = true, append(seen.findings, s.complete(job, rank, findings.Found)...)
+			seen.stopped, seen.stoppedIn, seen.findings = true, findings.Case, append(seen.findings, s.complete(job, rank, findings.Found)...)
 		case len(findings.Found) > 0:
 			found, readers = append(found, findings.Found), append(readers, rank)
 		}

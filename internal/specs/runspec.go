@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/cluster/jobs"
@@ -59,7 +60,7 @@ func (s *runner) runSpec(ctx context.Context, d *catalogue.Definition, title str
 	for try := 1; ; try++ {
 		result := blankResult(d)
 		result.CrossedClients, result.Seconds = s.Clients() > 1, seconds
-		seen := s.runPhases(ctx, d, title, &result)
+		seen := s.runPhases(ctx, d, title, 0, &result)
 		if result.Verdict != "" { // the watchdog's
 			s.LookForLimit(ctx, judge.Finding{}, &result)
 			return result
@@ -72,6 +73,9 @@ func (s *runner) runSpec(ctx context.Context, d *catalogue.Definition, title str
 			s.noteInvolved(ctx, decisive, &result)
 			if result.Verdict == report.Fail && decisive.Programs != nil {
 				s.failures = append(s.failures, failure{d.ID, decisive.Programs, len(s.ClientOf)})
+			}
+			if result.Verdict == report.Fail && seen.stoppedIn.Number > 0 && len(d.Phases) == 1 {
+				s.runLaterCases(ctx, d, title, seen.stoppedIn, &result)
 			}
 			return result
 		}
@@ -86,14 +90,51 @@ func (s *runner) runSpec(ctx context.Context, d *catalogue.Definition, title str
 	}
 }
 
+// runLaterCases runs the cases that follow one that has failed, so that it does not hide them.
+func (s *runner) runLaterCases(ctx context.Context, d *catalogue.Definition, title string, failed catalogue.Case, result *report.Spec) {
+	const mostFailures = 8
+	var others []string
+	for len(others) < mostFailures {
+		later := blankResult(d)
+		later.CrossedClients, later.Seconds = result.CrossedClients, result.Seconds
+		seen := s.runPhases(ctx, d, title, failed.Number, &later)
+		if later.Verdict == "" {
+			s.rule(d, seen, &later)
+		}
+		if result.Seconds = later.Seconds; later.Verdict == report.Hang || later.Verdict == report.Timeout {
+			later.Add("before that", "%s", strings.Join(append([]string{result.Summary}, others...), "\n"))
+			*result = later
+			return
+		}
+		if failed = seen.stoppedIn; later.Verdict != report.Fail && later.Verdict != report.Crash {
+			break
+		} else if failed.Number == 0 && later.Verdict == report.Fail {
+			break // a check outside the cases may rest on those that were passed over
+		}
+		if others = append(others, cmp.Or(failed.Name, "a later case")+": "+later.Summary); failed.Number == 0 {
+			break
+		}
+	}
+	if len(others) == mostFailures {
+		others = append(others, "any later cases were not run")
+	}
+	if others != nil {
+		result.Add("also fails", "%s", strings.Join(others, "\n"))
+	}
+}
+
 // runPhases sets the result's verdict only if the watchdog ended a phase.
-func (s *runner) runPhases(ctx context.Context, d *catalogue.Definition, title string, result *report.Spec) (seen observations) {
+func (s *runner) runPhases(ctx context.Context, d *catalogue.Definition, title string, casesDone int, result *report.Spec) (seen observations) {
 	input := catalogue.Input{
 		ID: d.ID, ClientOf: wire.NewTable(s.ClientOf), Seed: s.Seed, Hints: s.Hints, Mount: s.Mount, Stripe: s.Stripe(), Settings: s.Recorded(),
-		Engine: s.Engine, Contract: s.Contract(),
+		Engine: s.Engine, Contract: s.Contract(), CasesDone: casesDone,
+	}
+	folder := d.ID
+	if casesDone > 0 { // the files of the case that failed are evidence
+		folder = filepath.Join(d.ID, fmt.Sprint("after-case-", casesDone))
 	}
 	for _, scratch := range s.Scratch {
-		input.Dirs = append(input.Dirs, filepath.Join(scratch, d.ID))
+		input.Dirs = append(input.Dirs, filepath.Join(scratch, folder))
 	}
 	job := run.Job{NodeOf: s.Agents.AllRanks(), Title: title, Limit: s.Scaled(s.Timeout), Dir: input.Dirs[0]}
 	if d.Limit > 0 && !s.Given("timeout") {

@@ -21,6 +21,8 @@ type Phase func(*rank.Env, Input) Findings
 type Input struct {
 	ID    string
 	Phase int
+	// CasesDone is how many of the spec's cases earlier ranks have run.
+	CasesDone int
 	// Dirs is the spec's own folder, through each mount. Rank r uses Dirs[r%len(Dirs)].
 	Dirs []string
 	// ClientOf numbers the filesystem client that each rank uses.
@@ -44,6 +46,14 @@ type Findings struct {
 	Hints []report.Hint
 	// Collective says that the rank opened a file through the engine.
 	Collective bool
+	// Case is the one in which the rank stopped the spec.
+	Case Case
+}
+
+// Case is a named part of a spec. They are numbered from 1, and 0 is none.
+type Case struct {
+	Number int
+	Name   string
 }
 
 // Finding is a finding for the judge, with the words and evidence for a report.

@@ -19,10 +19,6 @@ func TestEachOfOurKnownFailuresNamesItsCheck(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	betweenHosts, err := os.ReadFile("../../../ci/confirm-hosts")
-	if err != nil {
-		t.Fatal(err)
-	}
 	inC, err := os.ReadFile("../../../ci/mpi/confirm.c")
 	if err != nil {
 		t.Fatal(err)
@@ -30,8 +26,8 @@ func TestEachOfOurKnownFailuresNamesItsCheck(t *testing.T) {
 	for _, e := range known {
 		source, names, _ := strings.Cut(e.Reason, " ")
 		for check := range strings.SplitSeq(names, " ") {
-			confirmed := source == "ci/confirm" && strings.Contains(string(checks), "@check\ndef "+check+"(") ||
-				source == "ci/confirm-hosts" && strings.Contains(string(betweenHosts), "\ndef "+check+"(peer)") ||
+			_, unsaved := os.Stat("../../../ci/findings/" + check + ".json")
+			confirmed := source == "ci/confirm" && (unsaved == nil || strings.Contains(string(checks), "@check\ndef "+check+"(")) ||
 				source == "ci/mpi/confirm.c" && strings.Contains(string(inC), `"`+check+`"`)
 			if !confirmed && !strings.HasPrefix(source, "https://") {
 				t.Errorf("%s: %s has no check %q", e.Spec, source, check)
