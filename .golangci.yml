@@ -8,41 +8,52 @@ linters:
     - nolintlint
     - unconvert
   settings:
-    # The rules that each folder's doc.go states. A test in internal/testing follows imports to any depth.
     depguard:
       rules:
+        # The folders of internal stand in an order, and each may import only those after it. So imports cannot form
+        # a circle. A feature's rule names the folders that may import it.
+        cli: {files: ["**/internal/**", "!$test", "!**/internal/cli/**"], deny: [{pkg: github.com/pfstest/pfstest/internal/cli}]}
+        demo: {files: ["**/internal/**", "!$test", "!**/internal/{demo,cli}/**"], deny: [{pkg: github.com/pfstest/pfstest/internal/demo}]}
+        testing: {files: ["**/internal/**", "!$test", "!**/internal/{testing,demo}/**"], deny: [{pkg: github.com/pfstest/pfstest/internal/testing}]}
+        nightly: {files: ["**/internal/**", "!$test", "!**/internal/{nightly,cli}/**"], deny: [{pkg: github.com/pfstest/pfstest/internal/nightly}]}
+        triage: {files: ["**/internal/**", "!$test", "!**/internal/{triage,cli}/**"], deny: [{pkg: github.com/pfstest/pfstest/internal/triage}]}
+        specs: {files: ["**/internal/**", "!$test", "!**/internal/{specs,cli,demo,testing,triage}/**"], deny: [{pkg: github.com/pfstest/pfstest/internal/specs}]}
+        explore: {files: ["**/internal/**", "!$test", "!**/internal/{explore,cli,specs}/**"], deny: [{pkg: github.com/pfstest/pfstest/internal/explore}]}
+        health: {files: ["**/internal/**", "!$test", "!**/internal/{health,cli}/**"], deny: [{pkg: github.com/pfstest/pfstest/internal/health}]}
+        watch: {files: ["**/internal/**", "!$test", "!**/internal/{watch,cli,nightly,triage}/**"], deny: [{pkg: github.com/pfstest/pfstest/internal/watch}]}
+        bench: {files: ["**/internal/**", "!$test", "!**/internal/{bench,cli,nightly}/**"], deny: [{pkg: github.com/pfstest/pfstest/internal/bench}]}
+        mount: {files: ["**/internal/**", "!$test", "!**/internal/{mount,cli}/**"], deny: [{pkg: github.com/pfstest/pfstest/internal/mount}]}
+        # The rule of a folder that features share names those that may not.
+        run: {files: ["**/internal/{output,engine,cluster,messaging,fs,hang,history,verdict,config,stats,words,planted}/**", "!$test"], deny: [{pkg: github.com/pfstest/pfstest/internal/run}]}
+        output: {files: ["**/internal/{engine,cluster,messaging,fs,hang,history,verdict,config,stats,words,planted}/**", "!$test"], deny: [{pkg: github.com/pfstest/pfstest/internal/output}]}
+        engine: {files: ["**/internal/{cluster,messaging,fs,hang,history,verdict,config,stats,words,planted}/**", "!$test"], deny: [{pkg: github.com/pfstest/pfstest/internal/engine}]}
+        cluster: {files: ["**/internal/{messaging,fs,hang,history,verdict,config,stats,words,planted}/**", "!$test"], deny: [{pkg: github.com/pfstest/pfstest/internal/cluster}]}
+        messaging: {files: ["**/internal/{fs,hang,history,verdict,config,stats,words,planted}/**", "!$test"], deny: [{pkg: github.com/pfstest/pfstest/internal/messaging}]}
+        fs: {files: ["**/internal/{hang,history,verdict,config,stats,words,planted}/**", "!$test"], deny: [{pkg: github.com/pfstest/pfstest/internal/fs}]}
+        hang: {files: ["**/internal/{history,verdict,config,stats,words,planted}/**", "!$test"], deny: [{pkg: github.com/pfstest/pfstest/internal/hang}]}
+        history: {files: ["**/internal/{verdict,config,stats,words,planted}/**", "!$test"], deny: [{pkg: github.com/pfstest/pfstest/internal/history}]}
+        verdict: {files: ["**/internal/{config,stats,words,planted}/**", "!$test"], deny: [{pkg: github.com/pfstest/pfstest/internal/verdict}]}
+        config: {files: ["**/internal/{stats,words,planted}/**", "!$test"], deny: [{pkg: github.com/pfstest/pfstest/internal/config}]}
+        stats: {files: ["**/internal/{words,planted}/**", "!$test"], deny: [{pkg: github.com/pfstest/pfstest/internal/stats}]}
+        words: {files: ["**/internal/planted/**", "!$test"], deny: [{pkg: github.com/pfstest/pfstest/internal/words}]}
         only-ranks-call-the-mount:
-          files:
-            - "**/internal/{command,multirun,coordinator,cluster,messaging,check,output}/**"
-            - "**/internal/node/{agent,flight,journal,procinfo}/**"
-            - "**/report/*.go"
-            - "!$test"
+          files: ["**/internal/**", "**/report/*.go", "!$test", "!**/task/**", "!**/internal/{engine,fs,testing}/**"]
           deny:
-            - {pkg: github.com/pfstest/pfstest/internal/fs, desc: a call on the mount can block for ever; make it a task in internal/node}
+            - {pkg: github.com/pfstest/pfstest/internal/fs, desc: a call on the mount can block for ever; make it in a package named task}
         judging-and-reporting-stand-alone:
-          files: ["**/internal/{check,output}/**", "**/report/*.go", "!$test"]
+          files: ["**/internal/{output,verdict,history,hang,config,words}/**", "**/report/*.go", "!$test"]
           deny:
             - {pkg: github.com/pfstest/pfstest/drivers, desc: it calls the mount}
             - {pkg: github.com/pfstest/pfstest/fsprobe, desc: it calls the mount}
             - {pkg: github.com/pfstest/pfstest/collective, desc: it calls the mount}
-            - {pkg: github.com/pfstest/pfstest/internal/engine, desc: it calls the mount}
-        check-does-no-io:
-          files: ["**/internal/check/**", "!$test"]
-          deny:
-            - {pkg: os, desc: check is pure}
-            - {pkg: net, desc: check is pure}
-        lower-folders-do-not-coordinate:
-          files: ["**/internal/{check,output,node,engine,messaging,fs}/**", "**/{collective,comm,drivers,fsprobe,report}/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/pfstest/pfstest/internal/run, desc: imports run from the coordinator down}
-            - {pkg: github.com/pfstest/pfstest/internal/nightly, desc: imports run from the coordinator down}
-            - {pkg: github.com/pfstest/pfstest/spec, desc: imports run from specs down}
-        messaging-knows-no-files:
-          files: ["**/internal/messaging/**", "!$test"]
-          deny:
-            - {pkg: github.com/pfstest/pfstest/internal/engine, desc: messaging knows nothing of files}
+        reasoning-does-no-io:
+          files: ["**/internal/{verdict,history,stats}/**", "**/internal/explore/**/{generate,csource,mpiprog,shrink,random}/*.go", "!$test"]
+          deny: [{pkg: os}, {pkg: net}]
+        libraries-do-not-coordinate:
+          files: ["**/{collective,comm,drivers,fsprobe,report}/*.go", "!$test"]
+          deny: [{pkg: github.com/pfstest/pfstest/internal/run}, {pkg: github.com/pfstest/pfstest/spec}]
         suites-use-the-public-api:
-          files: ["**/suites/*.go", "!**/suites/comm_nodes.go", "!**/suites/explore.go", "!**/suites/coll_random.go"]
+          files: ["**/suites/*.go", "!**/suites/{comm_nodes,cons,explore,coll_random,hdf5_script}.go"]
           deny:
             - {pkg: github.com/pfstest/pfstest/internal, desc: a site must be able to write the specs that we write}
     errcheck:

@@ -28,9 +28,9 @@ type Finding struct {
 	// Call and Errno describe a Refusal, such as "open" and "ESTALE".
 	Call  string `json:"call,omitempty"`
 	Errno string `json:"errno,omitempty"`
-	// Crossed is the synchronisation between the change and the look, such as "after close and open".
+	// Crossed is the synchronisation between the change and the observation, such as "after close and open".
 	Crossed string `json:"crossed,omitempty"`
-	// OtherClient says that the change was made on another client than the look.
+	// OtherClient says that the change was made on another client than the observation.
 	OtherClient bool `json:"other_client,omitempty"`
 }
 

@@ -24,7 +24,7 @@ const summaryLimit = 400
 type complaint struct {
 	err      error
 	kind     report.Kind
-	findings []catalogue.Finding // from Hold
+	findings []catalogue.Observation // from Hold
 }
 
 // Else describes an assertion, as Gomega's last argument, and says what kind of
@@ -66,7 +66,7 @@ func (r *Rank) fail(message string) {
 	if limit := sysio.WhyShort(); limit != nil {
 		about.err, summary = limit, limit.Error()
 	}
-	finding := catalogue.Finding{Finding: about.classify(), Summary: words.Cut(strings.ReplaceAll(summary, r.dir()+"/", ""), summaryLimit)}
+	finding := catalogue.Observation{Finding: about.classify(), Summary: words.Cut(strings.ReplaceAll(summary, r.dir()+"/", ""), summaryLimit)}
 	if finding.Kind == judge.Environment {
 		finding.Summary = finding.Limit() + ": " + finding.Summary
 	}
@@ -90,8 +90,8 @@ func (c complaint) classify() judge.Finding {
 	return finding
 }
 
-// found is for a look that changed nothing. The spec goes on if the judge may tolerate all that it saw.
-func (r *Rank) found(findings ...catalogue.Finding) {
+// found is for an observation that changed nothing. The spec goes on if the judge may tolerate all that it saw.
+func (r *Rank) found(findings ...catalogue.Observation) {
 	goOn := true
 	for _, finding := range findings {
 		goOn = judge.MayTolerate(r.record(finding), r.terms, r.input.Contract) && goOn
@@ -103,7 +103,7 @@ func (r *Rank) found(findings ...catalogue.Finding) {
 
 // record keeps a finding, unless the same line has had one of its kind in this step,
 // and returns it with what this rank knows of its evidence.
-func (r *Rank) record(finding catalogue.Finding) judge.Finding {
+func (r *Rank) record(finding catalogue.Observation) judge.Finding {
 	if r.crossedOutage {
 		finding.Crossed = judge.AfterOutage
 	}
@@ -141,7 +141,7 @@ func (r *Rank) must(err error) {
 // stop ends the spec for a reason that is no failed assertion.
 func (r *Rank) stop(kind report.Kind, summary string) {
 	r.mu.Lock()
-	finding := catalogue.Finding{Finding: judge.Finding{Kind: kind}, Summary: summary}
+	finding := catalogue.Observation{Finding: judge.Finding{Kind: kind}, Summary: summary}
 	if kind == judge.Died && r.step != "" {
 		finding.Facts = []report.Fact{{Label: "step", Text: r.step}}
 	}

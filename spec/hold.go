@@ -69,7 +69,7 @@ func (h Holding) FailureMessage(actual any) string {
 	data := actual.(Data)
 	r, findings := data.rank, h.findings(data)
 	if h.want == Zeros && r.holesUndefined(data.name) {
-		findings = []catalogue.Finding{r.explainHole(findings[0])}
+		findings = []catalogue.Observation{r.explainHole(findings[0])}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -108,7 +108,7 @@ func (d Data) differences(want Pattern) iter.Seq[pattern.Wrong] {
 
 // findings has one finding for each kind of wrong data, so that a kind which is
 // tolerated cannot hide one which is not. Each lists the first range of its kind first.
-func (h Holding) findings(data Data) (findings []catalogue.Finding) {
+func (h Holding) findings(data Data) (findings []catalogue.Observation) {
 	r := data.rank
 	var ranges []pattern.Wrong
 	for bad := range data.differences(h.want) {
@@ -124,7 +124,7 @@ func (h Holding) findings(data Data) (findings []catalogue.Finding) {
 		}
 	}
 	for i, first := range ranges {
-		if known := slices.IndexFunc(findings, func(f catalogue.Finding) bool { return f.Kind == first.Kind }); known >= 0 {
+		if known := slices.IndexFunc(findings, func(f catalogue.Observation) bool { return f.Kind == first.Kind }); known >= 0 {
 			findings[known].Query.Longest = max(findings[known].Query.Longest, first.Length)
 			continue
 		}
@@ -137,7 +137,7 @@ func (h Holding) findings(data Data) (findings []catalogue.Finding) {
 		}
 		query := r.queryAbout(data.name)
 		query.Offset, query.Longest, query.Want, query.ThroughLayer = first.Offset, first.Length, h.want.p.Number, data.throughLayer
-		findings = append(findings, catalogue.Finding{
+		findings = append(findings, catalogue.Observation{
 			Finding: judge.Finding{Kind: first.Kind}, Wrong: wrong, Query: query,
 			Summary: fmt.Sprintf("%s at offset %d of %s: %s", words.Bytes(first.Length), first.Offset, data.name, first.Found),
 		})
@@ -148,14 +148,14 @@ func (h Holding) findings(data Data) (findings []catalogue.Finding) {
 // explainHole is for bytes that are not zeros in a hole of a library's file. MPI
 // lets the library leave anything there, but POSIX does not let the filesystem,
 // so the same hole is made again with plain calls.
-func (r *Rank) explainHole(seen catalogue.Finding) catalogue.Finding {
+func (r *Rank) explainHole(seen catalogue.Observation) catalogue.Observation {
 	bad := seen.Wrong.Ranges[0]
 	length := min(bad.Length, MiB)
 	control := r.Open(fmt.Sprint("hole-", r.ID()), os.O_RDWR|os.O_CREATE|os.O_TRUNC)
 	gomega.Expect(control.Fill(collective.Contiguous(bad.Offset+length, 1), r.Pattern(1))).To(gomega.Succeed())
 	gomega.Expect(control.Pread(collective.Contiguous(bad.Offset, length))).To(Hold(Zeros))
 	gomega.Expect(control.Close()).To(gomega.Succeed())
-	return catalogue.Finding{
+	return catalogue.Observation{
 		Finding: judge.Finding{Kind: judge.Allowed},
 		Summary: "the library leaves other bytes than zeros where no rank wrote, which MPI allows: " + seen.Summary,
 	}
@@ -169,7 +169,7 @@ func (r *Rank) ExpectSize(name string, got, want int64) bool {
 		kind = report.LongFile
 	}
 	if got != want {
-		r.found(catalogue.Finding{
+		r.found(catalogue.Observation{
 			Finding: judge.Finding{Kind: kind}, Query: r.queryAbout(name),
 			Summary: fmt.Sprintf("the size of %s: got %d, want %d", name, got, want),
 		})

@@ -42,7 +42,7 @@ type Rank struct {
 
 	mu        sync.Mutex
 	step      string
-	findings  catalogue.Findings
+	findings  catalogue.Output
 	byEngine  []string    // the names of the files that the engine has opened
 	files     []io.Closer // closed when the body returns
 	complaint complaint
@@ -50,7 +50,7 @@ type Rank struct {
 }
 
 func phase(d *catalogue.Definition, body func(*Rank)) catalogue.Phase {
-	return func(env *rank.Env, input catalogue.Input) catalogue.Findings {
+	return func(env *rank.Env, input catalogue.Input) catalogue.Output {
 		hash := fnv.New64a()
 		fmt.Fprint(hash, input.Seed, input.ID)
 		r := &Rank{env: env, terms: d.Terms(), input: input, key: hash.Sum64(), recorded: map[string]bool{}}

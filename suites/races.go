@@ -39,7 +39,7 @@ func onRank(r *Rank, actor int, act func()) {
 //
 // Each round ends at a barrier in the background, during which both sides go on.
 // Rank 0 enters it once it has acted, and a watcher once it has looked. So on any
-// machine the looks fall among the acts, and the watch lasts until the last act has ended.
+// machine the observations fall among the acts, and the watch lasts until the last act has ended.
 func meanwhile(r *Rank, act func(number int), watch func()) int {
 	racers, acts := split(r, isRacer(r)), 0
 	for round := 0; isRacer(r) && round < raceRounds; round++ {

@@ -1,6 +1,3 @@
 // Package engine holds collective I/O. Each way of doing it is an Engine:
 // pfstest's own two-phase layer, a site's MPI library, or its HDF5.
-//
-// It runs in ranks, and calls the mount through fs. It may not import coordinator
-// or multirun.
 package engine

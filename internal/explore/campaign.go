@@ -126,7 +126,7 @@ func (c *campaign[P]) explore(ctx context.Context) error {
 }
 
 // run runs a batch. If a hang has left the mount dead, it returns the findings and an error too.
-func (c *campaign[P]) run(ctx context.Context, batch Batch[P]) ([]*Finding, error) {
+func (c *campaign[P]) run(ctx context.Context, batch Batch[P]) ([]*Failure, error) {
 	findings, err := c.runner.Run(ctx, batch)
 	if err != nil {
 		return nil, err
@@ -163,9 +163,9 @@ func (c *campaign[P]) consider(ctx context.Context, found attempt[P], canRun boo
 		small, rate = t.shrink(found, min(max(c.budget()/4, leastShrinkTime), mostShrinkTime))
 	}
 	if t.err != nil && small.Result.Verdict == report.Hang && small.Result.Diagnosis == nil {
-		return t.err // it was only late, and the watchdog has not had its say
+		return t.err // the program overran its time slice, but was not judged hung
 	}
-	traits := c.language().Traits(small.program, small.Finding)
+	traits := c.language().Traits(small.program, small.Failure)
 	if rate.Shown == 0 {
 		traits, c.rareTime = []string{Rare}, c.rareTime+time.Since(began)
 	}
@@ -174,7 +174,7 @@ func (c *campaign[P]) consider(ctx context.Context, found attempt[P], canRun boo
 		return t.err
 	}
 	if canRun && t.err == nil {
-		t.err = c.runner.Found(ctx, small.program, small.Finding, traits)
+		t.err = c.runner.Found(ctx, small.program, small.Failure, traits)
 	}
 	if errors.Is(t.err, ErrUnconfirmed) {
 		c.unconfirmed++

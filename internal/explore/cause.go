@@ -54,7 +54,7 @@ func (c *campaign[P]) accountFor(symptom string, traits []string) *cause {
 }
 
 func (c *campaign[P]) causeOf(a attempt[P]) *cause {
-	return c.accountFor(a.Symptom, c.language().Traits(a.program, a.Finding))
+	return c.accountFor(a.Symptom, c.language().Traits(a.program, a.Failure))
 }
 
 // describe fills in the result for a finding, and returns its reproducer and its saved program.
@@ -82,7 +82,7 @@ func (c *campaign[P]) describe(result *report.Spec, name string, a attempt[P], r
 	result.Repeat = c.site.Replay(filepath.Join(c.session.OutFolder(), saved))
 	comment := append([]string{name + ": " + result.Text, "", "Expected: " + a.Expected, "Seen:     " + a.Seen, "It showed " + shows + ".", ""}, System(c.session.Results)...)
 	return []output.File{
-		{Name: source, Data: []byte(c.language().Reproducer(a.program, a.Finding, ForComment(comment), tries))},
+		{Name: source, Data: []byte(c.language().Reproducer(a.program, a.Failure, ForComment(comment), tries))},
 		{Name: saved, Data: savedProgram[P]{Format: savedFormat, Engine: c.Engine, Name: name, Seen: a.Seen, Tries: tries, Program: a.program}.encode()},
 	}
 }

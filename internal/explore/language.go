@@ -18,18 +18,18 @@ type Language[P any] interface {
 	Validate(p P) error
 	// Smaller lists valid programs that are each one change simpler than p,
 	// the boldest change first. No chain of such changes may be endless.
-	Smaller(p P, f *Finding) []P
+	Smaller(p P, f *Failure) []P
 	// Traits names what is unusual in p, in a fixed order, with words fit for a
 	// file's name: "direct", "resized-type". The symptom and the traits of a
 	// shrunk program are the name of its cause. That cause then accounts for
 	// every finding with the same symptom and at least those traits.
-	Traits(p P, f *Finding) []string
+	Traits(p P, f *Failure) []string
 	// Steps words p for a report, one line for each step.
 	Steps(p P) []string
 	// Reproducer is p as a C file. Comment holds the lines about the finding and
 	// the system for its first comment, to which the engine adds how to run it.
 	// The file should try p that many times before it exits with 0.
-	Reproducer(p P, f *Finding, comment []string, tries int) string
+	Reproducer(p P, f *Failure, comment []string, tries int) string
 }
 
 // Runner runs a language's programs on a site, and checks them against the language's model.
@@ -42,10 +42,10 @@ type Runner[P any] interface {
 	// entry for each that it ran: nil if nothing was wrong. It runs at least
 	// one. A hang or a crash is the last entry, made by Stuck, and not an error.
 	// An error, such as a full disk, ends the exploration.
-	Run(ctx context.Context, batch Batch[P]) ([]*Finding, error)
+	Run(ctx context.Context, batch Batch[P]) ([]*Failure, error)
 	// Found is told of each new cause, once it is shrunk. It may add evidence to
 	// the finding, and should steer Generate away from programs with those traits.
-	Found(ctx context.Context, p P, f *Finding, traits []string) error
+	Found(ctx context.Context, p P, f *Failure, traits []string) error
 	// Coverage says what has been tried so far, and what has not.
 	Coverage() []report.Fact
 	// Close ends any processes that Run has left running.
@@ -76,8 +76,8 @@ var ErrUnconfirmed = errors.New("the finding is unconfirmed")
 // Rare is the one trait of a finding that did not show again.
 const Rare = "rare"
 
-// Finding is what was wrong with one run of a program.
-type Finding struct {
+// Failure is what was wrong with one run of a program.
+type Failure struct {
 	// Symptom is the kind of wrong result, in words fit for a file's name:
 	// "zeros", "wrong-size", "hang". Shrinking keeps it the same.
 	Symptom string
@@ -92,14 +92,14 @@ type Finding struct {
 
 // Stuck makes a finding of a job that hung or crashed, and gives the index of
 // the program that it was in. The ranks must mark each with flight.SetPosition.
-func Stuck(err error) (index int, f *Finding, ok bool) {
+func Stuck(err error) (index int, f *Failure, ok bool) {
 	failed, ok := errors.AsType[*run.TaskError](err)
 	if !ok || failed.Verdict != report.Hang && failed.Verdict != report.Crash {
 		return 0, nil, false
 	}
-	return failed.Position, &Finding{Symptom: string(failed.Verdict), Expected: "every call returns", Seen: failed.Summary, Result: failed.Spec}, true
+	return failed.Position, &Failure{Symptom: string(failed.Verdict), Expected: "every call returns", Seen: failed.Summary, Result: failed.Spec}, true
 }
 
-func (f *Finding) stuck() bool {
+func (f *Failure) stuck() bool {
 	return f.Result.Verdict == report.Hang || f.Result.Verdict == report.Crash
 }

@@ -19,7 +19,7 @@ const (
 // by itself, it is shrunk, and the result is the facts to add to the spec's: its steps and its C file.
 func Reproduce[P any](ctx context.Context, session *run.Run, kind string, runner Runner[P], programs []P, result *report.Spec) []report.Fact {
 	c := &campaign[P]{Options: Options{Engine: kind}, runner: runner, session: session, site: session.Site, started: time.Now()}
-	t := &tester[P]{campaign: c, ctx: ctx, like: &Finding{}, title: "write a reproducer for " + result.ID}
+	t := &tester[P]{campaign: c, ctx: ctx, like: &Failure{}, title: "write a reproducer for " + result.ID}
 	programs = slices.Repeat(programs, specTries)
 	findings := t.try(programs, true, specShrinkTime)
 	last := len(findings) - 1

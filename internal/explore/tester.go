@@ -25,7 +25,7 @@ const (
 // attempt is a program, and what was wrong when it ran.
 type attempt[P any] struct {
 	program P
-	*Finding
+	*Failure
 }
 
 // tester runs the candidates of one finding for the shrinker.
@@ -33,11 +33,11 @@ type tester[P any] struct {
 	*campaign[P]
 	ctx      context.Context
 	title    string
-	like     *Finding
+	like     *Failure
 	deadline time.Time
 	fresh    bool
 	// last is the finding of the latest run that showed one.
-	last     *Finding
+	last     *Failure
 	cutShort bool
 	err      error
 }
@@ -49,12 +49,12 @@ func (t *tester[P]) shrink(found attempt[P], limit time.Duration) (attempt[P], s
 	if found.stuck() { // each step forward takes a stall time
 		limit *= 3
 	}
-	t.like, t.deadline = found.Finding, time.Now().Add(limit)
+	t.like, t.deadline = found.Failure, time.Now().Add(limit)
 	small, rate := shrink.Shrink(found, t)
 	if rate.Shown > 0 && t.err == nil {
 		t.fresh = true
 		if rate = t.Measure(small); rate.Shown > 0 {
-			small.Finding = t.last
+			small.Failure = t.last
 		} else if found.stuck() { // the small one was only slow
 			small, rate, t.cutShort = found, once, true
 		}
@@ -67,14 +67,14 @@ func (t *tester[P]) shrink(found attempt[P], limit time.Duration) (attempt[P], s
 
 func (t *tester[P]) Smaller(a attempt[P]) []attempt[P] {
 	var candidates []attempt[P]
-	for _, p := range t.language().Smaller(a.program, a.Finding) {
+	for _, p := range t.language().Smaller(a.program, a.Failure) {
 		candidates = append(candidates, attempt[P]{program: p})
 	}
 	return candidates
 }
 
 // shows reports whether a finding is the one being shrunk, and not one that is known already.
-func (t *tester[P]) shows(p P, f *Finding) bool {
+func (t *tester[P]) shows(p P, f *Failure) bool {
 	if f == nil || f.Symptom != t.like.Symptom || t.causeOf(attempt[P]{p, f}) != nil {
 		return false
 	}
@@ -82,7 +82,7 @@ func (t *tester[P]) shows(p P, f *Finding) bool {
 	return true
 }
 
-func (t *tester[P]) try(programs []P, untilFound bool, limit time.Duration) (findings []*Finding) {
+func (t *tester[P]) try(programs []P, untilFound bool, limit time.Duration) (findings []*Failure) {
 	batch := Batch[P]{Programs: programs, UntilFound: untilFound, Limit: limit, Title: t.title, Fresh: t.fresh}
 	if !t.fresh && t.like.stuck() {
 		batch.Stall = min(shrinkStall, t.site.Stall)

@@ -1,5 +1,3 @@
 // Package fs holds the system calls on the mount, and what differs between
 // filesystems. Any of these calls can block for ever, so only ranks make them.
-//
-// It may import the recorder in node, and nothing that coordinates or reports.
 package fs

@@ -2,6 +2,4 @@
 // as a page and as Markdown. The user's files may be on the mount under test,
 // where a stuck thread would keep its process from ever exiting, so a child
 // process reads and writes them.
-//
-// It may import check and report. It may not reach fs, even through another package.
 package output

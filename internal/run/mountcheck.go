@@ -118,7 +118,7 @@ func (s *Site) TargetsOf(ctx context.Context, file string, offset, length int64)
 }
 
 // askServers adds what the filesystem's servers know of a hang.
-func (s *Site) askServers(ctx context.Context, job *jobs.Job, finding diagnose.Finding, dir string, result *report.Spec) {
+func (s *Site) askServers(ctx context.Context, job *jobs.Job, finding diagnose.Conclusion, dir string, result *report.Spec) {
 	if finding.Cause != report.CauseFilesystem && finding.Cause != report.CauseLock {
 		return
 	}

@@ -88,7 +88,7 @@ func (s *Site) supervise(ctx context.Context, job *jobs.Job, l limits, result *r
 	return false
 }
 
-func callHang(scene diagnose.Scene, result *report.Spec) diagnose.Finding {
+func callHang(scene diagnose.Scene, result *report.Spec) diagnose.Conclusion {
 	finding := diagnose.Hang(scene)
 	result.Verdict, result.Summary, result.Diagnosis = judge.Verdict(judge.Stalled), finding.Summary, &finding.Diagnosis
 	result.Facts = append(finding.Facts, result.Facts...)

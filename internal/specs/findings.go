@@ -22,7 +22,7 @@ const readersAudited = 16
 
 // observations are what the ranks of a spec's phases saw.
 type observations struct {
-	findings []catalogue.Finding
+	findings []catalogue.Observation
 	notes    []string
 	took     time.Duration
 	// stopped says that a rank ended the spec, and usedEngine that one opened a file collectively.
@@ -33,7 +33,7 @@ type observations struct {
 // collect takes in what the ranks of one phase found, while their journals can still be asked.
 func (s *runner) collect(job *jobs.Job, seen *observations, result *report.Spec) {
 	outcomes := job.Outcomes()
-	var found [][]catalogue.Finding
+	var found [][]catalogue.Observation
 	var readers []int
 	for _, rank := range slices.Sorted(maps.Keys(outcomes)) {
 		outcome := outcomes[rank]
@@ -42,7 +42,7 @@ func (s *runner) collect(job *jobs.Job, seen *observations, result *report.Spec)
 		}
 		findings, err := catalogue.Task.Output(outcome)
 		if err != nil {
-			findings.Found = []catalogue.Finding{{Finding: judge.Finding{Kind: judge.Harness}, Summary: "its findings cannot be read: " + err.Error()}}
+			findings.Found = []catalogue.Observation{{Finding: judge.Finding{Kind: judge.Harness}, Summary: "its findings cannot be read: " + err.Error()}}
 		}
 		seen.notes, result.Hints = appendNew(seen.notes, findings.Notes), appendNew(result.Hints, findings.Hints)
 		seen.usedEngine = seen.usedEngine || findings.Collective
@@ -68,7 +68,7 @@ func appendNew[T comparable](known, more []T) []T {
 }
 
 // complete adds to a rank's findings what only the coordinator knows: names of nodes, and the journals' evidence.
-func (s *runner) complete(job *jobs.Job, rank int, findings []catalogue.Finding) []catalogue.Finding {
+func (s *runner) complete(job *jobs.Job, rank int, findings []catalogue.Observation) []catalogue.Observation {
 	for i := range findings {
 		f := &findings[i]
 		if verdict := judge.Verdict(f.Kind); verdict == report.Fail || verdict == report.Error {
@@ -95,7 +95,7 @@ func (s *runner) complete(job *jobs.Job, rank int, findings []catalogue.Finding)
 }
 
 // describeWrongData names the writer and the reader, and says on which side of the system call the fault is.
-func describeWrongData(job *jobs.Job, f *catalogue.Finding, side journal.Side) {
+func describeWrongData(job *jobs.Job, f *catalogue.Observation, side journal.Side) {
 	wrong, first := f.Wrong, &f.Wrong.Ranges[0]
 	if first.Writer < 0 && f.Query.Want != 0 {
 		first.Writer = side.Writer
@@ -118,9 +118,9 @@ func describeWrongData(job *jobs.Job, f *catalogue.Finding, side journal.Side) {
 
 // rule has the judge decide, and writes its verdict and grounds into the result.
 // It returns the finding that decided, if one did.
-func (s *runner) rule(d *catalogue.Definition, seen observations, result *report.Spec) catalogue.Finding {
+func (s *runner) rule(d *catalogue.Definition, seen observations, result *report.Spec) catalogue.Observation {
 	if unused := s.Engine.Terms().Unused; unused != "" && !seen.usedEngine {
-		seen.findings = append(seen.findings, catalogue.Finding{Finding: judge.Finding{Kind: judge.Unmet}, Summary: unused})
+		seen.findings = append(seen.findings, catalogue.Observation{Finding: judge.Finding{Kind: judge.Unmet}, Summary: unused})
 	}
 	outcome := judge.Outcome{Noted: len(seen.notes) > 0, Took: seen.took, Expected: s.expectedTime(d)}
 	for _, f := range seen.findings {
@@ -129,7 +129,7 @@ func (s *runner) rule(d *catalogue.Definition, seen observations, result *report
 	ruling := judge.Judge(outcome, d.Terms(), s.Contract())
 	result.Verdict = ruling.Verdict
 
-	var decisive catalogue.Finding
+	var decisive catalogue.Observation
 	switch {
 	case ruling.Decisive >= 0:
 		decisive = seen.findings[ruling.Decisive]

@@ -14,7 +14,7 @@ import (
 )
 
 // locateFinding notes which nodes had a part in a rank's finding and, on a mount with OSTs, which bytes of which file.
-func (s *runner) locateFinding(job *jobs.Job, rank int, f *catalogue.Finding) {
+func (s *runner) locateFinding(job *jobs.Job, rank int, f *catalogue.Observation) {
 	f.Nodes = []string{job.NodeName(rank)}
 	if f.Wrong != nil {
 		first := f.Wrong.Ranges[0]
@@ -31,7 +31,7 @@ func (s *runner) locateFinding(job *jobs.Job, rank int, f *catalogue.Finding) {
 }
 
 // noteInvolved is for a spec that a finding has decided, while its files are still there.
-func (s *runner) noteInvolved(ctx context.Context, f catalogue.Finding, result *report.Spec) {
+func (s *runner) noteInvolved(ctx context.Context, f catalogue.Observation, result *report.Spec) {
 	result.Nodes = f.Nodes
 	if result.Verdict == report.Fail && f.File != "" && s.Mount.Driver == drivers.Lustre {
 		result.Targets = s.TargetsOf(ctx, filepath.Join(s.Scratch[0], result.ID, f.File), f.Offset, f.Length)

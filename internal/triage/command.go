@@ -21,8 +21,8 @@ func Command() *cobra.Command {
 		Use:   "triage DIR [-- COMMAND...]",
 		Short: "Find out whether the filesystem, the MPI library or HDF5 is at fault",
 		Long: `Run the collective I/O specs with pfstest's own engine, with each I/O component of the
-site's MPI library and with its parallel blame.HDF5, on DIR and on a local control folder. For each
-spec, name the lowest layer that fails: the filesystem, the MPI library, the two together, or blame.HDF5.
+site's MPI library and with its parallel HDF5, on DIR and on a local control folder. For each
+spec, name the lowest layer that fails: the filesystem, the MPI library, the two together, or HDF5.
 
 With a command, run that instead, under the watchdog, and change one thing at a time: the folder,
 the I/O component, ROMIO's driver, data sieving and collective buffering. Each run gets a new

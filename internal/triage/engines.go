@@ -23,8 +23,8 @@ import (
 // NoHDF5 is the value of --h5cc that leaves HDF5 out.
 const NoHDF5 = "none"
 
-func (t *Table) add(e Engine) *Engine {
-	if slices.ContainsFunc(t.Engines, func(other *Engine) bool { return other.Name == e.Name }) {
+func (t *Table) add(e Stack) *Stack {
+	if slices.ContainsFunc(t.Engines, func(other *Stack) bool { return other.Name == e.Name }) {
 		e.Name = fmt.Sprintf("%s (%d)", e.Name, len(t.Engines)) // another build of the same release
 	}
 	e.runs = map[Place][]*report.Run{}
@@ -66,7 +66,7 @@ func (t *Triage) findEngines(ctx context.Context) error {
 	if len(t.Compilers) == 0 && (s.MPI.Compiler != "" || len(t.HDF5Compilers) == 0) {
 		t.Compilers = []string{cmp.Or(s.MPI.Compiler, "mpicc")}
 	}
-	ours := t.table.add(Engine{Name: engine.OwnName, specs: mpiSpecs})
+	ours := t.table.add(Stack{Name: engine.OwnName, specs: mpiSpecs})
 	versions := map[string]bool{}
 	addMPI := func(compiler string) error {
 		library, err := t.identifyOnBoth(ctx, compiler)
@@ -74,7 +74,7 @@ func (t *Triage) findEngines(ctx context.Context) error {
 			return err
 		}
 		versions[library.Version] = true
-		return t.addComponents(library, library.Version, Engine{config: runconfig.Config{"engine": engine.MPIName, "mpicc": compiler}, baseline: ours, specs: mpiSpecs})
+		return t.addComponents(library, library.Version, Stack{config: runconfig.Config{"engine": engine.MPIName, "mpicc": compiler}, baseline: ours, specs: mpiSpecs})
 	}
 	for _, compiler := range t.Compilers {
 		if err := addMPI(compiler); err != nil {
@@ -116,12 +116,12 @@ func (t *Triage) addDefaultHDF5(ctx context.Context, versions map[string]bool, s
 }
 
 func (t *Triage) addHDF5(library *report.Library, compiler string, specs []string) error {
-	e := Engine{config: runconfig.Config{"engine": engine.HDF5Name, "h5cc": compiler}, specs: specs}
+	e := Stack{config: runconfig.Config{"engine": engine.HDF5Name, "h5cc": compiler}, specs: specs}
 	e.baseline = t.addComponent(library.HDF5+" alone", engine.NoMPIIO, e)
 	return t.addComponents(library, library.HDF5, e)
 }
 
-func (t *Triage) addComponents(library *report.Library, name string, e Engine) error {
+func (t *Triage) addComponents(library *report.Library, name string, e Stack) error {
 	components, err := componentsOf(library, t.Settings.MPI.Component)
 	for _, component := range components {
 		t.addComponent(name+" "+component, component, e)
@@ -129,7 +129,7 @@ func (t *Triage) addComponents(library *report.Library, name string, e Engine) e
 	return err
 }
 
-func (t *Triage) addComponent(name, component string, e Engine) *Engine {
+func (t *Triage) addComponent(name, component string, e Stack) *Stack {
 	e.Name, e.component, e.config = name, component, e.config.With(runconfig.Config{"mpi-io": component})
 	if launcher := t.Settings.MPI.Launcher; launcher != "" {
 		e.config["mpiexec"] = launcher

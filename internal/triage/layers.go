@@ -10,8 +10,8 @@ import (
 // lowestFirst orders the layers.
 var lowestFirst = []blame.Layer{blame.Filesystem, blame.Library, blame.Together, blame.HDF5, blame.Undecided, blame.Nobody}
 
-// Finding is what one engine's cells show, beside those of its baseline.
-type Finding struct {
+// Attribution is what one stack's cells show, beside those of its baseline.
+type Attribution struct {
 	Engine string      `json:"engine"`
 	Blame  blame.Layer `json:"blame"`
 	Reason string      `json:"reason"`
@@ -19,14 +19,14 @@ type Finding struct {
 	Shown Place `json:"shown"`
 }
 
-func found(atFault blame.Layer, shown Place, format string, args ...any) Finding {
-	return Finding{Blame: atFault, Shown: shown, Reason: fmt.Sprintf(format, args...)}
+func found(atFault blame.Layer, shown Place, format string, args ...any) Attribution {
+	return Attribution{Blame: atFault, Shown: shown, Reason: fmt.Sprintf(format, args...)}
 }
 
 // missing reports a cell that should hold a result, and holds none.
 func (c Cell) missing() bool { return c.Verdict == report.Error || c.Verdict == report.NotRun }
 
-func judgeOurs(ours map[Place]Cell) Finding {
+func judgeOurs(ours map[Place]Cell) Attribution {
 	dir, control := ours[OnDir], ours[OnControl]
 	switch {
 	case control.bad():
@@ -38,12 +38,12 @@ func judgeOurs(ours map[Place]Cell) Finding {
 	case dir.missing():
 		return found(blame.Undecided, OnDir, "there is no result without an MPI library")
 	}
-	return Finding{Blame: blame.Nobody}
+	return Attribution{Blame: blame.Nobody}
 }
 
 // judgeHDF5 is for HDF5 with plain system calls in place of MPI-IO. soundControl
 // says that pfstest's own engine found nothing wrong on the control folder, in any spec.
-func judgeHDF5(ours, theirs map[Place]Cell, soundControl bool) Finding {
+func judgeHDF5(ours, theirs map[Place]Cell, soundControl bool) Attribution {
 	dir, control := theirs[OnDir], theirs[OnControl]
 	switch {
 	case control.bad() && !soundControl:
@@ -60,16 +60,16 @@ func judgeHDF5(ours, theirs map[Place]Cell, soundControl bool) Finding {
 	case dir.missing():
 		return found(blame.Undecided, OnDir, "there is no result without MPI-IO")
 	}
-	return Finding{Blame: blame.Nobody}
+	return Attribution{Blame: blame.Nobody}
 }
 
-func byChance(dir Cell) Finding {
+func byChance(dir Cell) Attribution {
 	return found(blame.Undecided, OnDir, "it went wrong in %d of %d runs, so the others may have passed by chance", dir.Wrong, dir.Runs)
 }
 
 // judgeLibrary compares an engine that uses MPI-IO with its baseline, which does the same
 // without. It says nothing where the baseline's own finding covers the library's cells.
-func judgeLibrary(baseline string, ours, theirs map[Place]Cell) Finding {
+func judgeLibrary(baseline string, ours, theirs map[Place]Cell) Attribution {
 	dir, control := theirs[OnDir], theirs[OnControl]
 	switch {
 	case ours[OnControl].bad():
@@ -85,11 +85,11 @@ func judgeLibrary(baseline string, ours, theirs map[Place]Cell) Finding {
 	case theirs[Generic].bad():
 		return found(blame.Undecided, Generic, "it goes wrong only when ROMIO's generic driver is forced")
 	}
-	return Finding{Blame: blame.Nobody}
+	return Attribution{Blame: blame.Nobody}
 }
 
 // judgeOnlyOnDir is for a spec that goes wrong with the library on the folder under test, and with neither alone.
-func judgeOnlyOnDir(baseline string, ours Cell, theirs map[Place]Cell) Finding {
+func judgeOnlyOnDir(baseline string, ours Cell, theirs map[Place]Cell) Attribution {
 	dir, control, generic := theirs[OnDir], theirs[OnControl], theirs[Generic]
 	reason := "the library is right on the control folder, and " + baseline + " is right here"
 	switch {

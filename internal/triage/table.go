@@ -16,22 +16,22 @@ const Format = 1
 
 // Table is what triage.json stores.
 type Table struct {
-	Format  int       `json:"format"`
-	Dir     string    `json:"dir"`
-	Control string    `json:"control"`
-	Notes   []string  `json:"notes,omitempty"`
-	Engines []*Engine `json:"engines"` // pfstest's own first
-	Specs   []Row     `json:"specs"`
+	Format  int      `json:"format"`
+	Dir     string   `json:"dir"`
+	Control string   `json:"control"`
+	Notes   []string `json:"notes,omitempty"`
+	Engines []*Stack `json:"engines"` // pfstest's own first
+	Specs   []Row    `json:"specs"`
 }
 
-// Engine is pfstest's own layer, or one I/O component of an MPI library, with or without HDF5 above it.
-type Engine struct {
+// Stack is pfstest's own layer, or one I/O component of an MPI library, with or without HDF5 above it.
+type Stack struct {
 	Name string `json:"name"`
 
 	component string
 	config    runconfig.Config
 	// baseline, for an engine that uses MPI-IO, is the one that does the same without.
-	baseline *Engine
+	baseline *Stack
 	specs    []string // the ids of those that it runs
 	// runs holds the runs at each place: one of all specs, and then any repeats of some.
 	runs map[Place][]*report.Run
@@ -47,7 +47,7 @@ const (
 	Generic   Place = "ufs" // on the folder under test, with ROMIO's generic driver
 )
 
-func (e *Engine) places() []Place {
+func (e *Stack) places() []Place {
 	if e.component == engine.ROMIO {
 		return []Place{OnDir, OnControl, Generic}
 	}
@@ -59,8 +59,8 @@ type Row struct {
 	ID   string `json:"id"`
 	Text string `json:"text"`
 	// Blame is the lowest layer among the findings.
-	Blame    blame.Layer `json:"blame"`
-	Findings []Finding   `json:"findings,omitempty"`
+	Blame    blame.Layer   `json:"blame"`
+	Findings []Attribution `json:"findings,omitempty"`
 	// Cells is indexed by engine name and place.
 	Cells map[string]map[Place]Cell `json:"cells"`
 }
@@ -83,7 +83,7 @@ func (c Cell) bad() bool { return c.Wrong > 0 }
 
 func (c Cell) good() bool { return !c.bad() && c.Verdict.Checked() && c.Verdict != report.Error }
 
-func (e *Engine) cell(place Place, id string) Cell {
+func (e *Stack) cell(place Place, id string) Cell {
 	if !slices.Contains(e.specs, id) {
 		return Cell{Verdict: report.Skip, Summary: "not a spec for this engine"}
 	}
@@ -147,7 +147,7 @@ func (t *Table) row(spec report.Spec) Row {
 			cells[place] = e.cell(place, spec.ID)
 		}
 		row.Cells[e.Name] = cells
-		var finding Finding
+		var finding Attribution
 		switch ours := t.Engines[0]; {
 		case e == ours:
 			finding = judgeOurs(cells)

@@ -89,8 +89,8 @@ func (c Cell) text() string {
 }
 
 // findings lists each finding once, with the specs that have it.
-func (t *Table) findings() (order []Finding, rows map[Finding][]Row) {
-	rows = map[Finding][]Row{}
+func (t *Table) findings() (order []Attribution, rows map[Attribution][]Row) {
+	rows = map[Attribution][]Row{}
 	for _, row := range t.Specs {
 		for _, f := range row.Findings {
 			if rows[f] == nil {

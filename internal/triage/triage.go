@@ -105,9 +105,9 @@ func (t *Triage) runAll(ctx context.Context) error {
 	return nil
 }
 
-func (t *Table) blamed(e *Engine, atFault blame.Layer) (ids []string) {
+func (t *Table) blamed(e *Stack, atFault blame.Layer) (ids []string) {
 	for _, row := range t.Specs {
-		if slices.ContainsFunc(row.Findings, func(f Finding) bool { return f.Engine == e.Name && f.Blame == atFault }) {
+		if slices.ContainsFunc(row.Findings, func(f Attribution) bool { return f.Engine == e.Name && f.Blame == atFault }) {
 			ids = append(ids, regexp.QuoteMeta(row.ID))
 		}
 	}
@@ -115,7 +115,7 @@ func (t *Table) blamed(e *Engine, atFault blame.Layer) (ids []string) {
 }
 
 // runOne runs the chosen specs, or again only some. It returns the child's refusal.
-func (t *Triage) runOne(ctx context.Context, e *Engine, place Place, only []string) string {
+func (t *Triage) runOne(ctx context.Context, e *Stack, place Place, only []string) string {
 	config, name := t.config(e, place), fmt.Sprintf("%s, %s", e.Name, place)
 	if only != nil {
 		config["focus"], name = "^("+strings.Join(only, "|")+")$", fmt.Sprintf("%s, run %d", name, len(e.runs[place])+1)
@@ -134,7 +134,7 @@ func (t *Triage) runOne(ctx context.Context, e *Engine, place Place, only []stri
 	return result.Refused
 }
 
-func (t *Triage) config(e *Engine, place Place) runconfig.Config {
+func (t *Triage) config(e *Stack, place Place) runconfig.Config {
 	s := t.Settings
 	c := runconfig.Config{runconfig.Dir: t.table.Dir, "seed": fmt.Sprint(s.Seed)}
 	filter := strings.TrimSpace(s.LabelFilter)

@@ -154,7 +154,7 @@ func TestWhatEachTableWithHDF5Shows(t *testing.T) {
 func blameFor(verdicts string) blame.Layer {
 	var table Table
 	for cells := strings.Fields(verdicts); len(cells) > 0; {
-		next := Engine{Name: "engine", specs: []string{"COLL-01"}}
+		next := Stack{Name: "engine", specs: []string{"COLL-01"}}
 		if n := len(table.Engines); n%2 == 1 {
 			next.component, next.baseline = "romio", table.Engines[n-1]
 		}

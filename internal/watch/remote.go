@@ -153,7 +153,7 @@ func (ranks wrapped) inspect(ask observe.Inspection, s *diagnose.Program) {
 	}
 }
 
-// leastSilence is longer than any look that a wrapper takes.
+// leastSilence is longer than any poll that a wrapper makes.
 const leastSilence = 5 * time.Second
 
 func (rank *wrapper) await(deadline time.Time, tolerated time.Duration) (found []diagnose.Process, exited bool) {

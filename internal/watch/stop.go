@@ -108,7 +108,7 @@ func (w *session) diagnoseAll(ctx context.Context, sc *scope, how ending) (stops
 		s := &stop{job: f.job}
 		switch {
 		case how == hung:
-			// The last look may add stacks, but the verdict rests on the ones before.
+			// The last inspection may add stacks, but the verdict rests on the ones before.
 			if i := slices.IndexFunc(dog.findings, func(old finding) bool { return old.job == f.job }); i >= 0 && !f.Hung() {
 				f = dog.findings[i]
 			}

@@ -7,9 +7,9 @@ import (
 	"github.com/pfstest/pfstest/internal/words"
 )
 
-// stopwatch adds up the time that a job or a scope has spent in filesystem calls, from looks that found it in one.
+// stopwatch adds up the time that a job or a scope has spent in filesystem calls, from polls that found it in one.
 type stopwatch struct {
-	interval             time.Duration // between looks
+	interval             time.Duration // between polls
 	started, last, ended time.Time
 	total                time.Duration
 }

@@ -78,7 +78,7 @@ func Run(ctx context.Context, s *settings.Settings, options Options, command []s
 		return guard(ctx)
 	}
 	return run.Do(ctx, s, run.Options{}, func(r *run.Run) error {
-		w := &session{Options: options, Run: r, command: command, suite: &suite{interval: lookInterval(s.Stall)}}
+		w := &session{Options: options, Run: r, command: command, suite: &suite{interval: pollInterval(s.Stall)}}
 		r.Results.Dir, r.Results.Hints, r.Results.Settings = s.Base, nil, map[string]string{"command": shellquote.Join(command...)}
 		for _, limit := range []string{"stall", "timeout", "failover-wait"} {
 			if s.Given(limit) { // a default is no limit, and must not become one when bisect runs this again

@@ -44,8 +44,8 @@ type finding struct {
 
 func mayWork(f finding) bool { return !f.Hung() }
 
-// lookInterval is the time from one look to the next.
-func lookInterval(stall time.Duration) time.Duration {
+// pollInterval is the time from one poll to the next.
+func pollInterval(stall time.Duration) time.Duration {
 	return min(max(stall/10, 100*time.Millisecond), 500*time.Millisecond)
 }
 

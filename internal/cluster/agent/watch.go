@@ -36,12 +36,12 @@ type watch struct {
 	recorded                   uint64
 	jobIdle                    bool // no other node's recorders move either
 	stillBeats, beatsSinceLook int
-	activity                   map[int]procinfo.Activity // by rank; only the running look uses it
+	activity                   map[int]procinfo.Activity // by rank; only the running sample uses it
 
 	looking atomic.Bool
-	// readBeats is how many beats the running look has spent on one process.
+	// readBeats is how many beats the running sample has spent on one process.
 	readBeats atomic.Int64
-	// rested is the progress, plus one, at which a look last found no rank starved.
+	// rested is the progress, plus one, at which a sample last found no rank starved.
 	rested atomic.Uint64
 	moved  atomic.Uint64
 }
@@ -72,7 +72,7 @@ func (j *job) pulse() wire.Pulse {
 	if w.jobIdle && min(w.stillBeats, w.beatsSinceLook) >= beatsPerLook && w.looking.CompareAndSwap(false, true) {
 		w.beatsSinceLook = 0
 		w.readBeats.Store(0)
-		go j.look(processes, currentOps(processes), recorded)
+		go j.sample(processes, currentOps(processes), recorded)
 	}
 	blocked := w.looking.Load() && w.readBeats.Load() > blockedLook
 	// Starting a rank reads nothing from the mount, so only want of a core can delay it.
@@ -80,7 +80,7 @@ func (j *job) pulse() wire.Pulse {
 	return wire.Pulse{Job: j.Job, Recorded: recorded, Moved: w.moved.Load(), Starved: starved}
 }
 
-// currentOps is read before a look starts, as the look may outlast the records.
+// currentOps is read before a sample starts, as that may outlast the records.
 func currentOps(processes []*process) []flight.Operation {
 	ops := make([]flight.Operation, len(processes))
 	for i, p := range processes {
@@ -89,7 +89,7 @@ func currentOps(processes []*process) []flight.Operation {
 	return ops
 }
 
-func (j *job) look(processes []*process, ops []flight.Operation, recorded uint64) {
+func (j *job) sample(processes []*process, ops []flight.Operation, recorded uint64) {
 	w := &j.watch
 	defer w.looking.Store(false)
 	starved, activity := false, map[int]procinfo.Activity{}
@@ -99,7 +99,7 @@ func (j *job) look(processes []*process, ops []flight.Operation, recorded uint64
 		if op.Kind == flight.Collective {
 			enough = enoughCPUWaiting
 		}
-		// A call that keeps failing and restarting is young at every look.
+		// A call that keeps failing and restarting is young at every sample.
 		inLongCall := op.Running && (op.Kind <= flight.Change || op.Kind == flight.Library) && op.Age > wire.BeatInterval
 		mayBeStarved := !starved && p.idleCPU() < enough
 		if !p.alive() || !inLongCall && !mayBeStarved {

@@ -80,7 +80,7 @@ func serve(args []string) error {
 // closeWhenSilent relies on the agent's beats, since an idle connection is never found silent.
 func closeWhenSilent(socket *net.TCPConn) {
 	var silence link.Silence
-	for silence.Look(socket) < orphanedAfter {
+	for silence.Measure(socket) < orphanedAfter {
 		time.Sleep(time.Second)
 	}
 	_ = socket.Close()

@@ -59,7 +59,7 @@ type member struct {
 // acknowledged for too long, it says so.
 func (m *member) ping() string {
 	m.conn.Send(ping{})
-	if silent := m.silence.Look(m.socket); silent >= link.SilenceLimit {
+	if silent := m.silence.Measure(m.socket); silent >= link.SilenceLimit {
 		coordinator, _ := os.Hostname()
 		return fmt.Sprintf("nothing from %s has reached it at %s for %s", coordinator, link.Remote(m.socket), words.Seconds(silent))
 	}

@@ -138,8 +138,8 @@ type Silence struct {
 	acked     uint64
 }
 
-// Look returns the length of the silence so far. Call it every now and then.
-func (s *Silence) Look(conn *net.TCPConn) time.Duration {
+// Measure returns the length of the silence so far. Call it every now and then.
+func (s *Silence) Measure(conn *net.TCPConn) time.Duration {
 	var info *unix.TCPInfo
 	if raw, err := conn.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { info, _ = unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO) })

@@ -87,7 +87,7 @@ func TestAReaderThatIsBehindIsNotSilence(t *testing.T) {
 	go func() { _, _ = conn.Write(make([]byte, 64<<20)) }()
 	var silence Silence
 	for range 30 {
-		if silent := silence.Look(conn); silent > time.Second {
+		if silent := silence.Measure(conn); silent > time.Second {
 			t.Fatalf("silent for %v", silent)
 		}
 		time.Sleep(50 * time.Millisecond)

@@ -105,7 +105,7 @@ func (r *route) check() (overdue bool, err error) {
 	if r.broken != nil || r.conn == nil {
 		return r.broken == nil, r.broken
 	}
-	silent := r.silence.Look(r.conn)
+	silent := r.silence.Measure(r.conn)
 	if silent >= link.SilenceLimit {
 		return false, fmt.Errorf("%s has carried nothing for %s", r.name(), words.Seconds(silent))
 	}

@@ -26,7 +26,7 @@ func (e *Runner) controlRuns() int {
 }
 
 // Found says whose fault a cause is, and whether it is known upstream.
-func (e *Runner) Found(ctx context.Context, p *Program, f *explore.Finding, traits []string) error {
+func (e *Runner) Found(ctx context.Context, p *Program, f *explore.Failure, traits []string) error {
 	// Wrong bytes are evidence in themselves. Anything else may be the load, or the work of an earlier program in the same process.
 	if wrongBytes := f.Symptom == mpiprog.WrongFile || f.Symptom == mpiprog.WrongRead; !detailOf(f).confirmed && !wrongBytes {
 		e.noteUnconfirmed(f)
@@ -90,7 +90,7 @@ func (e *Runner) control(ctx context.Context, plan *mpiprog.Plan) (string, error
 }
 
 // onLocalFolder reports whether the library goes wrong in the same way away from the mount.
-func (e *Runner) onLocalFolder(ctx context.Context, plan *mpiprog.Plan, like *explore.Finding) (bool, error) {
+func (e *Runner) onLocalFolder(ctx context.Context, plan *mpiprog.Plan, like *explore.Failure) (bool, error) {
 	e.Close()
 	defer e.Close()
 	r := round{title: "run the library on a local folder", size: plan.Ranks, folders: []string{e.helper.Folder}, local: true, quick: true, stall: libraryStall}

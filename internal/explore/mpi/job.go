@@ -56,9 +56,9 @@ type detail struct {
 	confirmed bool
 }
 
-func detailOf(f *explore.Finding) detail { return f.Detail.(detail) }
+func detailOf(f *explore.Failure) detail { return f.Detail.(detail) }
 
-func stuck(f *explore.Finding) bool { return detailOf(f).fault == nil }
+func stuck(f *explore.Failure) bool { return detailOf(f).fault == nil }
 
 func (r *launcher) ranOnly(plan *mpiprog.Plan) bool { return r.only != nil && r.only == plan }
 
@@ -131,7 +131,7 @@ func (r *launcher) patience(plan *mpiprog.Plan, shrinking bool) time.Duration {
 }
 
 // run runs one program, and returns what was wrong with it.
-func (r *launcher) run(ctx context.Context, plan *mpiprog.Plan, with round) (*explore.Finding, error) {
+func (r *launcher) run(ctx context.Context, plan *mpiprog.Plan, with round) (*explore.Failure, error) {
 	if r.job == nil || r.size < plan.Ranks {
 		if err := r.launch(ctx, with); err != nil {
 			return nil, err
@@ -177,7 +177,7 @@ func (r *launcher) run(ctx context.Context, plan *mpiprog.Plan, with round) (*ex
 	if fault == nil {
 		return nil, err
 	}
-	return &explore.Finding{
+	return &explore.Failure{
 		Symptom: fault.Symptom, Expected: fault.Where + ": " + fault.Expected, Seen: fault.Seen, Detail: detail{fault, !with.quick},
 		Result: report.Spec{Verdict: report.Fail, Summary: fmt.Sprintf("%s: expected %s, and got %s", fault.Where, fault.Expected, fault.Seen)},
 	}, nil
@@ -185,8 +185,8 @@ func (r *launcher) run(ctx context.Context, plan *mpiprog.Plan, with round) (*ex
 
 var symptomOf = map[report.Verdict]string{report.Hang: "hang", report.Timeout: "hang", report.Crash: "crash"}
 
-func stuckFinding(result report.Spec, with round) *explore.Finding {
-	return &explore.Finding{Symptom: symptomOf[result.Verdict], Expected: "every call returns", Seen: result.Summary, Result: result, Detail: detail{confirmed: !with.quick}}
+func stuckFinding(result report.Spec, with round) *explore.Failure {
+	return &explore.Failure{Symptom: symptomOf[result.Verdict], Expected: "every call returns", Seen: result.Summary, Result: result, Detail: detail{confirmed: !with.quick}}
 }
 
 // judgePlayed returns an error for a full mount, which is nobody's fault.

@@ -50,7 +50,7 @@ func (l language) Validate(p *Program) (err error) {
 
 // Smaller does not plan the candidates, since most are never run. It allows a finding
 // less time than the exploration would, since a library may have dozens of causes.
-func (l language) Smaller(p *Program, f *explore.Finding) (programs []*Program) {
+func (l language) Smaller(p *Program, f *explore.Failure) (programs []*Program) {
 	candidates, deadline, huge := p.plan.Smaller(), p.shrinkBy, slices.Contains(p.plan.Traits, "huge")
 	if deadline.IsZero() {
 		if deadline = time.Now().Add(max(20*time.Second, l.budget/40)); stuck(f) && !huge {
@@ -70,13 +70,13 @@ func (l language) Smaller(p *Program, f *explore.Finding) (programs []*Program) 
 }
 
 // Traits are those that the model noted.
-func (l language) Traits(p *Program, _ *explore.Finding) []string { return p.plan.Traits }
+func (l language) Traits(p *Program, _ *explore.Failure) []string { return p.plan.Traits }
 
 // Steps words a program.
 func (l language) Steps(p *Program) []string { return p.Text() }
 
 // Reproducer is a C file for mpicc.
-func (l language) Reproducer(p *Program, f *explore.Finding, comment []string, tries int) string {
+func (l language) Reproducer(p *Program, f *explore.Failure, comment []string, tries int) string {
 	name, _, _ := strings.Cut(comment[0], ":")
 	r := csource.Reproducer{Plan: p.plan, Fault: detailOf(f).fault, Name: name, Comment: comment, Prefix: l.prefix, Environment: l.environment, Tries: 10 * tries}
 	return r.String()

@@ -109,7 +109,7 @@ func (e *Runner) Language() explore.Language[*Program] {
 }
 
 // Run runs a batch in the processes of the last one, if they will do.
-func (e *Runner) Run(ctx context.Context, batch explore.Batch[*Program]) (findings []*explore.Finding, err error) {
+func (e *Runner) Run(ctx context.Context, batch explore.Batch[*Program]) (findings []*explore.Failure, err error) {
 	r := round{title: batch.Title, folders: e.site.Scratch, quick: !batch.Fresh, shrinking: !batch.New}
 	for _, p := range batch.Programs {
 		r.size = max(r.size, p.Ranks)
@@ -119,7 +119,7 @@ func (e *Runner) Run(ctx context.Context, batch explore.Batch[*Program]) (findin
 	}
 	start := time.Now()
 	for i, p := range batch.Programs {
-		var f *explore.Finding
+		var f *explore.Failure
 		if e.runnable(p) {
 			if f, err = e.confirmed(ctx, p.plan, r); err != nil {
 				return nil, err
@@ -146,7 +146,7 @@ func (e *Runner) runnable(p *Program) bool {
 }
 
 // mayBeDelayed reports a crash that looks like the late effect of a broken heap: in the allocator, or in a call that moves no data.
-func mayBeDelayed(f *explore.Finding) bool {
+func mayBeDelayed(f *explore.Failure) bool {
 	return f.Result.Verdict == report.Crash && (brokenHeap.MatchString(f.Seen) || !movesData.MatchString(f.Seen))
 }
 
@@ -156,7 +156,7 @@ var (
 )
 
 // traceBack moves a crash to the latest of the programs that crashes new processes by itself, or drops it.
-func (e *Runner) traceBack(ctx context.Context, programs []*Program, findings []*explore.Finding, r round) ([]*explore.Finding, error) {
+func (e *Runner) traceBack(ctx context.Context, programs []*Program, findings []*explore.Failure, r round) ([]*explore.Failure, error) {
 	const mostSuspects, runs = 8, 10
 	last := len(findings) - 1
 	crash := findings[last]
@@ -177,7 +177,7 @@ func (e *Runner) traceBack(ctx context.Context, programs []*Program, findings []
 	return findings, nil
 }
 
-func (e *Runner) noteUnconfirmed(f *explore.Finding) {
+func (e *Runner) noteUnconfirmed(f *explore.Failure) {
 	const mostListed = 3
 	if f.Result.Verdict != report.Hang && len(e.unconfirmed) < mostListed { // a late program is no news
 		e.unconfirmed = append(e.unconfirmed, words.Cut(f.Result.Summary, 200))
@@ -188,7 +188,7 @@ func (e *Runner) noteUnconfirmed(f *explore.Finding) {
 const libraryStall = 3 * time.Second
 
 // confirmed runs a program. Unless the round is quick, a hang that may be the filesystem's gets all of --stall.
-func (e *Runner) confirmed(ctx context.Context, plan *mpiprog.Plan, r round) (*explore.Finding, error) {
+func (e *Runner) confirmed(ctx context.Context, plan *mpiprog.Plan, r round) (*explore.Failure, error) {
 	if r.stall = min(libraryStall, e.site.Stall); e.site.Given("stall") || !r.quick && !plan.Small() {
 		r.stall = e.site.Stall
 	}
@@ -200,7 +200,7 @@ func (e *Runner) confirmed(ctx context.Context, plan *mpiprog.Plan, r round) (*e
 	return f, err
 }
 
-// Generate returns programs of the class whose turn it is.
+// Generate returns programs of the class that has the current time slice.
 func (e *Runner) Generate() (programs []*Program) {
 	plans, changed := e.next()
 	if changed { // also so that no leak, and nothing left by a planted failure, lasts long

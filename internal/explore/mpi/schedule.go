@@ -22,8 +22,8 @@ type class struct {
 	used time.Duration
 }
 
-// turn is long enough to pay for a launch.
-const turn = 5 * time.Second
+// timeSlice is long enough to pay for a launch.
+const timeSlice = 5 * time.Second
 
 // batchSize is small, so that steering away from a cause soon takes effect.
 const batchSize = 8
@@ -41,12 +41,12 @@ type avoided struct {
 
 // schedule decides which programs come next, and counts those that have run.
 type schedule struct {
-	generator *generate.Generator
-	random    *rand.Rand
-	classes   []*class
-	current   *class
-	turnBegan time.Time
-	avoided   []*avoided
+	generator  *generate.Generator
+	random     *rand.Rand
+	classes    []*class
+	current    *class
+	sliceBegan time.Time
+	avoided    []*avoided
 
 	seen             map[string]int // programs, by trait and by function
 	calls, mostRanks int
@@ -67,13 +67,13 @@ func newSchedule(g *generate.Generator, ranks int, budget time.Duration) schedul
 	return s
 }
 
-// next returns a batch, and whether it begins another turn.
+// next returns a batch, and whether it begins another time slice.
 func (s *schedule) next() (plans []*mpiprog.Plan, changed bool) {
-	if changed = s.current == nil || time.Since(s.turnBegan) >= turn; changed {
+	if changed = s.current == nil || time.Since(s.sliceBegan) >= timeSlice; changed {
 		if s.current != nil {
-			s.current.used += time.Duration(float64(time.Since(s.turnBegan)) / s.current.share)
+			s.current.used += time.Duration(float64(time.Since(s.sliceBegan)) / s.current.share)
 		}
-		s.current, s.turnBegan = slices.MinFunc(s.classes, func(a, b *class) int { return cmp.Compare(a.used, b.used) }), time.Now()
+		s.current, s.sliceBegan = slices.MinFunc(s.classes, func(a, b *class) int { return cmp.Compare(a.used, b.used) }), time.Now()
 	}
 	c, size := s.current, batchSize
 	if c.theme == generate.Huge {
@@ -104,13 +104,13 @@ func (s *schedule) admits(plan *mpiprog.Plan) bool {
 	return !slices.ContainsFunc(s.avoided, func(a *avoided) bool { return a.mayMeet(plan) && s.random.Float64()*(1+a.odds) > 1 })
 }
 
-func (s *schedule) avoid(f *explore.Finding, traits []string) {
+func (s *schedule) avoid(f *explore.Failure, traits []string) {
 	s.avoided = append(s.avoided, &avoided{symptom: f.Symptom, traits: traits})
 	s.avoided[len(s.avoided)-1].meet(f)
 }
 
 // meet raises the odds. A hang or a crash costs a launch, and any other fault only the rest of its program.
-func (a *avoided) meet(f *explore.Finding) {
+func (a *avoided) meet(f *explore.Failure) {
 	if stuck(f) {
 		a.odds = min(4*a.odds+20, 2000)
 	} else {
@@ -119,7 +119,7 @@ func (a *avoided) meet(f *explore.Finding) {
 }
 
 // ran counts a new program.
-func (s *schedule) ran(plan *mpiprog.Plan, f *explore.Finding) {
+func (s *schedule) ran(plan *mpiprog.Plan, f *explore.Failure) {
 	for _, name := range slices.Concat(plan.Traits, plan.Functions()) {
 		s.seen[name]++
 	}

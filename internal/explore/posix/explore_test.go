@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pfstest/pfstest/internal/testing/bed"
 	"github.com/pfstest/pfstest/internal/testing/e2e"
 	"github.com/pfstest/pfstest/internal/testing/faultfs"
 	"github.com/pfstest/pfstest/internal/testing/faultfs/faulttest"
@@ -134,5 +135,22 @@ func TestAProgramThatCannotBeRunIsRefused(t *testing.T) {
 		opening + `, {"rank": 0, "call": "fsync", "file": 1}`: `unknown field "file"`,
 	} {
 		e2e.Run(t, "explore", t.TempDir(), "--ranks", "2", "--replay", saved(t, steps)).Expect(report.ExitNothingChecked, why)
+	}
+}
+
+// A program that the model cannot check would be skipped, and would then confirm nothing.
+func TestOurSavedFindingsPassOnASoundMount(t *testing.T) {
+	t.Parallel()
+	saved, err := filepath.Glob(filepath.Join(e2e.Root(t), "ci", "findings", "*.json"))
+	if err != nil || len(saved) == 0 {
+		t.Fatalf("%d saved programs, %v", len(saved), err)
+	}
+	args := []string{"explore", bed.New(t, bed.Ext4).Dir}
+	for _, path := range saved {
+		args = append(args, "--replay", path)
+	}
+	result := e2e.Run(t, args...).Expect(report.ExitOK)
+	for _, path := range saved {
+		result.Spec(strings.TrimSuffix(filepath.Base(path), ".json"), report.Pass)
 	}
 }

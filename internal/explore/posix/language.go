@@ -28,7 +28,7 @@ func (l language) Validate(p program.Program) error {
 }
 
 // Smaller keeps those of the program's own candidates that the model can check.
-func (l language) Smaller(p program.Program, f *explore.Finding) []program.Program {
+func (l language) Smaller(p program.Program, f *explore.Failure) []program.Program {
 	step, offset := -1, int64(-1)
 	if found := detail(f); found != nil {
 		step, offset = found.Step, found.Offset
@@ -37,7 +37,7 @@ func (l language) Smaller(p program.Program, f *explore.Finding) []program.Progr
 }
 
 // Traits leaves out the steps after the finding.
-func (l language) Traits(p program.Program, f *explore.Finding) []string {
+func (l language) Traits(p program.Program, f *explore.Failure) []string {
 	if found := detail(f); found != nil && p.Steps[found.Step].Race == 0 {
 		p.Steps = p.Steps[:found.Step+1]
 	}
@@ -48,7 +48,7 @@ func (l language) Traits(p program.Program, f *explore.Finding) []string {
 func (l language) Steps(p program.Program) []string { return p.Lines() }
 
 // Reproducer gives a finding that depends on timing more tries than it needed here, since C's timing is not ours.
-func (l language) Reproducer(p program.Program, f *explore.Finding, comment []string, tries int) string {
+func (l language) Reproducer(p program.Program, f *explore.Failure, comment []string, tries int) string {
 	const raceTime, raceTries = 20 * time.Second, 2000
 	file := csource.File{Program: p, Finding: detail(f), Comment: comment, ClientOf: l.ClientOf, Tries: tries * max(p.Rounds, 1)}
 	file.MayFail, _ = model.Validate(p, l.Rules)

@@ -97,7 +97,7 @@ func (e *Runner) Generate() (programs []program.Program) {
 }
 
 // Run runs a batch in one job.
-func (e *Runner) Run(ctx context.Context, batch explore.Batch[program.Program]) ([]*explore.Finding, error) {
+func (e *Runner) Run(ctx context.Context, batch explore.Batch[program.Program]) ([]*explore.Failure, error) {
 	e.removeLeftover(ctx)
 	e.jobs++
 	order := task.Order{Rules: e.generator.Rules, Key: uint64(e.site.Seed)<<44 + uint64(e.jobs)<<32, Programs: batch.Programs, Limit: batch.Limit, UntilFound: batch.UntilFound}
@@ -118,7 +118,7 @@ func (e *Runner) Run(ctx context.Context, batch explore.Batch[program.Program]) 
 		if e.leftover = filepath.Join(e.site.Scratch[0], filepath.Base(order.Folders[0])); batch.New {
 			e.costs = e.costs[index+1:]
 		}
-		return append(make([]*explore.Finding, index), stuck), nil
+		return append(make([]*explore.Failure, index), stuck), nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -127,7 +127,7 @@ func (e *Runner) Run(ctx context.Context, batch explore.Batch[program.Program]) 
 			return nil, errors.New(answer.Problem)
 		}
 	}
-	findings := make([]*explore.Finding, len(answers[0].Runs))
+	findings := make([]*explore.Failure, len(answers[0].Runs))
 	for i, run := range answers[0].Runs {
 		if batch.New {
 			e.count(batch.Programs[i], run)
@@ -163,12 +163,12 @@ func (e *Runner) removeLeftover(ctx context.Context) {
 }
 
 // weigh gives a finding its verdict. A limit or a refusal is none, and later programs keep clear of it.
-func (e *Runner) weigh(p program.Program, f *model.Finding, generated bool) (*explore.Finding, error) {
+func (e *Runner) weigh(p program.Program, f *model.Violation, generated bool) (*explore.Failure, error) {
 	step := p.Steps[f.Step]
 	if !f.Excused() {
 		ruling := judge.Judge(judge.Outcome{Findings: []judge.Finding{f.Finding}}, judge.Terms{Level: report.Must}, e.site.Contract())
 		result := report.Spec{Verdict: ruling.Verdict, Summary: f.Summary(p), Finding: f.Stored()}
-		return &explore.Finding{Symptom: f.Symptom, Expected: f.Expected, Seen: fmt.Sprintf("%s, from %v", f.Seen, step), Result: result, Detail: f}, nil
+		return &explore.Failure{Symptom: f.Symptom, Expected: f.Expected, Seen: fmt.Sprintf("%s, from %v", f.Seen, step), Result: result, Detail: f}, nil
 	}
 	if (generated || f.Kind == judge.Unmet) && e.generator.Adapt(step, f.Finding) {
 		return nil, nil
@@ -176,13 +176,13 @@ func (e *Runner) weigh(p program.Program, f *model.Finding, generated bool) (*ex
 	return nil, errors.New(f.Summary(p))
 }
 
-func detail(f *explore.Finding) *model.Finding {
-	found, _ := f.Detail.(*model.Finding)
+func detail(f *explore.Failure) *model.Violation {
+	found, _ := f.Detail.(*model.Violation)
 	return found
 }
 
 // Found steers away from a cause, and most of all from one that costs the stall time whenever it is met.
-func (e *Runner) Found(_ context.Context, _ program.Program, f *explore.Finding, traits []string) error {
+func (e *Runner) Found(_ context.Context, _ program.Program, f *explore.Failure, traits []string) error {
 	if detail(f) == nil {
 		e.generator.Avoid(traits, 0.999)
 	} else {

@@ -12,8 +12,8 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// Finding is a diagnosis, and the words for it.
-type Finding struct {
+// Conclusion is a diagnosis, and the words for it.
+type Conclusion struct {
 	report.Diagnosis
 	Summary string
 	Facts   []report.Fact
@@ -43,10 +43,10 @@ var causeText = map[report.Cause]string{
 }
 
 // Hang explains a job that has stopped moving.
-func Hang(scene Scene) Finding {
+func Hang(scene Scene) Conclusion {
 	subjects := scene.subjects()
 	worst := worstOf(subjects)
-	f := Finding{Diagnosis: report.Diagnosis{Cause: causeOf[worst]}}
+	f := Conclusion{Diagnosis: report.Diagnosis{Cause: causeOf[worst]}}
 	switch {
 	case worst != lost && len(scene.BadLinks) > 0:
 		f.Cause, f.Summary = report.CauseLink, scene.BadLinks[0]
@@ -94,10 +94,10 @@ func Hang(scene Scene) Finding {
 }
 
 // Moving describes a job that was still making progress: it has no cause.
-func Moving(scene Scene) Finding {
+func Moving(scene Scene) Conclusion {
 	scene.Still = 0
 	subjects := scene.subjects()
-	f := Finding{Diagnosis: report.Diagnosis{Signature: "timeout"}}
+	f := Conclusion{Diagnosis: report.Diagnosis{Signature: "timeout"}}
 	if busy := pick(subjects, func(s subject) bool { return s.condition < inCollective }); len(busy) > 0 {
 		f.Summary = fmt.Sprintf("rank %d in %s", busy[0].Rank.Rank, busy[0].in(true))
 	}

@@ -71,7 +71,7 @@ func hugeScene(change func(*Rank)) Scene {
 	return scene
 }
 
-func screenOf(f Finding) string {
+func screenOf(f Conclusion) string {
 	return (&report.Spec{Summary: f.Summary, Facts: f.Facts, Diagnosis: &f.Diagnosis}).Brief()
 }
 

@@ -6,11 +6,11 @@ import (
 	"slices"
 )
 
-// Query is about a look at a file that found it wrong. For wrong data it is about the first byte of a range.
+// Query is about an observation of a file that found it wrong. For wrong data it is about the first byte of a range.
 type Query struct {
 	File   string
 	Reader int
-	// Epoch is that of the look. What ranks did later does not count.
+	// Epoch is that of the observation. What ranks did later does not count.
 	Epoch   uint64
 	Offset  int64
 	Longest int64 // of the ranges that are wrong in the same way

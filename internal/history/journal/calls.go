@@ -44,7 +44,7 @@ func recent(entries []Entry, e entry, q Query) []Entry {
 }
 
 // Programs puts the ranks' recorded calls in the order of their epochs, and ends
-// with the look. Reads are not recorded, so in a second program the reader also looks after each epoch.
+// with the observation. Reads are not recorded, so in a second program the reader also reads after each epoch.
 func Programs(q Query, answers []Answer) []program.Program {
 	var entries []Entry
 	for _, a := range answers {
@@ -60,11 +60,11 @@ func Programs(q Query, answers []Answer) []program.Program {
 		r := replayer{open: map[int][]program.Step{}}
 		for i, e := range entries {
 			if warm && i > 0 && e.Epoch != entries[i-1].Epoch && r.open[q.Reader] != nil {
-				r.look(q)
+				r.observe(q)
 			}
 			r.add(e.Step)
 		}
-		r.look(q)
+		r.observe(q)
 		programs = append(programs, program.Program{Steps: r.steps})
 	}
 	return programs
@@ -76,7 +76,7 @@ type replayer struct {
 	open  map[int][]program.Step
 }
 
-func (r *replayer) look(q Query) {
+func (r *replayer) observe(q Query) {
 	r.add(program.Step{Rank: q.Reader, Call: program.Pread, Offset: max(q.Offset-near, 0), Length: 2 * near})
 	r.add(program.Step{Rank: q.Reader, Call: program.Fstat})
 }

@@ -62,7 +62,7 @@ func (u *Use) note(e entry, offset int64) {
 }
 
 // Qualify adds to a finding what synchronisation lay between the file's last
-// changes and the look, and on which clients they were made. Where the order of
+// changes and the observation, and on which clients they were made. Where the order of
 // two calls is not known it takes the weaker reading, so as never to accuse on a guess.
 func Qualify(f *judge.Finding, q Query, answers []Answer, clientOf []int) {
 	var reader Use
@@ -115,7 +115,7 @@ func Qualify(f *judge.Finding, q Query, answers []Answer, clientOf []int) {
 	}
 }
 
-// crossed is the synchronisation between one rank's last change and a look at the time now.
+// crossed is the synchronisation between one rank's last change and an observation at the time now.
 func crossed(writer Use, isReader bool, now, opened, dropped uint64) judge.Sync {
 	flushedBefore := func(time uint64) bool {
 		return writer.Flushed != 0 && (writer.Flushed < time || isReader && writer.Flushed == time)

@@ -46,7 +46,7 @@ func (c call) note(f *file, from, to, newSize int64) {
 // each takes the new change attribute for its own doing, and keeps its cached pages.
 func (c call) mislead(f *file) {
 	for _, ch := range c.unseen(c.descriptors[c.FD], f, false) {
-		f.misled = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.misled, []int{c.client(), ch.client}))))
+		f.staleClients = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.staleClients, []int{c.client(), ch.client}))))
 	}
 }
 
@@ -55,7 +55,7 @@ func (c call) unseen(d descriptor, f *file, needsOpen bool) []change {
 	var unseen []change
 	for _, ch := range f.changes {
 		cached := ch.published >= d.refreshed && (needsOpen || c.rules.Consistency != POSIX)
-		if ch.client != c.client() && (ch.published == 0 || cached || slices.Contains(f.misled, c.client())) {
+		if ch.client != c.client() && (ch.published == 0 || cached || slices.Contains(f.staleClients, c.client())) {
 			unseen = append(unseen, ch)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 // History holds the results of each step of one copy. A watch has several.
 type History [][]program.Result
 
-// Finding is a result that the model does not allow.
-type Finding struct {
+// Violation is a result that the model does not allow.
+type Violation struct {
 	judge.Finding
 	// Symptom is coarser than the kind, as one fault shows in several ways.
 	Symptom string
@@ -42,7 +42,7 @@ type checker struct {
 }
 
 // Check returns the first finding in the history of a valid program, or nil.
-func Check(p program.Program, rules Rules, data program.Data, history History) *Finding {
+func Check(p program.Program, rules Rules, data program.Data, history History) *Violation {
 	// A full disk may show only at a later sync, so any excuse comes first.
 	if f := FirstExcuse(p, history); f != nil {
 		return f
@@ -61,7 +61,7 @@ func Check(p program.Program, rules Rules, data program.Data, history History) *
 			err = c.finish(r)
 		}
 		if err != nil {
-			return &Finding{Finding: judge.Finding{Kind: judge.Harness}, Symptom: "harness", Step: c.steps, Expected: "a valid program", Seen: err.Error()}
+			return &Violation{Finding: judge.Finding{Kind: judge.Harness}, Symptom: "harness", Step: c.steps, Expected: "a valid program", Seen: err.Error()}
 		}
 		c.past = append(c.past, c.states...)
 	}
@@ -69,7 +69,7 @@ func Check(p program.Program, rules Rules, data program.Data, history History) *
 }
 
 // FirstExcuse returns the first result that Excuse covers, or nil.
-func FirstExcuse(p program.Program, history History) *Finding {
+func FirstExcuse(p program.Program, history History) *Violation {
 	for i, results := range history {
 		for _, result := range results {
 			if f := Excuse(p.Steps[i], result.Errno); f != nil {
@@ -84,7 +84,7 @@ func FirstExcuse(p program.Program, history History) *Finding {
 var refusals = []unix.Errno{unix.EOPNOTSUPP, unix.ENOSYS, unix.EINVAL, unix.EPERM, unix.ENOTTY, unix.EXDEV}
 
 // Excuse returns a finding for an error that is no fault of the mount, and after which the program cannot be judged.
-func Excuse(step program.Step, errno unix.Errno) *Finding {
+func Excuse(step program.Step, errno unix.Errno) *Violation {
 	f := judge.Finding{Call: string(step.Call), Errno: errno}
 	switch {
 	case errno == 0:
@@ -96,12 +96,12 @@ func Excuse(step program.Step, errno unix.Errno) *Finding {
 	default:
 		return nil
 	}
-	return &Finding{Finding: f}
+	return &Violation{Finding: f}
 }
 
 // narrow keeps the orders that explain the results. It blames a result that
 // no order allows before one that only clashes with others.
-func (c *checker) narrow(r *race) *Finding {
+func (c *checker) narrow(r *race) *Violation {
 	results := c.history[r.before:]
 	for i := range r.steps {
 		if f := c.test(r, i); f != nil {
@@ -110,7 +110,7 @@ func (c *checker) narrow(r *race) *Finding {
 	}
 	narrowed := false
 	for i := range r.steps {
-		if r.loose(i) {
+		if r.mayBeTorn(i) {
 			continue
 		}
 		seen := results[i][0]
@@ -125,7 +125,7 @@ func (c *checker) narrow(r *race) *Finding {
 		r.orders = kept
 	}
 	for i := range r.steps {
-		if narrowed && r.loose(i) {
+		if narrowed && r.mayBeTorn(i) {
 			if f := c.test(r, i); f != nil {
 				return f
 			}
@@ -135,7 +135,7 @@ func (c *checker) narrow(r *race) *Finding {
 }
 
 // test compares a step's results with what the remaining orders allow.
-func (c *checker) test(r *race, i int) *Finding {
+func (c *checker) test(r *race, i int) *Violation {
 	alternatives := r.alternatives(i)
 	for _, seen := range c.history[r.before+i] {
 		if !slices.ContainsFunc(alternatives, func(a Allowed) bool { return a.admits(c.data, seen) }) {

@@ -150,8 +150,8 @@ func (c call) copy(d descriptor, f *file) (Allowed, error) {
 	return gives(n), err
 }
 
-// look gives what a read, a stat or a seek may see of a file.
-func (c call) look(d descriptor, f file) (Allowed, error) {
+// observe gives what a read, a stat or a seek may see of a file.
+func (c call) observe(d descriptor, f file) (Allowed, error) {
 	if c.Call.Class() == program.Reads {
 		from, to := c.Span()
 		return c.read(f), cmp.Or(c.suits(d, &f, false), c.settled(d, &f, from, to, true))

@@ -18,9 +18,9 @@ import (
 )
 
 // describe makes the finding for a result that none of the alternatives allows.
-func (c *checker) describe(r *race, i int, alternatives []Allowed, seen program.Result) *Finding {
+func (c *checker) describe(r *race, i int, alternatives []Allowed, seen program.Result) *Violation {
 	step := r.steps[i]
-	f := &Finding{Step: r.before + i, Given: maps.Clone(c.given), Seen: wordResult(step, seen)}
+	f := &Violation{Step: r.before + i, Given: maps.Clone(c.given), Seen: wordResult(step, seen)}
 	var expected []string
 	nearest := -1 // of those with the right length, the one that is right for longest
 	for _, a := range alternatives {
@@ -50,7 +50,7 @@ func (c *checker) describe(r *race, i int, alternatives []Allowed, seen program.
 }
 
 // classify names a finding that is not about wrong bytes.
-func (f *Finding) classify(step program.Step, seen program.Result) {
+func (f *Violation) classify(step program.Step, seen program.Result) {
 	class := step.Call.Class()
 	failed := func(errnos ...unix.Errno) bool { return seen.Errno == 0 || slices.Contains(errnos, seen.Errno) }
 	succeeds := slices.IndexFunc(f.Allowed, func(a Allowed) bool { return a.Values != nil })
@@ -80,7 +80,7 @@ func (f *Finding) classify(step program.Step, seen program.Result) {
 }
 
 // describeData words the first wrong bytes, and returns their offset in the file.
-func (c *checker) describeData(f *Finding, step program.Step, want Extent, seen program.Result) (offset int64) {
+func (c *checker) describeData(f *Violation, step program.Step, want Extent, seen program.Result) (offset int64) {
 	run := seen.Runs[slices.IndexFunc(seen.Runs, func(run program.Run) bool { return run.To > want.From })]
 	end := want.From + 1
 	wrong := func(x int64) bool {
@@ -141,7 +141,7 @@ func (c *checker) heldBefore(run program.Run, from, to, offset int64) (program.S
 // relate says who made the last change that bears on the finding, and what synchronisation came between.
 // Another client's change that no close and open followed goes before the reader's own, which may have been
 // made without knowing of it: an NFS client appends at the size that it has cached.
-func (f *Finding) relate(c call) {
+func (f *Violation) relate(c call) {
 	d, _, _ := c.descriptor(c.FD)
 	if class := c.Call.Class(); class != program.Reads && class != program.Sizes && class != program.Seeks {
 		return
@@ -163,10 +163,10 @@ func (f *Finding) relate(c call) {
 }
 
 // Excused reports whether the step met a limit or was refused as it may be, which says nothing against the filesystem.
-func (f *Finding) Excused() bool { return f.Kind == judge.Environment || f.Kind == judge.Unmet }
+func (f *Violation) Excused() bool { return f.Kind == judge.Environment || f.Kind == judge.Unmet }
 
 // Summary words the finding in one line.
-func (f *Finding) Summary(p program.Program) string {
+func (f *Violation) Summary(p program.Program) string {
 	step := p.Steps[f.Step]
 	if f.Excused() {
 		return fmt.Sprintf("%s: %v gives %s", cmp.Or(f.Limit(), "the mount or ulimit -f allows no file so large"), step, errnoName(f.Errno))

@@ -159,7 +159,7 @@ func TestAllowsEveryLegalResultAndNoOther(t *testing.T) {
 		for i, o := range c.outcomes {
 			history := slices.Repeat(History{{{}}}, len(p.Steps)-len(o.last))
 			history = slices.AppendSeq(history, slices.Chunk(o.last, 1))
-			got := new(Finding)
+			got := new(Violation)
 			if f := Check(p, twoMounts, data, history); f != nil {
 				got = f
 			}
@@ -197,7 +197,7 @@ func TestANegativeCountIsOneSymptom(t *testing.T) {
 }
 
 func TestRefusesWhatTheRulesLeaveOpen(t *testing.T) {
-	write, look, closing := on(0, program.Pwrite, 0, 10), on(1, program.Pread, 0, 10), on(0, program.Close, 0, 0)
+	write, observe, closing := on(0, program.Pwrite, 0, 10), on(1, program.Pread, 0, 10), on(0, program.Close, 0, 0)
 	takeTurns := []step{write, on(1, program.Pwrite, 4096, 10), closing, on(1, program.Close, 0, 0), {Rank: 1, Call: program.Open, FD: 5, Name: "a"}}
 	reread := step{Rank: 1, Call: program.Pread, FD: 5, Length: 10}
 	for name, c := range map[string]struct {
@@ -205,15 +205,15 @@ func TestRefusesWhatTheRulesLeaveOpen(t *testing.T) {
 		steps []step
 		want  string // "" if it is defined
 	}{
-		"a read after close and open":        {likeNFS, []step{open(0, 0), write, closing, open(1, 0), look}, ""},
-		"a read before the close":            {likeNFS, []step{open(0, 0), write, open(1, 0), look}, "need not have seen"},
-		"a read through an older descriptor": {likeNFS, both(write, closing, look), "need not have seen"},
+		"a read after close and open":        {likeNFS, []step{open(0, 0), write, closing, open(1, 0), observe}, ""},
+		"a read before the close":            {likeNFS, []step{open(0, 0), write, open(1, 0), observe}, "need not have seen"},
+		"a read through an older descriptor": {likeNFS, both(write, closing, observe), "need not have seen"},
 		"writers of separate pages":          {likeNFS, both(write, on(1, program.Pwrite, 4096, 10)), ""},
 		"a read after both have written":     {likeNFS, both(append(takeTurns, reread)...), "need not have seen"},
 		"the same, with the cache dropped":   {likeNFS, both(append(takeTurns, step{Rank: 1, Call: program.DropCache, FD: 5}, reread)...), ""},
 		"writers of one page":                {likeNFS, both(write, on(1, program.Pwrite, 100, 10)), "need not have seen"},
 		"a name that was missing":            {likeNFS, []step{named(1, program.Stat, "a", ""), open(0, 0), open(1, 0)}, "may have cached"},
-		"an older descriptor, under POSIX":   {twoMounts, both(write, look), ""},
+		"an older descriptor, under POSIX":   {twoMounts, both(write, observe), ""},
 		"a mapping of an older descriptor":   {twoMounts, both(write, on(1, program.MapRead, 0, 10)), "need not have seen"},
 		"direct beside buffered":             {twoMounts, append([]step{open(0, 0), open(1, program.Direct)}, racing(write, on(1, program.Pread, 0, 4096))...), "direct and buffered"},
 		"one rename on two clients":          {twoMounts, both(racing(named(0, program.Rename, "a", "b"), named(1, program.Rename, "a", "b"))...), "both names"},

@@ -81,26 +81,26 @@ func (r *race) extend(o order) error {
 	return nil
 }
 
-// loose reports whether a step is a look that may see part of other steps.
-func (r *race) loose(i int) bool { return r.isRace() && r.steps[i].Call.Observes() }
+// mayBeTorn reports whether step i is an observation that overlaps a change in time, and so may see part of it.
+func (r *race) mayBeTorn(i int) bool { return r.isRace() && r.steps[i].Call.Observes() }
 
 // alternatives lists what a step may give. A read is not atomic on most
-// filesystems, so each byte that a loose step sees may be that of any order.
+// filesystems, so each byte that such an observation sees may be that of any order.
 func (r *race) alternatives(i int) []Allowed {
 	var all []Allowed
-	if r.loose(i) && r.steps[i].Call == program.List {
-		return []Allowed{r.looseListing(i)}
+	if r.mayBeTorn(i) && r.steps[i].Call == program.List {
+		return []Allowed{r.tornListing(i)}
 	}
 	var inodes []int
 	for _, o := range r.orders {
 		c := r.call(o.met[i], i)
-		if !r.loose(i) {
+		if !r.mayBeTorn(i) {
 			all = append(all, o.allowed[i])
 		} else if d, refusal, _ := c.descriptor(c.FD); refusal != 0 {
 			all = append(all, fails(refusal))
 		} else if !slices.Contains(inodes, d.inode) {
 			inodes = append(inodes, d.inode)
-			allowed, _ := c.look(d, r.blurredView(i, d.inode)) // each order has shown that it is defined
+			allowed, _ := c.observe(d, r.blurredView(i, d.inode)) // each order has shown that it is defined
 			all = append(all, allowed)
 		}
 	}
@@ -131,8 +131,8 @@ func (r *race) blurredView(i, inode int) file {
 	return view
 }
 
-// looseListing must show only the names that no step disturbs.
-func (r *race) looseListing(i int) Allowed {
+// tornListing must show only the names that no step disturbs.
+func (r *race) tornListing(i int) Allowed {
 	var merged Allowed
 	var first *state
 	prefix := strings.TrimPrefix(r.steps[i].Name+"/", "./")

@@ -62,9 +62,9 @@ type file struct {
 	// The size lies between these, which differ only in a view of a race.
 	size, mostSize int64
 	changes        []change
-	// misled lists the clients whose cached data may be stale even after an open.
-	misled []int
-	locks  []lock
+	// staleClients lists the clients whose cached data may be stale even after an open.
+	staleClients []int
+	locks        []lock
 	attributes
 }
 
@@ -143,7 +143,7 @@ func (c call) apply() (Allowed, error) {
 	case program.SetsAttribute, program.GetsAttribute:
 		allowed, err = c.onAttribute(d, &f)
 	case program.Reads, program.Sizes, program.Seeks:
-		allowed, err = c.look(d, f)
+		allowed, err = c.observe(d, f)
 	default:
 		allowed, err = c.change(d, &f)
 	}
@@ -228,7 +228,7 @@ func (c call) close(d descriptor, f *file) Allowed {
 
 func (c call) sync(d descriptor, f *file) Allowed {
 	if c.Call == program.DropCache && c.unseen(d, &file{changes: f.changes}, false) == nil {
-		f.misled = slices.DeleteFunc(slices.Clone(f.misled), func(client int) bool { return client == c.client() })
+		f.staleClients = slices.DeleteFunc(slices.Clone(f.staleClients), func(client int) bool { return client == c.client() })
 	}
 	if c.Call != program.Fsync && c.Call != program.Fdatasync {
 		return gives(0)

@@ -24,7 +24,7 @@ type Step struct {
 	// Race is the same number, above 0, in neighbouring steps that the ranks make
 	// at the same time. Each rank keeps the order of its own.
 	Race int `json:"race,omitempty"`
-	// Watch repeats a rank's last look in a race until the other ranks are done.
+	// Watch repeats a rank's last observation in a race until the other ranks are done.
 	Watch bool `json:"watch,omitempty"`
 
 	Call Call `json:"call"`

@@ -98,7 +98,7 @@ func (s *Set) LikeliestFirst(clients []*Client) []*Client {
 func (s *Set) lookFor(ctx context.Context, name string, maker *Client, clients []*Client) group {
 	g := group{maker: maker, scratch: name, others: map[*Client]*Unfitness{}}
 	for i, answer := range AskAll(ctx, clients, s.Patience, func(ctx context.Context, cl *Client) (string, error) {
-		return Call(ctx, cl, "", survey.Look, survey.Search{Path: cl.Path(name), Within: s.Patience / 2})
+		return Call(ctx, cl, "", survey.Find, survey.Search{Path: cl.Path(name), Within: s.Patience / 2})
 	}) {
 		switch cl := clients[i]; {
 		case answer.Err != nil:

@@ -95,7 +95,7 @@ func (s *Set) describe(ctx context.Context, cl *Client) (*Unfitness, error) {
 	return nil, nil
 }
 
-// controls is how many fit clients take the second look beside the unfit ones.
+// controls is how many fit clients repeat the survey beside the unfit ones.
 const controls = 3
 
 // LookAgain gives the unfit clients a second chance, and may run while the others work. One that now finds
@@ -120,7 +120,7 @@ func (s *Set) LookAgain(ctx context.Context) {
 		} else if unfit != nil {
 			return unfit.Text, nil
 		}
-		return Call(ctx, cl, "", survey.Look, survey.Search{Path: cl.Path(s.Scratch)})
+		return Call(ctx, cl, "", survey.Find, survey.Search{Path: cl.Path(s.Scratch)})
 	})
 	answered := slices.DeleteFunc(slices.Clone(answers[len(unfit):]), func(a Answer[string]) bool { return a.Err != nil })
 	fair := ctx.Err() == nil && 2*len(answered) >= len(asked)-len(unfit)

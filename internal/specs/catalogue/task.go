@@ -15,7 +15,7 @@ import (
 )
 
 // Phase is one body of a spec, as a rank runs it.
-type Phase func(*rank.Env, Input) Findings
+type Phase func(*rank.Env, Input) Output
 
 // Input is what the ranks of a spec are told.
 type Input struct {
@@ -38,10 +38,10 @@ type Input struct {
 	Engine   engine.Engine
 }
 
-// Findings is what one rank has to say of a spec.
-type Findings struct {
+// Output is what one rank has to say of a spec.
+type Output struct {
 	// Found ends with what made the rank stop the spec, if it did.
-	Found []Finding
+	Found []Observation
 	Notes []string
 	Hints []report.Hint
 	// Collective says that the rank opened a file through the engine.
@@ -56,8 +56,8 @@ type Case struct {
 	Name   string
 }
 
-// Finding is a finding for the judge, with the words and evidence for a report.
-type Finding struct {
+// Observation is a finding for the judge, with the words and evidence for a report.
+type Observation struct {
 	judge.Finding
 	Summary string
 	Facts   []report.Fact
@@ -73,7 +73,7 @@ type Finding struct {
 }
 
 // Task runs a phase of a spec.
-var Task = rank.Define("spec", func(env *rank.Env, b Input) Findings {
+var Task = rank.Define("spec", func(env *rank.Env, b Input) Output {
 	inRank = true
 	Preview()
 	flight.Tick()

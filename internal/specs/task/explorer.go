@@ -22,7 +22,7 @@ type Explorer struct {
 	Folder string
 	Key    uint64
 	// Found records findings, and ends the spec unless Tolerable holds for them.
-	Found     func(...catalogue.Finding)
+	Found     func(...catalogue.Observation)
 	Tolerable func(judge.Finding) bool
 	Note      func(format string, args ...any)
 
@@ -34,7 +34,7 @@ const Claimed model.Consistency = ""
 
 // Explore is collective. It runs programs until the first finding, which it returns on rank 0.
 // Work is their estimated time, so which it runs follows from the seed alone.
-func (x *Explorer) Explore(consistency model.Consistency, work time.Duration, workloads ...generate.Workload) []catalogue.Finding {
+func (x *Explorer) Explore(consistency model.Consistency, work time.Duration, workloads ...generate.Workload) []catalogue.Observation {
 	target := posix.Target(x.Input.Mount, x.Input.Contract, x.Input.ClientOf.Values(), x.Input.Stripe)
 	target.Disk, target.LongestPause = catalogue.DefaultDisk*3/4, work/20
 	if consistency != Claimed {
@@ -43,12 +43,12 @@ func (x *Explorer) Explore(consistency model.Consistency, work time.Duration, wo
 	if x.executor == nil {
 		var err error
 		if x.executor, err = posix.New(x.World, x.Folder, target.Rules, x.Key); err != nil {
-			x.Found(catalogue.Finding{Finding: judge.OfError(err), Summary: err.Error()})
+			x.Found(catalogue.Observation{Finding: judge.OfError(err), Summary: err.Error()})
 		}
 	}
 	x.executor.Rules = target.Rules
 	generator := generate.New(target, x.Key, workloads...)
-	var found []catalogue.Finding
+	var found []catalogue.Observation
 	for {
 		var text []byte
 		if x.World.Rank() == 0 && found == nil && work > 0 {
@@ -63,9 +63,9 @@ func (x *Explorer) Explore(consistency model.Consistency, work time.Duration, wo
 		flight.Tick()
 		switch f, err := x.executor.Run(p); {
 		case err != nil:
-			found = []catalogue.Finding{{Finding: judge.OfError(err), Summary: err.Error()}}
+			found = []catalogue.Observation{{Finding: judge.OfError(err), Summary: err.Error()}}
 		case f != nil && (!f.Excused() || !generator.Adapt(p.Steps[f.Step], f.Finding)):
-			found = []catalogue.Finding{{Finding: f.Finding, Summary: f.Summary(p), Programs: []program.Program{p}}}
+			found = []catalogue.Observation{{Finding: f.Finding, Summary: f.Summary(p), Programs: []program.Program{p}}}
 		}
 	}
 }

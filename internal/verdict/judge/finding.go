@@ -55,7 +55,7 @@ const (
 	OtherClient
 )
 
-// Sync is the synchronisation between a change and a look at it, from weakest to strongest.
+// Sync is the synchronisation between a change and an observation of it, from weakest to strongest.
 type Sync uint8
 
 // The kinds of synchronisation.

@@ -17,7 +17,7 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
 
-// Pulse is what one look at a node's processes found.
+// Pulse is what one poll of a node's processes found.
 type Pulse struct {
 	Moved      bool // bytes were read or written, or a process came or went
 	InFileCall bool
@@ -38,8 +38,8 @@ type Observer struct {
 // subject is what is remembered of one process.
 type subject struct {
 	pid    int
-	busy   atomic.Bool // a look has not returned
-	looks  int
+	busy   atomic.Bool // a poll has not returned
+	polls  int
 	loaded []string
 
 	mu sync.Mutex
@@ -49,7 +49,7 @@ type subject struct {
 	baseline   baseline
 }
 
-// reading is one process at one look.
+// reading is one process at one poll.
 type reading struct {
 	traffic  uint64
 	calls    []fileCall
@@ -85,10 +85,10 @@ func (o *Observer) current() map[int]*subject {
 	return now
 }
 
-// The first looks come sooner, to see which libraries a brief program loads.
+// The first polls come sooner, to see which libraries a brief program loads.
 const (
 	firstLook  = 20 * time.Millisecond
-	earlyLooks = 12
+	earlyPolls = 12
 )
 
 // Follow looks at the processes until done is closed. It disturbs none of them.
@@ -105,7 +105,7 @@ func (o *Observer) Follow(done <-chan struct{}, interval time.Duration, send fun
 			// Each on its own, so that a process that blocks its reader hides no other's progress.
 			if s.busy.CompareAndSwap(false, true) {
 				go func() {
-					if p := s.look(); p.Moved || p.InFileCall || p.Loaded != nil {
+					if p := s.poll(); p.Moved || p.InFileCall || p.Loaded != nil {
 						send(p)
 					}
 				}()
@@ -121,7 +121,7 @@ func (s *subject) last() reading {
 	return s.reading
 }
 
-func (s *subject) look() (p Pulse) {
+func (s *subject) poll() (p Pulse) {
 	defer s.busy.Store(false)
 	proc, err := procfs.NewProc(s.pid)
 	if err != nil {
@@ -156,7 +156,7 @@ func (s *subject) look() (p Pulse) {
 	s.reading = now
 	s.mu.Unlock()
 	// A stuck call may hold the lock on the map.
-	if s.looks++; len(now.calls) == 0 && (s.looks <= earlyLooks || s.looks&(s.looks-1) == 0) {
+	if s.polls++; len(now.calls) == 0 && (s.polls <= earlyPolls || s.polls&(s.polls-1) == 0) {
 		if code, _ := procinfo.Within(firstSample, func() []string { return readMap(s.pid).code() }); len(code) > len(s.loaded) {
 			s.loaded, p.Loaded = code, code
 		}

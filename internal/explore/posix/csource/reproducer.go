@@ -31,7 +31,7 @@ type File struct {
 	// MayFail says of each step whether it may fail on a correct filesystem.
 	MayFail []bool
 	// Finding is nil for a hang or a crash.
-	Finding *model.Finding
+	Finding *model.Violation
 	// Stall is the seconds without progress that make a hang, if that is the fault.
 	Stall int
 	// Comment is the start of the first comment.

@@ -9,7 +9,7 @@ import (
 	"github.com/pfstest/pfstest/internal/history/program"
 )
 
-// inspect ends a program by looking at all that it did. A look warms caches and
+// inspect ends a program by looking at all that it did. An observation warms caches and
 // flushes writes, so it varies who looks first, how, and after what.
 func (b *builder) inspect() {
 	if b.Chance(0.2) {
@@ -80,11 +80,11 @@ func (b *builder) examineNames(rank int) {
 
 // examine checks a file's size, data and holes, in any order.
 func (b *builder) examine(d model.Descriptor) {
-	for _, look := range b.Perm(3) {
+	for _, observation := range b.Perm(3) {
 		switch {
-		case look == 0 && b.Chance(0.7):
+		case observation == 0 && b.Chance(0.7):
 			b.on(d, random.Pick(b, program.Fstat, program.Fstat, program.SeekEnd))
-		case look == 1 && b.Chance(0.45):
+		case observation == 1 && b.Chance(0.45):
 			offset := random.Pick(b, 0, b.point(d.File))
 			if len(b.touched) > 0 && b.Chance(0.6) { // the newest data is the likeliest to be missed
 				offset = b.touched[len(b.touched)-1].from
@@ -92,7 +92,7 @@ func (b *builder) examine(d model.Descriptor) {
 			for _, call := range []program.Call{program.SeekData, program.SeekHole} {
 				b.add(program.Step{Rank: d.Rank, Call: call, FD: d.FD, Offset: offset})
 			}
-		case look == 2 && !d.Flags.Has(program.WriteOnly):
+		case observation == 2 && !d.Flags.Has(program.WriteOnly):
 			for _, window := range b.windows(d.File) {
 				b.readWindow(d, window)
 			}

@@ -47,7 +47,7 @@ func (b *builder) racing(rank int, k kind) program.Step {
 	return b.step(rank, m, false)
 }
 
-// watching is a look that is repeated for as long as the race lasts. It mostly takes in the start of the data.
+// watching is an observation that is repeated for as long as the race lasts. It mostly takes in the start of the data.
 func (b *builder) watching(rank int, m move) program.Step {
 	if !b.usable(m) {
 		m = reading[0]
@@ -89,8 +89,8 @@ func (b *builder) dataRace() {
 	b.repeat()
 	b.prepare(0.6)
 	b.wander(b.IntN(3), 2, slices.Concat(changing, handling, looking))
-	turns := []func() []program.Step{b.contending, b.alike, b.watched, b.growing, b.interleaved, b.watched, b.contending, b.alike}
-	b.tryRace(turns[b.number%len(turns)])
+	kinds := []func() []program.Step{b.contending, b.alike, b.watched, b.growing, b.interleaved, b.watched, b.contending, b.alike}
+	b.tryRace(kinds[b.number%len(kinds)])
 	if b.Chance(0.3) {
 		b.wander(1, 2, []kind{writing, appending})
 	}
@@ -132,10 +132,10 @@ func (b *builder) growing() []program.Step {
 }
 
 func (b *builder) watchers(lead program.Step) (steps []program.Step) {
-	looks := []kind{reading, sizing, listing, seeking}
-	b.Shuffle(len(looks), reflect.Swapper(looks))
+	observations := []kind{reading, sizing, listing, seeking}
+	b.Shuffle(len(observations), reflect.Swapper(observations))
 	for i, rank := range b.ranks[1:] {
-		steps = append(steps, b.mostlyAimed(b.watching(rank, b.way(looks[i])), lead))
+		steps = append(steps, b.mostlyAimed(b.watching(rank, b.way(observations[i])), lead))
 	}
 	return steps
 }
@@ -147,7 +147,7 @@ func (b *builder) mostlyAimed(s, at program.Step) program.Step {
 	return s
 }
 
-// contending mixes any changes, flushes and looks.
+// contending mixes any changes, flushes and observations.
 func (b *builder) contending() []program.Step {
 	changes := slices.Concat([]kind{writing, writing, writing, writing, writing, appending, appending, appending, truncating, truncating}, changing)
 	flushes := []kind{syncing, syncing, closing, closing, advising}

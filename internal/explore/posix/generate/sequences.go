@@ -144,9 +144,9 @@ func (b *builder) ageing() {
 	b.do(b.ranks[0], b.way(writing))
 	waiting := program.Step{Rank: b.ranks[0], Call: program.Pause, Value: pause}
 	watched := len(b.ranks) > 1 && b.Chance(0.75) && b.tryRace(func() []program.Step {
-		steps, looks := []program.Step{waiting}, []kind{seeking, reading, random.Pick(b, sizing, seeking)}
+		steps, observations := []program.Step{waiting}, []kind{seeking, reading, random.Pick(b, sizing, seeking)}
 		for i, rank := range b.ranks[1:] {
-			steps = append(steps, b.watching(rank, b.way(looks[(i+b.number)%len(looks)])))
+			steps = append(steps, b.watching(rank, b.way(observations[(i+b.number)%len(observations)])))
 		}
 		return steps
 	})

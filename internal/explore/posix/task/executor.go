@@ -95,7 +95,7 @@ func (e *Executor) Agree(answer bool) bool {
 
 // Run runs a valid program until its first finding, which only rank 0 is given.
 // An error, which is rank 0's too, means that a folder could not be made.
-func (e *Executor) Run(p program.Program) (f *model.Finding, err error) {
+func (e *Executor) Run(p program.Program) (f *model.Violation, err error) {
 	e.cut = false
 	for round := range max(p.Rounds, 1) {
 		e.runs++
@@ -219,11 +219,11 @@ func stagger() {
 }
 
 // watch looks until every rank has reached the barrier at the end of the race.
-func (e *Executor) watch(look func() program.Result, end time.Time) (results []program.Result) {
+func (e *Executor) watch(observe func() program.Result, end time.Time) (results []program.Result) {
 	done := make(chan error, 1)
 	go func() { done <- e.world.Barrier() }()
 	for looking := true; looking; looking = len(done) == 0 && len(results) < mostLooks && time.Now().Before(end) {
-		if result := look(); !slices.ContainsFunc(results, result.Equal) {
+		if result := observe(); !slices.ContainsFunc(results, result.Equal) {
 			results = append(results, result)
 		}
 		_, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // the ranks that it watches may share its core
@@ -233,7 +233,7 @@ func (e *Executor) watch(look func() program.Result, end time.Time) (results []p
 }
 
 // check brings the results to rank 0, which judges them and removes the files.
-func (e *Executor) check(p program.Program, records []record) (f *model.Finding) {
+func (e *Executor) check(p program.Program, records []record) (f *model.Violation) {
 	e.outbox.Reset()
 	must(0, e.encoder.Encode(records))
 	messages := must(e.world.Gather(0, e.outbox.Bytes()))

@@ -40,7 +40,7 @@ type Answer struct {
 
 // Run is what became of one program.
 type Run struct {
-	Finding *model.Finding
+	Finding *model.Violation
 	Took    time.Duration
 	GivenUp bool
 }

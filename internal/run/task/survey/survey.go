@@ -95,8 +95,8 @@ var Make = rank.Define("make-shared", func(_ *rank.Env, order scratch.Order) (ma
 // visibleWithin allows for a client that has cached a folder's listing.
 const visibleWithin = 1500 * time.Millisecond
 
-// Look looks for a new folder, and says why it is not found.
-var Look = rank.Define("look", func(_ *rank.Env, in Search) string {
+// Find looks for a new folder, and says why it is not found.
+var Find = rank.Define("look", func(_ *rank.Env, in Search) string {
 	_, err := sysio.Stat(in.Path)
 	for deadline := time.Now().Add(min(visibleWithin, in.Within)); err != nil && time.Now().Before(deadline); {
 		time.Sleep(100 * time.Millisecond)
