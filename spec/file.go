@@ -1,12 +1,15 @@
 package spec
 
 import (
+	"errors"
 	"os"
 	"slices"
 
 	"github.com/onsi/gomega"
+	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/collective"
+	"github.com/pfstest/pfstest/internal/fs/async"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
 )
 
@@ -144,4 +147,27 @@ func (s *span) read() error {
 	}
 	s.parts = s.parts[:0]
 	return err
+}
+
+// TransferAsync writes or reads a buffer with io_submit, and goes on after a short transfer. It skips the spec where that call is forbidden.
+func (f *File) TransferAsync(writes bool, buf []byte, offset int64) {
+	if writes {
+		f.Untrack()
+	}
+	for len(buf) > 0 {
+		requests := []async.Request{{Buf: buf, Offset: offset}}
+		err := f.Do("io_submit", offset, int64(len(buf)), func(fd int) error {
+			if err := async.AIO(fd, writes, requests); err != nil || requests[0].Result >= 0 {
+				return err
+			}
+			return unix.Errno(-requests[0].Result)
+		})
+		if errors.Is(err, unix.ENOSYS) {
+			f.rank.Skip("needs asynchronous I/O, and io_setup is refused")
+		}
+		moved := requests[0].Result
+		gomega.Expect(err).To(gomega.Succeed())
+		gomega.Expect(moved).To(gomega.BeNumerically(">", 0), "the bytes moved at offset %d", offset)
+		buf, offset = buf[moved:], offset+moved
+	}
 }

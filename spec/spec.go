@@ -13,6 +13,7 @@ package spec
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,6 +25,7 @@ import (
 	"github.com/pfstest/pfstest/fsprobe"
 	"github.com/pfstest/pfstest/internal/specs/catalogue"
 	"github.com/pfstest/pfstest/internal/specs/task"
+	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
@@ -125,12 +127,16 @@ func Takes(expected, limit time.Duration) Option {
 
 // BeyondCloseToOpen makes a deviation of what close-to-open consistency allows, on a mount that claims no more.
 func BeyondCloseToOpen() Option {
-	return Option{func(d *catalogue.Definition) { d.NeedsPOSIX = true }}
+	return Option{func(d *catalogue.Definition) { d.Excuses = slices.Insert(d.Excuses, 0, contract.CloseToOpen) }}
 }
 
 // ExcusedBy makes a deviation of what the traits can cause, on a mount that is documented to have one.
 func ExcusedBy(traits ...fsprobe.Trait) Option {
-	return Option{func(d *catalogue.Definition) { d.Traits = append(d.Traits, traits...) }}
+	return Option{func(d *catalogue.Definition) {
+		for _, trait := range traits {
+			d.Excuses = append(d.Excuses, contract.Departure(trait))
+		}
+	}}
 }
 
 // Tolerates lists the kinds of finding that Should, Info, BeyondCloseToOpen and

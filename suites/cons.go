@@ -483,14 +483,13 @@ var _ = Describe("consistency", func() {
 				name, p, view := freshName(), r.FreshPattern(), collective.Contiguous(start, 4*r.Stripe())
 				onRank(r, 0, func() {
 					f := r.Open(name, os.O_WRONLY|os.O_CREATE|unix.O_DIRECT)
-					f.Untrack()
-					transferAsync(r, f, aioWrite, alignedCopy(p.For(view)), start)
+					f.TransferAsync(true, alignedCopy(p.For(view)), start)
 					Expect(f.Close()).To(Succeed())
 				})
 				r.Verify(name, onlyRank(0, view), p)
 				onRank(r, r.Size()-1, func() {
 					f, buf := r.Open(name, os.O_RDONLY|unix.O_DIRECT), alignedCopy(bytes.Repeat([]byte{Poison}, int(view.Size())))
-					transferAsync(r, f, aioRead, buf, start)
+					f.TransferAsync(false, buf, start)
 					Expect(r.Data(name, view, buf)).To(Hold(p).From(0))
 					Expect(f.Close()).To(Succeed())
 				})

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/pfstest/pfstest/internal/explore/shrink"
 	"github.com/pfstest/pfstest/internal/output"
@@ -80,15 +79,15 @@ func (c *campaign[P]) describe(result *report.Spec, name string, a attempt[P], r
 	source, saved := filepath.Join(output.Reproducers, name+".c"), filepath.Join(output.Reproducers, name+".json")
 	result.Add("C file", "%s", filepath.Join(c.session.OutFolder(), source))
 	result.Repeat = c.site.Replay(filepath.Join(c.session.OutFolder(), saved))
-	comment := append([]string{name + ": " + result.Text, "", "Expected: " + a.Expected, "Seen:     " + a.Seen, "It showed " + shows + ".", ""}, System(c.session.Results)...)
+	comment := append([]string{name + ": " + result.Text, "", "Expected: " + a.Expected, "Seen:     " + a.Seen, "It showed " + shows + ".", ""}, system(c.session.Results)...)
 	return []output.File{
-		{Name: source, Data: []byte(c.language().Reproducer(a.program, a.Failure, ForComment(comment), tries))},
+		{Name: source, Data: []byte(c.language().Reproducer(a.program, a.Failure, comment, tries))},
 		{Name: saved, Data: savedProgram[P]{Format: savedFormat, Engine: c.Engine, Name: name, Seen: a.Seen, Tries: tries, Program: a.program}.encode()},
 	}
 }
 
-// System describes, in lines for a reproducer, what a run was made on.
-func System(run report.Run) []string {
+// system describes, in lines for a reproducer, what a run was made on.
+func system(run report.Run) []string {
 	var kernels []string
 	for _, node := range run.Nodes {
 		kernels = append(kernels, node.Kernel)
@@ -102,20 +101,4 @@ func System(run report.Run) []string {
 		lines = append(lines, fmt.Sprintf("Library:  %s", run.Library))
 	}
 	return append(lines, fmt.Sprintf("Found by: pfstest %s, with seed %s", run.Version, run.Settings["seed"]))
-}
-
-// ForComment makes lines safe inside a C comment, whatever a mount or a library has put in them.
-func ForComment(lines []string) []string {
-	breaks := strings.NewReplacer("*/", "* /", "/*", "/ *", "??", "? ?")
-	safe := make([]string, len(lines))
-	for i, line := range lines {
-		plain := strings.Map(func(r rune) rune {
-			if r == '\\' || !unicode.IsPrint(r) {
-				return ' '
-			}
-			return r
-		}, line)
-		safe[i] = breaks.Replace(breaks.Replace(plain))
-	}
-	return safe
 }

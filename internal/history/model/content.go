@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pfstest/pfstest/internal/history/extent"
 	"github.com/pfstest/pfstest/internal/history/program"
 )
 
@@ -57,22 +58,26 @@ func (c Content) Between(from, to int64) []Extent {
 	return extents
 }
 
-// copyOf appends a range of another content, moved by a distance.
-func (c Content) copyOf(other Content, from, to, by int64) Content {
-	for from < to {
-		e := other.at(from)
-		if from = min(e.To, to); slices.Equal(e.Sources, zeros) {
-			continue
-		}
-		if by != 0 {
-			e.Sources = slices.Clone(e.Sources)
-			for i, source := range e.Sources {
-				if source.Step != 0 {
-					e.Sources[i].Shift -= by
-				}
+// Bounds implements extent.Extent.
+func (e Extent) Bounds() (from, to int64) { return e.From, e.To }
+
+// Part implements extent.Extent.
+func (e Extent) Part(from, to, by int64) Extent {
+	if by != 0 {
+		e.Sources = slices.Clone(e.Sources)
+		for i, source := range e.Sources {
+			if source.Step != 0 {
+				e.Sources[i].Shift -= by
 			}
 		}
-		c = c.add(Extent{e.From + by, from + by, e.Sources})
+	}
+	return Extent{from + by, to + by, e.Sources}
+}
+
+// copyOf appends a range of another content, moved by a distance.
+func (c Content) copyOf(other Content, from, to, by int64) Content {
+	for e := range extent.Range(other, from, to, by) {
+		c = c.add(e)
 	}
 	return c
 }
@@ -81,13 +86,11 @@ func (c Content) copyOf(other Content, from, to, by int64) Content {
 func (c Content) Truncated(size int64) Content { return Content{}.copyOf(c, 0, size, 0) }
 
 // With lays extents, which are in order, over the content.
-func (c Content) With(extents ...Extent) Content {
-	var result Content
-	done := int64(0)
-	for _, e := range extents {
-		result, done = result.copyOf(c, done, e.From, 0).add(e), e.To
+func (c Content) With(extents ...Extent) (result Content) {
+	for e := range extent.Overlay(c, extents) {
+		result = result.add(e)
 	}
-	return result.copyOf(c, done, endless, 0)
+	return result
 }
 
 // either allows each byte to be as in one content or the other. Past its end, a content has no say.

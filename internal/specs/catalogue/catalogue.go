@@ -42,10 +42,8 @@ type Definition struct {
 	Capabilities []fsprobe.Capability
 	MinRanks     int
 	Disk         func(ranks int, stripe int64) int64 // nil for DefaultDisk
-	// NeedsPOSIX says that close-to-open consistency does not promise it.
-	NeedsPOSIX bool
-	// Traits are the documented departures that excuse a failure.
-	Traits []fsprobe.Trait
+	// Excuses are the documented departures that excuse a failure.
+	Excuses []contract.Departure
 	// Tolerated is nil if the spec does not list what it tolerates.
 	Tolerated       *judge.Tolerance
 	Expected, Limit time.Duration
@@ -62,14 +60,7 @@ func (d *Definition) Topic() string {
 
 // Terms are what the judge holds the spec's findings to.
 func (d *Definition) Terms() judge.Terms {
-	terms := judge.Terms{Level: d.Level, Tolerated: d.Tolerated}
-	if d.NeedsPOSIX {
-		terms.Excuses = append(terms.Excuses, contract.CloseToOpen)
-	}
-	for _, trait := range d.Traits {
-		terms.Excuses = append(terms.Excuses, contract.Departure(trait))
-	}
-	return terms
+	return judge.Terms{Level: d.Level, Tolerated: d.Tolerated, Excuses: d.Excuses}
 }
 
 // Big reports whether the spec is left out by default.

@@ -49,11 +49,8 @@ func All() (entries []Entry) {
 		if d.Big() {
 			e.Needs = append(e.Needs, "--label-filter big")
 		}
-		if d.NeedsPOSIX {
-			e.ExcusedBy = append(e.ExcusedBy, "close-to-open")
-		}
-		for _, trait := range d.Traits {
-			e.ExcusedBy = append(e.ExcusedBy, string(trait))
+		for _, departure := range d.Excuses {
+			e.ExcusedBy = append(e.ExcusedBy, string(departure))
 		}
 		if d.Tolerated != nil {
 			e.Tolerates = d.Tolerated.Names()

@@ -3,6 +3,7 @@
 package bed
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"os"
@@ -75,9 +76,8 @@ func NewOn(t testing.TB, kind Kind, size int64, imageDir string) *Bed {
 		}
 	})
 	// The two Chmods let a test run as another user in the bed.
-	err = errors.Join(os.Chmod(filepath.Dir(home), 0o755), os.Mkdir(b.Dir, 0o755), b.format())
-	if err == nil {
-		err = errors.Join(b.mount(), os.Chmod(b.Dir, 0o777|os.ModeSticky))
+	if err = errors.Join(os.Chmod(filepath.Dir(home), 0o755), b.mount()); err == nil {
+		err = os.Chmod(b.Dir, 0o777|os.ModeSticky)
 	}
 	if err != nil {
 		t.Fatalf("making the %s bed: %v", kind, err)
@@ -85,22 +85,11 @@ func NewOn(t testing.TB, kind Kind, size int64, imageDir string) *Bed {
 	return b
 }
 
-func (b *Bed) format() error {
-	if b.kind == Tmpfs {
-		return nil
-	}
-	if err := errors.Join(os.WriteFile(b.image, nil, 0o600), os.Truncate(b.image, b.size)); err != nil {
-		return err
-	}
-	return run("mkfs."+string(b.kind), "-q", b.image)
-}
+//go:embed mount.sh
+var mountScript string
 
 func (b *Bed) mount() error {
-	source, options := b.image, "loop" // the loop device frees itself at unmount
-	if b.kind == Tmpfs {
-		source, options = "tmpfs", fmt.Sprint("size=", b.size)
-	}
-	if err := run("mount", "-t", string(b.kind), "-o", options, source, b.Dir); err != nil {
+	if err := run("sh", "-c", mountScript, "mount.sh", string(b.kind), fmt.Sprint(b.size), b.image, b.Dir); err != nil {
 		return err
 	}
 	var inside, outside unix.Stat_t

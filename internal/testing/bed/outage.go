@@ -84,7 +84,7 @@ func (b *Bed) PowerCut() error {
 	}
 	// A mount namespace made meanwhile has a copy of the mount, which would keep
 	// the dead filesystem for us to mount again. Removing the folder ends such copies.
-	if err := errors.Join(os.Remove(b.Dir), os.Mkdir(b.Dir, 0o755)); err != nil {
+	if err := os.Remove(b.Dir); err != nil {
 		return err
 	}
 	return b.mount()

@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/pfstest/pfstest/internal/engine/datatype"
+	"github.com/pfstest/pfstest/internal/explore/cfile"
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
+	"github.com/pfstest/pfstest/internal/history/pattern"
 )
 
 // writer writes the function that makes the program's calls.
@@ -60,7 +62,7 @@ func (w *writer) declarations(code string) (text string) {
 		{"status", fmt.Sprintf("MPI_Status status[%d];", w.slots)}, {"request", fmt.Sprintf("MPI_Request request[%d];", w.slots)},
 		{"data", fmt.Sprintf("unsigned char *data[%d] = { NULL };", w.slots)}, {"address", "MPI_Aint address;"}, {"offset", "MPI_Offset offset;"},
 		{"count", "int count;"}, {"large", "MPI_Count large;"}, {"about", "struct stat about;"}, {"told", "int told = 0;"},
-		{"name", "char name[sizeof path + 8];\nsnprintf(name, sizeof name, \"%s%s\", " + quote(w.Prefix) + ", path);"},
+		{"name", "char name[sizeof path + 8];\nsnprintf(name, sizeof name, \"%s%s\", " + cfile.Quote(w.Prefix) + ", path);"},
 	} {
 		if regexp.MustCompile(`[&( ]` + variable[0] + `[\[,)]|\b` + variable[0] + ` \|?=`).MatchString(code) {
 			text += variable[1] + "\n"
@@ -150,7 +152,7 @@ func (s *statements) withHints(l mpiprog.Line, c mpiprog.Call) {
 		info = "info"
 		s.add("MPI_Info_create(&info);")
 		for _, key := range slices.Sorted(maps.Keys(l.Hints)) {
-			s.add("MPI_Info_set(info, %s, %s);", quote(key), quote(l.Hints[key]))
+			s.add("MPI_Info_set(info, %s, %s);", cfile.Quote(key), cfile.Quote(l.Hints[key]))
 		}
 		defer s.add("MPI_Info_free(&info);")
 	}
@@ -264,7 +266,7 @@ func (s *statements) expectContents(l mpiprog.Line, c mpiprog.Call) {
 		function = fmt.Sprintf("expect_buffer(data[%d], ", c.Slot)
 	}
 	for i, runs := range c.Contents {
-		runs = slices.DeleteFunc(slices.Clone(runs), func(r mpiprog.Run) bool { return (r.From == mpiprog.Untouched) != (wrong.Want == mpiprog.Poison) })
+		runs = slices.DeleteFunc(slices.Clone(runs), func(r mpiprog.Run) bool { return (r.From == mpiprog.Untouched) != (wrong.Want == pattern.Poison) })
 		all := seriesOf(runs)
 		nearest := sort.Search(len(all), func(i int) bool { return all[i].Offset > wrong.Offset })
 		all = all[max(0, nearest-mostChecks/2):min(len(all), nearest+mostChecks/2)]

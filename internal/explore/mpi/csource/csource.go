@@ -10,7 +10,9 @@ import (
 	"text/template"
 
 	"github.com/pfstest/pfstest/internal/engine/trap"
+	"github.com/pfstest/pfstest/internal/explore/cfile"
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
+	"github.com/pfstest/pfstest/internal/history/pattern"
 )
 
 //go:embed c/reproducer.c.tmpl
@@ -20,9 +22,8 @@ var frame string
 type Reproducer struct {
 	*mpiprog.Plan
 	// Fault is the one result that the file checks, so that no other fault makes it fail. A hang or a crash has none.
-	Fault *mpiprog.Fault
-	Name  string
-	// Comment must be safe inside a C comment.
+	Fault   *mpiprog.Fault
+	Name    string
 	Comment []string
 	// Environment has the variables that chose the library's behaviour, as NAME=VALUE.
 	Environment []string
@@ -33,9 +34,9 @@ type Reproducer struct {
 
 type page struct {
 	Reproducer
-	Body, Trap                     string
-	Variables                      []string
-	Slots, Seconds, Period, Poison int
+	Body, Trap, Sequence   string
+	Variables              []string
+	Slots, Seconds, Poison int
 }
 
 // Uses reports whether the program calls any of these, so that the file holds only what it needs.
@@ -46,30 +47,22 @@ func (p page) Uses(calls ...string) bool {
 // String is the file.
 func (r Reproducer) String() string {
 	w := &writer{Reproducer: r, types: map[[2]int]string{}}
-	p := page{Reproducer: r, Body: w.body(), Slots: w.slots, Seconds: 20 + int(r.Memory>>24), Period: mpiprog.Period, Poison: mpiprog.Poison}
+	p := page{Reproducer: r, Body: w.body(), Slots: w.slots, Seconds: 20 + int(r.Memory>>24), Sequence: cfile.Sequence, Poison: pattern.Poison}
+	libraries := ""
 	if w.planted {
-		p.Trap = strings.TrimSpace(trap.Source)
+		p.Trap, libraries = strings.TrimSpace(trap.Source), " -ldl"
 	}
 	for _, entry := range r.Environment {
 		name, value, _ := strings.Cut(entry, "=")
-		p.Variables = append(p.Variables, quote(name)+", "+quote(value))
+		p.Variables = append(p.Variables, cfile.Quote(name)+", "+cfile.Quote(value))
 	}
 	var text strings.Builder
 	if err := template.Must(template.New("").Parse(frame)).Execute(&text, p); err != nil {
 		panic(err) // the template is a constant
 	}
-	return strings.ReplaceAll(text.String(), " \n", "\n")
-}
-
-// quote makes a string literal. Octal escapes end after three digits, and "?" could begin a trigraph.
-func quote(text string) string {
-	quoted := []byte{'"'}
-	for _, b := range []byte(text) {
-		if b < ' ' || b > '~' || strings.IndexByte(`"\?`, b) >= 0 {
-			quoted = fmt.Appendf(quoted, `\%03o`, b)
-		} else {
-			quoted = append(quoted, b)
-		}
+	usage := []string{
+		"", fmt.Sprintf("    mpicc %s.c%s && mpiexec -n %d ./a.out DIR", r.Name, libraries, r.Ranks),
+		"", "It exits with 1 if it sees the fault, and with 0 if it does not.",
 	}
-	return string(quoted) + `"`
+	return cfile.Head(r.Comment, usage) + strings.TrimLeft(text.String(), "\n")
 }

@@ -4,22 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"sort"
 
 	"github.com/pfstest/pfstest/internal/engine/datatype"
+	"github.com/pfstest/pfstest/internal/history/extent"
+	"github.com/pfstest/pfstest/internal/history/pattern"
 )
 
-// All data is cut from one endless sequence, whose byte i is 1 + i%Period. That
-// takes one line of a reproducer, and no power of two is a multiple of the period.
-const (
-	Period = 251
-	// Poison fills a buffer before a read.
-	Poison = 0xFD
-	// Untouched, as the start of a run, stands for poison.
-	Untouched = -1
-)
+// Untouched, as the start of a run, stands for the poison that fills a buffer before a read.
+const Untouched = -1
 
-// Run is a range that holds the sequence from index From on.
+// Run is a range that holds pattern.Sequence from index From on.
 type Run struct {
 	datatype.Piece
 	From int64
@@ -30,14 +24,14 @@ type Run struct {
 // Byte is what the run holds at an offset.
 func (r Run) Byte(offset int64) byte {
 	if r.From == Untouched {
-		return Poison
+		return pattern.Poison
 	}
-	return byte(1 + ((r.From+offset-r.Offset)^r.Swap)%Period)
+	return pattern.Sequence((r.From + offset - r.Offset) ^ r.Swap)
 }
 
 // Fill writes what the run holds from an offset on.
 func (r Run) Fill(buf []byte, offset int64) {
-	filled := min(len(buf), 8*Period) // the period of a run that is swapped
+	filled := min(len(buf), 8*pattern.Period) // the period of a run that is swapped
 	for i := range filled {
 		buf[i] = r.Byte(offset + int64(i))
 	}
@@ -49,7 +43,7 @@ func (r Run) Fill(buf []byte, offset int64) {
 // Matching is how many of data's first bytes are the run's from an offset on.
 func (r Run) Matching(data []byte, offset int64) int {
 	for i := range data {
-		if i == 8*Period && bytes.Equal(data[i:], data[:len(data)-i]) {
+		if i == 8*pattern.Period && bytes.Equal(data[i:], data[:len(data)-i]) {
 			break
 		} else if data[i] != r.Byte(offset+int64(i)) {
 			return i
@@ -58,40 +52,23 @@ func (r Run) Matching(data []byte, offset int64) int {
 	return len(data)
 }
 
-func (r Run) cut(from, to int64) Run {
-	from, to = max(from, r.Offset), min(to, r.End())
-	return Run{datatype.Piece{Offset: from, Length: to - from}, r.From + from - r.Offset, r.Swap}
+// Bounds implements extent.Extent.
+func (r Run) Bounds() (from, to int64) { return r.Offset, r.End() }
+
+// Part implements extent.Extent.
+func (r Run) Part(from, to, by int64) Run {
+	return Run{datatype.Piece{Offset: from + by, Length: to - from}, r.From + from - r.Offset, r.Swap}
 }
 
 // contents is the bytes that have a defined value, in order. MPI leaves holes undefined.
 type contents []Run
-
-// appendRange adds what c holds in a range, moved by so many bytes.
-func (c contents) appendRange(runs contents, from, to, by int64) contents {
-	first := sort.Search(len(c), func(i int) bool { return c[i].End() > from })
-	for i := first; i < len(c) && c[i].Offset < to && from < to; i++ {
-		run := c[i].cut(from, to)
-		run.Offset += by
-		runs = append(runs, run)
-	}
-	return runs
-}
-
-// overwrite returns c with newer data laid over it.
-func (c contents) overwrite(newer contents) contents {
-	merged, at := make(contents, 0, len(c)+2*len(newer)), int64(0)
-	for _, run := range newer {
-		merged, at = append(c.appendRange(merged, at, run.Offset, 0), run), run.End()
-	}
-	return c.appendRange(merged, at, endless, 0)
-}
 
 // copyTo returns what the target's pieces hold once the source's have been copied there.
 func (c contents) copyTo(target, source []datatype.Piece, swap int64) (copied contents) {
 	var inTarget, inSource int64
 	for len(target) > 0 && len(source) > 0 {
 		from, length := source[0].Offset+inSource, min(target[0].Length-inTarget, source[0].Length-inSource)
-		copied = c.appendRange(copied, from, from+length, target[0].Offset+inTarget-from)
+		copied = slices.AppendSeq(copied, extent.Range(c, from, from+length, target[0].Offset+inTarget-from))
 		if inTarget += length; inTarget == target[0].Length {
 			target, inTarget = target[1:], 0
 		}

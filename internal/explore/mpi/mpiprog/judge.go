@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/pfstest/pfstest/internal/history/pattern"
 )
 
 // Result is what one call of a script gave.
@@ -106,7 +108,7 @@ func (p *Plan) judgeCall(l Line, c Call, r Result) Fault {
 }
 
 func (w *WrongByte) describe(b byte) string {
-	return fmt.Sprintf("%s at offset %d", cmp.Or(map[byte]string{0: "a zero", Poison: "an untouched byte"}[b], fmt.Sprint("byte ", b)), w.Offset)
+	return fmt.Sprintf("%s at offset %d", cmp.Or(map[byte]string{0: "a zero", pattern.Poison: "an untouched byte"}[b], fmt.Sprint("byte ", b)), w.Offset)
 }
 
 func (p *Plan) where(l Line, c Call) string {

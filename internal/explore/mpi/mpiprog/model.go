@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pfstest/pfstest/internal/engine/datatype"
+	"github.com/pfstest/pfstest/internal/history/extent"
 )
 
 // unknown is a pointer after a read that met the end of the file. The standard
@@ -329,7 +330,7 @@ func (m *Model) resize(a Action) error {
 		return errors.New("a size is negative")
 	}
 	if a.Op == SetSize || a.Value > m.size {
-		m.size, m.data = a.Value, m.data.appendRange(nil, 0, a.Value, 0)
+		m.size, m.data = a.Value, slices.Collect(extent.Range(m.data, 0, a.Value, 0))
 	}
 	m.noteOffset(m.size)
 	m.unsynced, m.syncedSize = m.unsynced[len(m.unsynced)-1:], m.size

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/pfstest/pfstest/internal/engine/datatype"
+	"github.com/pfstest/pfstest/internal/history/extent"
+	"github.com/pfstest/pfstest/internal/history/pattern"
 )
 
 // guard is the bytes around a buffer's data, which no read may change.
@@ -119,7 +121,7 @@ func (m *Model) resolve(a Action, p Part) (t *transfer, err error) {
 	start := (min(span.Offset, 0) - guard) &^ 7
 	t.Buffer = Run{Piece: datatype.Piece{Offset: start, Length: max(span.End(), 0) + guard - start}, From: Untouched}
 	if !t.reads { // each buffer starts elsewhere in the sequence, at a whole element
-		t.Buffer.From = 8 * int64((1+p.Rank+m.slots*m.ranks)%Period)
+		t.Buffer.From = 8 * int64((1+p.Rank+m.slots*m.ranks)%pattern.Period)
 	}
 	return t, nil
 }
@@ -149,7 +151,7 @@ func (m *Model) move(a Action, t *transfer) (races bool, err error) {
 			return false, errors.New("a write to a sequential file may cut off what follows it")
 		}
 		t.moved, m.size = t.length, max(m.size, span.End())
-		m.data = m.data.overwrite(contents{t.Buffer}.copyTo(t.InFile, t.InMemory, t.swap))
+		m.data = slices.Collect(extent.Overlay(m.data, contents{t.Buffer}.copyTo(t.InFile, t.InMemory, t.swap)))
 		return races, nil
 	}
 	for _, p := range t.InFile {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/pfstest/pfstest/internal/explore/cfile"
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
 )
@@ -60,14 +61,10 @@ func (f File) String() string {
 	if f.MPI {
 		between = mpiHelpers
 	}
-	used, includes := needed(helpers+"\n"+between, code.String())
+	used, includes := needed(cfile.Sequence+"\n\n"+helpers+"\n"+between, code.String())
 
 	var out strings.Builder
-	out.WriteString("/*\n")
-	for _, line := range slices.Concat(f.Comment, f.summary(), f.usage()) {
-		out.WriteString(strings.TrimRight(" * "+line, " ") + "\n")
-	}
-	out.WriteString(" */\n#define _GNU_SOURCE\n" + strings.Join(includes, "") + "\n")
+	out.WriteString(cfile.Head(slices.Concat(f.Comment, f.summary()), f.usage()) + strings.Join(includes, "") + "\n")
 	fmt.Fprintf(&out, "#define TRIES %d\n", f.Tries)
 	variables := "id"
 	if f.Processes() {

@@ -27,8 +27,6 @@ type instance struct {
 // caller holds what a process keeps from one call to the next.
 type caller struct {
 	memory []byte
-	aio    aioContext
-	ring   *ring
 	// deadline, unless it is zero, is when the program under way leaves out further pieces and rounds.
 	deadline time.Time
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pfstest/pfstest/internal/fs/async"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
 	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/history/pattern"
@@ -171,4 +172,41 @@ func (a *action) copyRange() (err error) {
 		})
 	}
 	return err
+}
+
+// transferAtOnce submits all the pieces together, and waits for them.
+func (a *action) transferAtOnce() error {
+	buf, err := a.buffer(0, a.Bytes())
+	if err != nil {
+		return err
+	}
+	requests := make([]async.Request, a.Pieces())
+	for i := range a.Pieces() {
+		requests[i] = async.Request{Buf: buf[i*a.Length:][:a.Length], Offset: a.Offset + i*a.Stride}
+	}
+	writes, submit := a.Call.Class() == program.Writes, async.AIO
+	if a.Call == program.UringWrite || a.Call == program.UringRead {
+		submit = async.Uring
+	}
+	if err := a.file.Do(string(a.Call), a.Offset, a.Bytes(), func(fd int) error { return submit(fd, writes, requests) }); err != nil {
+		return err
+	}
+	for _, r := range requests {
+		n := int(r.Result)
+		if n < 0 {
+			return unix.Errno(-n)
+		}
+		if err := sysio.CheckCount(n, len(r.Buf), nil); err != nil {
+			return err
+		}
+		if a.Call == program.UringRead && n > 0 && n < len(r.Buf) { // io_uring may stop at the end of what is cached
+			var more int
+			more, err = a.file.ReadAt(r.Buf[n:], r.Offset+int64(n))
+			n += more
+		}
+		if more, err := a.finish(r.Buf, r.Offset, n, err); !more {
+			return err
+		}
+	}
+	return nil
 }

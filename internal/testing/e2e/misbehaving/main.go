@@ -147,6 +147,14 @@ var _ = Describe("misbehaving", func() {
 		Expect(f.FillAll(mine, r.Pattern(1))).To(Succeed())
 		Expect(f.Close()).To(Succeed())
 	})
+	for id, last := range map[string]func(*Rank){"CASE-01": func(*Rank) {}, "CASE-02": func(*Rank) { time.Sleep(time.Hour) }, "CASE-03": func(r *Rank) { r.Skip("planted") }} {
+		Spec(id, "fails in its second and fourth cases", Must("a test"), func(r *Rank) {
+			for i, name := range []string{"first", "second", "third", "fourth"} {
+				r.Case(name, func() { Expect(i%2 == 1 && r.ID() == i).To(BeFalse()) })
+			}
+			r.Case("last", func() { last(r) })
+		})
+	}
 	for i := range 20 {
 		Spec(fmt.Sprint("IDLE-", i), "does nothing", Must("a benchmark"), func(*Rank) {})
 	}

@@ -22,7 +22,7 @@ static void fault(int line, const char *right)
 #define EVERY(from, to, right) ({ long i = from; while (i < to && i < n && (right)) i++; i >= to || i >= n; })
 
 /* Byte i of a step's data. It is never 0. */
-static unsigned char byte(int step, long i) { return 1 + (i + 17 * step) % 251; }
+static unsigned char byte(int step, long i) { return sequence(i + 17 * step); }
 
 static unsigned char *buf;
 
