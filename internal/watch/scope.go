@@ -1,8 +1,6 @@
 package watch
 
 import (
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -89,9 +87,4 @@ func automakeName(line []string) string {
 		return ""
 	}
 	return line[i+1]
-}
-
-func workingFolder(pid int) string {
-	folder, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid))
-	return folder
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pfstest/pfstest/internal/config/cmdline"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
 	"github.com/pfstest/pfstest/internal/watch/observe"
 	"github.com/pfstest/pfstest/internal/watch/testlog"
 )
@@ -49,7 +50,7 @@ func (s *suite) newScope(pid int, parent *scope) *scope {
 
 func (s *suite) newJob(pid int, line []string, sc *scope) *job {
 	j := &job{
-		pid: pid, line: line, folder: workingFolder(pid), scope: sc,
+		pid: pid, line: line, folder: procinfo.Link(pid, "cwd"), scope: sc,
 		gone: make(chan struct{}), isCommand: pid == s.tree.PID(), inFilesystem: newStopwatch(s.interval),
 	}
 	members := func() []int { return s.tree.Observable(pid) }
@@ -154,7 +155,7 @@ func (s *suite) visit(c census, pid int, sc *scope) {
 	if !s.tree.Alive(pid) || observe.IsWrapper(pid) {
 		return
 	}
-	name := observe.Name(pid)
+	name := procinfo.Name(pid)
 	if j := s.live[pid]; j != nil || cmdline.IsLauncher(name) {
 		if j == nil {
 			line := observe.CommandLine(pid)
@@ -168,8 +169,8 @@ func (s *suite) visit(c census, pid int, sc *scope) {
 		return
 	}
 	sc.members = append(sc.members, pid)
-	children := observe.Children(pid)
-	if observe.Name(pid) != name { // It may have become a launcher, whose children bear its name until their exec.
+	children := procinfo.Children(pid)
+	if procinfo.Name(pid) != name { // It may have become a launcher, whose children bear its name until their exec.
 		return
 	}
 	if cmdline.IsRunner(name) {

@@ -2,8 +2,6 @@ package procinfo
 
 import (
 	"fmt"
-	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,26 +22,14 @@ type Activity struct {
 
 // ReadActivity reads the counters for a thread that is in a call on the device.
 func ReadActivity(t Thread, device uint64) Activity {
-	a := Activity{thread: t, cpu: CPUTime(t.PID)}
-	if process, err := procfs.NewProc(t.PID); err == nil {
-		if io, err := process.IO(); err == nil {
-			a.ownBytes = io.ReadBytes + io.WriteBytes
-			a.transferred = io.RChar + io.WChar
-		}
-		if task, err := process.Thread(t.TID); err == nil {
-			status, _ := task.NewStatus()
-			a.wakeups = status.VoluntaryCtxtSwitches
-		}
-	}
+	io := Parse(t.PID, procfs.Proc.IO)
+	a := Activity{thread: t, cpu: CPUTime(t.PID), wakeups: t.Wakeups()}
+	a.ownBytes, a.transferred = io.ReadBytes+io.WriteBytes, io.RChar+io.WChar
+	a.pagesWritten = number(field(readFile("/proc/vmstat"), "nr_written "))
 	const sectorsRead, sectorsWritten = 2, 6
-	if stat := fields(fmt.Sprintf("/sys/dev/block/%d:%d/stat", unix.Major(device), unix.Minor(device))); len(stat) > sectorsWritten {
+	stat := strings.Fields(readFile(fmt.Sprintf("/sys/dev/block/%d:%d/stat", unix.Major(device), unix.Minor(device))))
+	if len(stat) > sectorsWritten {
 		a.deviceSectors = number(stat[sectorsRead]) + number(stat[sectorsWritten])
-	}
-	vmstat := fields("/proc/vmstat")
-	for i := 0; i+1 < len(vmstat); i += 2 {
-		if vmstat[i] == "nr_written" {
-			a.pagesWritten = number(vmstat[i+1])
-		}
 	}
 	return a
 }
@@ -61,12 +47,17 @@ func (a Activity) MovedSince(before Activity) bool {
 		a.wakeups >= before.wakeups+moreThanATimer && a.pagesWritten != before.pagesWritten
 }
 
-func fields(path string) []string {
-	content, _ := os.ReadFile(path)
-	return strings.Fields(string(content))
+// LibraryMovedSince is MovedSince for a call of an MPI library. Any read or write
+// that has returned data counts, and the wake-ups of a thread that only polls do not.
+func (a Activity) LibraryMovedSince(before Activity) bool {
+	return a.thread.PID == before.thread.PID && a.transferred != before.transferred ||
+		a.thread.InFileCall() && before.thread.InFileCall() && a.MovedSince(before)
 }
 
-func number(text string) uint64 {
-	n, _ := strconv.ParseUint(text, 10, 64)
-	return n
+// Computing reports a thread that wants a core and, since an earlier reading, has used
+// much CPU time for each time that it slept. One that polls and sleeps uses very little.
+func (a Activity) Computing(before Activity) bool {
+	const leastBetweenSleeps = 2 * time.Millisecond
+	return a.thread.Runnable() && a.thread.TID == before.thread.TID &&
+		a.cpu-before.cpu >= time.Duration(a.wakeups-before.wakeups)*leastBetweenSleeps
 }

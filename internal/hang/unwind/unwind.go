@@ -17,6 +17,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/hang/native"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
 
 // script prefers eu-stack, which stops only the one thread, and for less long.
@@ -59,11 +60,7 @@ func Stack(tid int, d Detail, run func(*exec.Cmd) error) (native.Stack, error) {
 
 // markMPI finds the frames whose code is in the MPI library's file.
 func markMPI(tid int, frames native.Stack) {
-	proc, err := procfs.NewProc(tid)
-	if err != nil {
-		return
-	}
-	regions, _ := proc.ProcMaps()
+	regions := procinfo.Parse(tid, procfs.Proc.ProcMaps)
 	for i, f := range frames {
 		frames[i].InMPI = slices.ContainsFunc(regions, func(r *procfs.ProcMap) bool {
 			return uint64(r.StartAddr) <= f.Address && f.Address < uint64(r.EndAddr) && strings.HasPrefix(filepath.Base(r.Pathname), "libmpi")

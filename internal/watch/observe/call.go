@@ -2,7 +2,6 @@ package observe
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -22,9 +21,9 @@ type systemCall struct {
 }
 
 func readSystemCall(t procinfo.Thread) (c systemCall, ok bool) {
-	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/syscall", t.PID, t.TID))
+	text := procinfo.Read(t.PID, "task", t.TID, "syscall")
 	a := &c.args
-	_, err := fmt.Sscan(string(content), &c.number, &a[0], &a[1], &a[2], &a[3], &a[4], &a[5], &c.stackPointer)
+	_, err := fmt.Sscan(text, &c.number, &a[0], &a[1], &a[2], &a[3], &a[4], &a[5], &c.stackPointer)
 	return c, err == nil
 }
 
@@ -80,17 +79,15 @@ func readFileCall(t procinfo.Thread) (call fileCall, found bool) {
 		// Any other call, or a page fault, counts if a filesystem's own code holds it.
 		call.Call = "a filesystem call"
 		return call, native.ContainsAny(t.WaitChannel, "request_wait_answer", "fuse_", "rpc_wait", "nfs", "ptlrpc", "ldlm_", "cl_sync_io", "cxiWait")
+	case name == "close": // the descriptor is gone before the filesystem is asked, so the file is unknown
 	case how == byPath:
 		call.File = readPath(t.PID, unix.AT_FDCWD, c.args[0])
 	case how == byPathAt:
 		call.File = readPath(t.PID, int32(c.args[0]), c.args[1])
 	default:
-		fd := int32(c.args[0])
-		call.File, _ = os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", t.PID, fd))
-		call.mountID = procinfo.MountID(t.PID, int(fd))
-		if name == "close" { // the descriptor is gone before the filesystem is asked
-			return fileCall{thread: t, Operation: report.Operation{Call: name, Running: true}}, true
-		}
+		fd := int(int32(c.args[0]))
+		call.File = procinfo.Link(t.PID, "fd", fd)
+		call.mountID = procinfo.MountID(t.PID, fd)
 		if device := strings.HasPrefix(call.File, "/dev/"); device || !strings.HasPrefix(call.File, "/") {
 			return call, false
 		}
@@ -107,12 +104,10 @@ func readPath(pid int, folder int32, address uint64) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	link := fmt.Sprintf("/proc/%d/fd/%d", pid, folder)
 	if folder == unix.AT_FDCWD {
-		link = fmt.Sprintf("/proc/%d/cwd", pid)
+		return filepath.Join(procinfo.Link(pid, "cwd"), path)
 	}
-	base, _ := os.Readlink(link)
-	return filepath.Join(base, path)
+	return filepath.Join(procinfo.Link(pid, "fd", folder), path)
 }
 
 // mount is the zero value if the call names its file by a path.
@@ -129,12 +124,12 @@ func tcpBytes(pid int) (total uint64) {
 		return 0
 	}
 	defer unix.Close(handle) //nolint:errcheck // nothing was written
-	for _, d := range descriptors(pid) {
+	for _, d := range procinfo.Descriptors(pid) {
 		// Only sockets, since closing a copy of a file would flush it.
-		if !strings.HasPrefix(d.target, "socket:") {
+		if !strings.HasPrefix(d.Target, "socket:") {
 			continue
 		}
-		if ours, err := unix.PidfdGetfd(handle, d.fd, 0); err == nil {
+		if ours, err := unix.PidfdGetfd(handle, d.FD, 0); err == nil {
 			if info, err := unix.GetsockoptTCPInfo(ours, unix.IPPROTO_TCP, unix.TCP_INFO); err == nil {
 				total += info.Bytes_received
 			}

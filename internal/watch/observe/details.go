@@ -40,7 +40,7 @@ func (m memory) code() (paths []string) {
 			paths = append(paths, r.Pathname)
 		}
 	}
-	if program, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", m.pid)); err == nil && paths != nil {
+	if program := procinfo.Link(m.pid, "exe"); program != "" && paths != nil {
 		paths = append(paths, program)
 	}
 	return paths
@@ -53,7 +53,7 @@ func (t *Tree) ask(questions []task.Question) (answers map[task.Question][]strin
 	cmd := task.Role.Command()
 	cmd.Stdin, cmd.Stdout = bytes.NewReader(input), &printed
 	if errors.Is(t.runTool(cmd, inventoryTimeout), os.ErrDeadlineExceeded) {
-		if time.Sleep(KillTimeout / 10); !dead(cmd.Process.Pid) {
+		if time.Sleep(KillTimeout / 10); !procinfo.Dead(cmd.Process.Pid) {
 			left = cmd.Process.Pid
 		}
 	}
@@ -114,28 +114,20 @@ type openFile struct {
 
 // openFiles leaves out standard streams, devices, the shared memory of MPI, and what the parent has passed on. It does not touch the files.
 func openFiles(pid int) (files []openFile) {
-	folder := fmt.Sprintf("/proc/%d/fd", pid)
-	entries, _ := os.ReadDir(folder)
 	mounts := map[int]mountinfo.Info{}
-	proc, err := procfs.NewProc(pid)
-	if err != nil {
-		return nil
-	}
-	stat, _ := proc.Stat()
-	for _, entry := range entries {
-		via := filepath.Join(folder, entry.Name())
-		path, _ := os.Readlink(via)
-		fd, _ := strconv.Atoi(entry.Name())
-		system := slices.ContainsFunc([]string{"/dev/", "/proc/", "/sys/", "/memfd:"}, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
-		parents, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", stat.PPID, fd))
-		if fd <= 2 || path == parents || !filepath.IsAbs(path) || system || slices.ContainsFunc(files, func(f openFile) bool { return f.Name == path }) {
+	parent := procinfo.Parse(pid, procfs.Proc.Stat).PPID
+	for _, d := range procinfo.Descriptors(pid) {
+		path := d.Target
+		inherited := d.FD <= 2 || path == procinfo.Link(parent, "fd", d.FD)
+		listed := slices.ContainsFunc(files, func(f openFile) bool { return f.Name == path })
+		if inherited || listed || !filepath.IsAbs(path) || hasAnyPrefix(path, "/dev/", "/proc/", "/sys/", "/memfd:") {
 			continue
 		}
-		id := procinfo.MountID(pid, fd)
+		id := procinfo.MountID(pid, d.FD)
 		if _, known := mounts[id]; !known {
 			mounts[id], _ = procinfo.Mount(pid, id)
 		}
-		files = append(files, openFile{task.Question{Kind: task.Layout, Name: path, Via: via}, mounts[id]})
+		files = append(files, openFile{task.Question{Kind: task.Layout, Name: path, Via: procinfo.Path(pid, "fd", d.FD)}, mounts[id]})
 	}
 	return files
 }
@@ -144,7 +136,7 @@ func (t *Tree) takeInventory(p diagnose.Process) *diagnose.Inventory {
 	var questions []task.Question
 	code, _ := procinfo.Within(readTimeout, func() []string { return readMap(p.PID).code() })
 	for _, path := range code {
-		questions = append(questions, task.Question{Kind: task.Versions, Name: path, Via: fmt.Sprintf("/proc/%d/root%s", p.PID, path)})
+		questions = append(questions, task.Question{Kind: task.Versions, Name: path, Via: procinfo.Path(p.PID, "root") + path})
 	}
 	files, _ := procinfo.Within(readTimeout, func() []openFile { return openFiles(p.PID) })
 	if i := slices.IndexFunc(files, func(f openFile) bool { return f.Name == p.Call.File }); i > 0 {

@@ -43,22 +43,14 @@ func identify(environment []string) native.Identity {
 // IdentifyDescendant reads a process's rank from its environment. It ignores values
 // that were only inherited from us, as in a batch script.
 func IdentifyDescendant(pid int) native.Identity {
-	if proc, err := procfs.NewProc(pid); err == nil {
-		environment, _ := proc.Environ()
-		if id := identify(environment); id != identify(os.Environ()) {
-			return id
-		}
+	if id := identify(procinfo.Parse(pid, procfs.Proc.Environ)); id != identify(os.Environ()) {
+		return id
 	}
 	return native.Identity{Rank: native.NoRank}
 }
 
 // CommandLine is a process's arguments, or nil if they cannot be read in time.
 func CommandLine(pid int) []string {
-	line, _ := procinfo.Within(readTimeout, func() (line []string) {
-		if proc, err := procfs.NewProc(pid); err == nil {
-			line, _ = proc.CmdLine()
-		}
-		return line
-	})
+	line, _ := procinfo.Within(readTimeout, func() []string { return procinfo.Parse(pid, procfs.Proc.CmdLine) })
 	return line
 }

@@ -81,7 +81,7 @@ func (o *Observer) Inspect(ask Inspection) []diagnose.Process {
 				}
 				p.ID = id
 			}
-			p.Node, p.PID, p.Name = o.node, s.pid, Name(s.pid)
+			p.Node, p.PID, p.Name = o.node, s.pid, procinfo.Name(s.pid)
 			mu.Lock()
 			defer mu.Unlock()
 			found = append(found, p)
@@ -105,7 +105,7 @@ func (o *Observer) examine(s *subject, ask Inspection, id native.Identity) diagn
 		return o.withStack(s.baseline.result, s.pid)
 	}
 	e := examination{tree: o.tree, pid: s.pid, before: s.baseline, now: readBaseline(s.pid, ask.StallID)}
-	e.ID, e.Thread, e.Parent = id, procinfo.Inspect(s.pid), len(Children(s.pid)) > 0
+	e.ID, e.Thread, e.Parent = id, procinfo.Inspect(s.pid), len(procinfo.Children(s.pid)) > 0
 	e.classify(s.last())
 	e.SeenOnce = e.before.inspections == 0
 	e.now.result, e.now.inspections = e.Process, e.before.inspections+1

@@ -3,7 +3,6 @@ package observe
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"hash/crc32"
 	"os"
 	"path/filepath"
@@ -12,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
 
 // A stack shows where a rank is, but not whether it is there for the first
@@ -25,7 +26,7 @@ const (
 
 // readMemory returns as much as could be read. It does not stop the process.
 func readMemory(pid int, address uint64, length int) []byte {
-	return readAt(fmt.Sprintf("/proc/%d/mem", pid), address, length)
+	return readAt(procinfo.Path(pid, "mem"), address, length)
 }
 
 func readAt(path string, offset uint64, length int) []byte {
@@ -46,11 +47,16 @@ type memory struct {
 }
 
 func readMap(pid int) memory {
-	m := memory{pid: pid}
-	if proc, err := procfs.NewProc(pid); err == nil {
-		m.regions, _ = proc.ProcMaps()
-	}
-	return m
+	return memory{pid, procinfo.Parse(pid, procfs.Proc.ProcMaps)}
+}
+
+// maps reports whether the process has mapped a file whose path has any of the prefixes.
+func (m memory) maps(prefixes ...string) bool {
+	return slices.ContainsFunc(m.regions, func(r *procfs.ProcMap) bool { return hasAnyPrefix(r.Pathname, prefixes...) })
+}
+
+func hasAnyPrefix(path string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 }
 
 // messages digests the shared memory through which the ranks of a node talk.
@@ -58,15 +64,13 @@ func readMap(pid int) memory {
 func (m memory) messages() uint32 {
 	return m.digest(func(i int) bool {
 		r := m.regions[i]
-		return r.Perms.Shared && slices.ContainsFunc([]string{"/dev/shm/", "/SYSV", "/memfd:", "/dev/zero"}, func(prefix string) bool {
-			return strings.HasPrefix(r.Pathname, prefix)
-		})
+		return r.Perms.Shared && hasAnyPrefix(r.Pathname, "/dev/shm/", "/SYSV", "/memfd:", "/dev/zero")
 	})
 }
 
 // globals digests the program's own variables, where Fortran keeps most of its state.
 func (m memory) globals() uint32 {
-	program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", m.pid))
+	program := procinfo.Link(m.pid, "exe")
 	return m.digest(func(i int) bool {
 		r, previous := m.regions[i], m.regions[max(i-1, 0)]
 		zeroFilled := r.Pathname == "" && previous.Pathname == program && previous.EndAddr == r.StartAddr
@@ -83,7 +87,7 @@ func (m memory) digest(chosen func(region int) bool) (digest uint32) {
 			continue
 		}
 		start, pages := uint64(r.StartAddr), min(uint64(r.EndAddr-r.StartAddr)/pageSize, maxPages)
-		entries := readAt(fmt.Sprintf("/proc/%d/pagemap", m.pid), start/pageSize*entrySize, int(pages*entrySize))
+		entries := readAt(procinfo.Path(m.pid, "pagemap"), start/pageSize*entrySize, int(pages*entrySize))
 		for page := uint64(0); len(entries) >= entrySize && budget > 0; page, entries = page+1, entries[entrySize:] {
 			if binary.NativeEndian.Uint64(entries)&present != 0 {
 				digest = crc32.Update(digest, crc32.IEEETable, readMemory(m.pid, start+page*pageSize, int(pageSize)))
@@ -131,7 +135,7 @@ func (m memory) callerFrames(returnAddress uint64) uint32 {
 // nothing that belongs to the process. The unit is large, so that a filesystem's pings seldom change the count.
 func (m memory) fabricTraffic() (total uint64) {
 	const wordsInUnit = 1 << 24
-	if !slices.ContainsFunc(m.regions, func(r *procfs.ProcMap) bool { return strings.HasPrefix(r.Pathname, "/dev/infiniband/") }) {
+	if !m.maps("/dev/infiniband/") {
 		return 0
 	}
 	counters, _ := filepath.Glob("/sys/class/infiniband/*/ports/*/counters/port_*_data")

@@ -139,10 +139,7 @@ func (s *subject) poll() (p Pulse) {
 			continue
 		}
 		now.calls, p.InFileCall = append(now.calls, call), p.InFileCall || !call.forLock
-		if task, err := proc.Thread(thread.TID); err == nil {
-			status, _ := task.NewStatus()
-			now.wakeups[thread.TID] = status.VoluntaryCtxtSwitches
-		}
+		now.wakeups[thread.TID] = thread.Wakeups()
 		if !p.Moved { // one long call shows in no counter of the process until it returns
 			mount := call.mount()
 			now.activity[thread.TID] = procinfo.ReadActivity(thread, unix.Mkdev(uint32(mount.Major), uint32(mount.Minor)))

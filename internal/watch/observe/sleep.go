@@ -1,15 +1,12 @@
 package observe
 
 import (
-	"fmt"
+	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/hang/native"
@@ -37,27 +34,22 @@ type sleepCall struct {
 	pointer, milliseconds int
 }
 
-func sleepCallOf(number int) sleepCall {
-	if call, ok := olderSleepCalls[number]; ok {
-		return call
-	}
-	return map[int]sleepCall{
-		unix.SYS_NANOSLEEP: {sleep: forTime}, unix.SYS_CLOCK_NANOSLEEP: {sleep: forTime}, unix.SYS_RESTART_SYSCALL: {sleep: forTime},
-		unix.SYS_PPOLL: {forDescriptors, 3, 0}, unix.SYS_PSELECT6: {forDescriptors, 5, 0},
-		unix.SYS_EPOLL_PWAIT: {forEvents, 0, 4}, unix.SYS_EPOLL_PWAIT2: {forEvents, 4, 0}, unix.SYS_IO_URING_ENTER: {forEvents, 5, 0},
-		unix.SYS_IO_GETEVENTS: {forEvents, 5, 0}, unix.SYS_RT_SIGTIMEDWAIT: {forEvents, 3, 0}, unix.SYS_SEMTIMEDOP: {forEvents, 4, 0},
-		unix.SYS_MQ_TIMEDRECEIVE: {otherSleep, 5, 0}, unix.SYS_FUTEX_WAITV: {otherSleep, 4, 0},
-		unix.SYS_FUTEX: {forFutex, 4, 0}, unix.SYS_RT_SIGSUSPEND: {sleep: forSignal},
-		unix.SYS_WAIT4: {sleep: forChild}, unix.SYS_WAITID: {sleep: forChild},
-		unix.SYS_READ: {sleep: forBytes}, unix.SYS_WRITE: {sleep: forBytes},
-	}[number]
+var sleepCalls = map[int]sleepCall{
+	unix.SYS_NANOSLEEP: {sleep: forTime}, unix.SYS_CLOCK_NANOSLEEP: {sleep: forTime}, unix.SYS_RESTART_SYSCALL: {sleep: forTime},
+	unix.SYS_PPOLL: {forDescriptors, 3, 0}, unix.SYS_PSELECT6: {forDescriptors, 5, 0},
+	unix.SYS_EPOLL_PWAIT: {forEvents, 0, 4}, unix.SYS_EPOLL_PWAIT2: {forEvents, 4, 0}, unix.SYS_IO_URING_ENTER: {forEvents, 5, 0},
+	unix.SYS_IO_GETEVENTS: {forEvents, 5, 0}, unix.SYS_RT_SIGTIMEDWAIT: {forEvents, 3, 0}, unix.SYS_SEMTIMEDOP: {forEvents, 4, 0},
+	unix.SYS_MQ_TIMEDRECEIVE: {otherSleep, 5, 0}, unix.SYS_FUTEX_WAITV: {otherSleep, 4, 0},
+	unix.SYS_FUTEX: {forFutex, 4, 0}, unix.SYS_RT_SIGSUSPEND: {sleep: forSignal},
+	unix.SYS_WAIT4: {sleep: forChild}, unix.SYS_WAITID: {sleep: forChild},
+	unix.SYS_READ: {sleep: forBytes}, unix.SYS_WRITE: {sleep: forBytes},
 }
 
 // readSleep says what a thread waits for, and what may end the wait.
 func (e *examination) readSleep(t procinfo.Thread) (sleep, native.Waker) {
 	const privateFutex = 128
 	c, ok := readSystemCall(t)
-	call := sleepCallOf(c.number)
+	call := cmp.Or(sleepCalls[c.number], olderSleepCalls[c.number])
 	if call.sleep == forDescriptors && c.args[0] == 0 && c.args[1] == 0 { // pause, where there is no such call
 		call.sleep = forSignal
 	}
@@ -71,7 +63,7 @@ func (e *examination) readSleep(t procinfo.Thread) (sleep, native.Waker) {
 		}
 		return call.sleep, native.Timer
 	case call.sleep == forChild, call.sleep == forFutex && c.args[1]&privateFutex != 0,
-		call.sleep == forSignal && (e.ID.Rank != native.NoRank || !catches(e.pid, unix.SIGUSR1, unix.SIGUSR2, unix.SIGHUP, unix.SIGTERM)),
+		call.sleep == forSignal && (e.ID.Rank != native.NoRank || !procinfo.Catches(e.pid, unix.SIGUSR1, unix.SIGUSR2, unix.SIGHUP, unix.SIGTERM)),
 		call.sleep == forBytes && isOwnPipe(e.pid, c.args[0]) && (c.args[0] != 0 || e.ID.Rank == native.NoRank): // a launcher feeds a rank's input
 		return call.sleep, native.TheJob
 	}
@@ -95,13 +87,11 @@ func (e *examination) waker(threads, busy []procinfo.Thread) (waker native.Waker
 		return waker
 	case hasTimer(e.pid):
 		return native.Timer
-	case slices.ContainsFunc(e.memory.regions, func(r *procfs.ProcMap) bool { return accelerator.MatchString(r.Pathname) }):
+	case e.memory.maps("/dev/nvidia", "/dev/kfd", "/dev/dri/", "/dev/accel"): // it may wait for a GPU
 		return max(waker, native.Outside)
 	}
 	return waker
 }
-
-var accelerator = regexp.MustCompile(`^/dev/(nvidia|kfd|dri/|accel)`)
 
 // sleepsInMPI takes one stack in each stall, since the debugger leaves marks in a sleeper's memory.
 func (e *examination) sleepsInMPI() bool {
@@ -116,52 +106,25 @@ func (e *examination) sleepsInMPI() bool {
 
 // hasTimer counts a handler for SIGALRM as one, since the kernel does not show the time left of alarm.
 func hasTimer(pid int) bool {
-	timers, _ := os.ReadFile(fmt.Sprintf("/proc/%d/timers", pid))
-	return len(timers) > 0 || catches(pid, unix.SIGALRM) || slices.ContainsFunc(descriptors(pid), func(d descriptor) bool {
-		return d.target == "anon_inode:[timerfd]" && !strings.Contains(d.info(), "it_value: (0, 0)")
-	})
+	armed := func(d procinfo.Descriptor) bool {
+		return d.Target == "anon_inode:[timerfd]" && d.Info("it_value") != "(0, 0)"
+	}
+	return procinfo.Read(pid, "timers") != "" || procinfo.Catches(pid, unix.SIGALRM) || slices.ContainsFunc(procinfo.Descriptors(pid), armed)
 }
 
-func catches(pid int, signals ...unix.Signal) bool {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), "SigCgt:\t")
-	caught, _ := strconv.ParseUint(rest[:min(len(rest), 16)], 16, 64)
-	return slices.ContainsFunc(signals, func(s unix.Signal) bool { return caught&(1<<(s-1)) != 0 })
-}
-
-// isOwnPipe reports a pipe that the job made. One that it inherited is open here too.
+// isOwnPipe reports a pipe that the job made. One that it inherited is open in this process too.
 func isOwnPipe(pid int, fd uint64) bool {
-	target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
-	return strings.HasPrefix(target, "pipe:") && !slices.ContainsFunc(descriptors(os.Getpid()), func(d descriptor) bool { return d.target == target })
+	target := procinfo.Link(pid, "fd", fd)
+	same := func(d procinfo.Descriptor) bool { return d.Target == target }
+	return strings.HasPrefix(target, "pipe:") && !slices.ContainsFunc(procinfo.Descriptors(os.Getpid()), same)
 }
 
 // lockedFiles lists the files on which the kernel knows a process to hold a lock.
 func lockedFiles(pid int) (files []string) {
-	for _, d := range descriptors(pid) {
-		if filepath.IsAbs(d.target) && strings.Contains(d.info(), "\nlock:") {
-			files = append(files, d.target)
+	for _, d := range procinfo.Descriptors(pid) {
+		if filepath.IsAbs(d.Target) && d.Info("lock") != "" {
+			files = append(files, d.Target)
 		}
 	}
 	return files
-}
-
-// descriptor is one open file of a process. Reading about it never touches the file.
-type descriptor struct {
-	pid, fd int
-	target  string
-}
-
-func descriptors(pid int) (all []descriptor) {
-	entries, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name())
-		target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
-		all = append(all, descriptor{pid, fd, target})
-	}
-	return all
-}
-
-func (d descriptor) info() string {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/%d", d.pid, d.fd))
-	return string(text)
 }

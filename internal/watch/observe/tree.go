@@ -4,16 +4,15 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
 
 // KillTimeout is how long killed processes get to exit.
@@ -36,7 +35,7 @@ type Tree struct {
 
 // StartTree starts the command.
 func StartTree(cmd *exec.Cmd) (*Tree, error) {
-	if _, err := os.Stat(fmt.Sprintf("/proc/self/task/%d/children", os.Getpid())); err != nil {
+	if _, err := os.Stat(procinfo.Path(os.Getpid(), "task", os.Getpid(), "children")); err != nil {
 		return nil, fmt.Errorf("this kernel does not list a process's children (CONFIG_PROC_CHILDREN): %w", err)
 	}
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
@@ -65,28 +64,15 @@ func (t *Tree) Roots() []int {
 	defer t.mu.Unlock()
 	ours, _ := unix.Getsid(0)
 	apart := t.cmd.SysProcAttr.Setsid // then all that is in our session is ours, such as the report writer
-	return slices.DeleteFunc(Children(os.Getpid()), func(pid int) bool {
+	return slices.DeleteFunc(procinfo.Children(os.Getpid()), func(pid int) bool {
 		session, _ := unix.Getsid(pid)
 		return t.tools[pid] || apart && session == ours
 	})
 }
 
-// Children lists the children of each of a process's threads, oldest first.
-func Children(pid int) (pids []int) {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, list := range lists {
-		content, _ := os.ReadFile(list)
-		for word := range strings.FieldsSeq(string(content)) {
-			child, _ := strconv.Atoi(word)
-			pids = append(pids, child)
-		}
-	}
-	return pids
-}
-
 // Alive reports a process that has neither ended nor been given up on. It reaps an orphan that has ended.
 func (t *Tree) Alive(pid int) bool {
-	gone := dead(pid)
+	gone := procinfo.Dead(pid)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if gone {
@@ -102,7 +88,7 @@ func (t *Tree) Alive(pid int) bool {
 func (t *Tree) below(tops []int, skip func(pid int) bool) (all []int) {
 	for queue := slices.Clone(tops); len(queue) > 0; queue = queue[1:] {
 		if pid := queue[0]; t.Alive(pid) && !skip(pid) {
-			all, queue = append(all, pid), append(queue, Children(pid)...)
+			all, queue = append(all, pid), append(queue, procinfo.Children(pid)...)
 		}
 	}
 	return all
@@ -117,19 +103,7 @@ func (t *Tree) All() []int { return t.below(t.Roots(), none) }
 func (t *Tree) Observable(tops ...int) []int { return t.below(tops, IsWrapper) }
 
 // IsWrapper recognises a process of RankCommand.
-func IsWrapper(pid int) bool { return Name(pid) == wrapperName }
-
-// dead is true of a zombie, unless threads outlive its first one.
-func dead(pid int) bool {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	return err != nil || strings.Contains(string(status), "State:\tZ") && strings.Contains(string(status), "Threads:\t1\n")
-}
-
-// Name is the first 15 bytes of the name of a process's program.
-func Name(pid int) string {
-	comm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
-	return strings.TrimSpace(string(comm))
-}
+func IsWrapper(pid int) bool { return procinfo.Name(pid) == wrapperName }
 
 // End asks the command to end, so that a launcher can clean up, and then kills
 // the whole tree. It returns the pids that outlived SIGKILL.
