@@ -129,11 +129,9 @@ func (s *Site) judgeStopper(job *jobs.Job, result *report.Spec) (onPurpose bool)
 
 // end kills what is left of a job, and notes what that leaves behind.
 func (s *Site) end(job *jobs.Job, result *report.Spec) {
-	remains := job.End()
-	for _, left := range remains.Abandoned {
-		output.AddSurvivors(result, report.Survivors{Node: left.Node, PIDs: words.Ranges(left.PIDs)})
-	}
-	result.Output = append(result.Output, remains.Output...)
+	survivors, printed := job.End()
+	output.AddSurvivors(result, survivors...)
+	result.Output = append(result.Output, printed...)
 	if more := len(result.Output) - ranksWithOutput; more > 0 {
 		result.Output = result.Output[:ranksWithOutput]
 		result.Add("output", "left out for %s", words.Count(more, "more rank"))

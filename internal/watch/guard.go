@@ -39,11 +39,10 @@ func guard(ctx context.Context) (int, error) {
 		<-tree.Exited
 	case <-tree.Exited:
 	}
-	if status := tree.Status(); status.Signaled() {
+	if tree.Status().Signaled() {
 		tree.EndBranches(tree.Roots(), launcherGrace)
-		return 128 + int(status.Signal()), nil
 	}
-	return tree.Status().ExitStatus(), nil
+	return tree.ExitCode(), nil
 }
 
 // guarded reports whether this is the watchdog. If so, the channel is signalled when the guard has died.

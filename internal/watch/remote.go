@@ -6,7 +6,7 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/cluster/link"
@@ -19,27 +19,19 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// wrapper is a rank that has connected.
+// wrapper is the watchdog's side of a rank that runs under watch-rank.
 type wrapper struct {
 	observe.Hello
 	conn    *wire.Conn
 	answers chan observe.Evidence
 	closed  chan struct{}
 	job     *job // nil if no launcher of it was seen
-
-	mu      sync.Mutex
-	heard   time.Time
-	goodbye *observe.Goodbye
+	heard   atomic.Pointer[time.Time]
+	goodbye atomic.Pointer[observe.Goodbye]
 }
 
-// wrappers is the watchdog's side of the ranks that run under RankCommand.
-type wrappers struct {
-	mu  sync.Mutex
-	all []*wrapper
-}
-
-// listen returns the value of ContactVariable.
-func (w *wrappers) listen(choice link.Choice, ports link.Ports, s *suite) (string, error) {
+// listen accepts wrappers, and returns the value of ContactVariable by which they find it.
+func (s *suite) listen(choice link.Choice, ports link.Ports) (string, error) {
 	if err := choice.Check(); err != nil {
 		return "", fmt.Errorf("--interface: %w", err)
 	}
@@ -55,11 +47,11 @@ func (w *wrappers) listen(choice link.Choice, ports link.Ports, s *suite) (strin
 		return "", err
 	}
 	secret := link.NewSecret()
-	go secret.Serve(listener, link.Coordinator, func(conn *net.TCPConn) { w.serve(wire.NewConn(conn), s) })
+	go secret.Serve(listener, link.Coordinator, func(conn *net.TCPConn) { s.serve(wire.NewConn(conn)) })
 	return string(secret) + "," + strings.Join(endpoints, ","), nil
 }
 
-func (w *wrappers) serve(conn *wire.Conn, s *suite) {
+func (s *suite) serve(conn *wire.Conn) {
 	defer conn.Close()
 	rank := &wrapper{conn: conn, answers: make(chan observe.Evidence, 1), closed: make(chan struct{})}
 	defer close(rank.closed)
@@ -69,12 +61,11 @@ func (w *wrappers) serve(conn *wire.Conn, s *suite) {
 		if err != nil {
 			return
 		}
-		rank.mu.Lock()
-		rank.heard = time.Now()
+		rank.heard.Store(new(time.Now()))
 		switch m := message.(type) {
 		case observe.Hello:
 			rank.Hello = m
-			w.add(rank, s)
+			s.addWrapper(rank)
 			conn.Send(observe.Welcome{Interval: s.interval})
 			send(observe.Pulse{Moved: true})
 		case observe.Pulse:
@@ -85,56 +76,44 @@ func (w *wrappers) serve(conn *wire.Conn, s *suite) {
 			default:
 			}
 		case observe.Goodbye:
-			rank.goodbye = &m
+			rank.goodbye.Store(&m)
 			send(observe.Pulse{Moved: true})
-		}
-		rank.mu.Unlock()
-		if _, last := message.(observe.Goodbye); last {
 			return
 		}
 	}
 }
 
-// add finds a rank's job: one that lacks that rank, and if possible one whose launcher names the rank's program.
-func (w *wrappers) add(rank *wrapper, s *suite) {
-	s.survey() // The launcher may be newer than the last one.
-	w.mu.Lock()
-	defer w.mu.Unlock()
+// addWrapper finds a rank's job: one that lacks that rank, and if possible one whose launcher names the rank's program.
+func (s *suite) addWrapper(rank *wrapper) {
+	s.survey() // The launcher may be newer than the last survey.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	fits := func(j *job) bool {
 		return j != nil && slices.Equal(j.line[max(len(j.line)-len(rank.Command), 0):], rank.Command)
 	}
 	for _, j := range s.live {
-		taken := slices.ContainsFunc(w.all, func(other *wrapper) bool { return other.job == j && other.ID.Rank == rank.ID.Rank })
+		taken := slices.ContainsFunc(s.wrappers, func(other *wrapper) bool { return other.job == j && other.ID.Rank == rank.ID.Rank })
 		if j.isCommand || !taken && (rank.job == nil || fits(j) && !fits(rank.job)) {
 			rank.job = j
 		}
 	}
-	w.all = append(w.all, rank)
+	s.wrappers = append(s.wrappers, rank)
 }
 
-// wrapped is some of the ranks that have connected.
-type wrapped []*wrapper
+type wrappers []*wrapper
 
-func (w *wrappers) list() wrapped {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Clone(w.all)
+func (s *suite) allWrappers() wrappers {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.wrappers)
 }
 
-func (w *wrappers) of(j *job) wrapped {
-	return slices.DeleteFunc(w.list(), func(rank *wrapper) bool { return rank.job != j })
+func (s *suite) wrappersOf(j *job) wrappers {
+	return slices.DeleteFunc(s.allWrappers(), func(rank *wrapper) bool { return rank.job != j })
 }
 
-func (rank *wrapper) state() (silence time.Duration, goodbye *observe.Goodbye) {
-	rank.mu.Lock()
-	defer rank.mu.Unlock()
-	return time.Since(rank.heard), rank.goodbye
-}
-
-// inspect adds the ranks to a scene.
-func (ranks wrapped) inspect(ask observe.Inspection, s *diagnose.Program) {
+// inspect asks each wrapper about its rank, and adds the answers to the program.
+func (ranks wrappers) inspect(ask observe.Inspection, s *diagnose.Program) {
 	for _, rank := range ranks {
 		select {
 		case <-rank.answers: // came too late for the last one
@@ -164,10 +143,10 @@ func (rank *wrapper) await(deadline time.Time, tolerated time.Duration) (found [
 			return answer.Processes, false
 		case <-time.After(10 * time.Millisecond):
 		}
-		switch silence, goodbye := rank.state(); {
-		case goodbye != nil:
+		switch {
+		case rank.goodbye.Load() != nil:
 			return nil, true
-		case silence > tolerated:
+		case time.Since(*rank.heard.Load()) > tolerated:
 			return []diagnose.Process{missing}, false
 		case time.Now().After(deadline):
 			missing.Condition = native.Unreadable
@@ -177,7 +156,7 @@ func (rank *wrapper) await(deadline time.Time, tolerated time.Duration) (found [
 }
 
 // end has each wrapper kill its rank, and says what may be left.
-func (ranks wrapped) end() (left []report.Survivors) {
+func (ranks wrappers) end() (left []report.Survivors) {
 	for _, rank := range ranks {
 		rank.conn.Send(observe.Finish{})
 	}
@@ -190,7 +169,7 @@ func (ranks wrapped) end() (left []report.Survivors) {
 	for _, rank := range ranks {
 		select {
 		case <-rank.closed:
-			if _, goodbye := rank.state(); goodbye != nil && len(goodbye.Left) > 0 {
+			if goodbye := rank.goodbye.Load(); goodbye != nil && len(goodbye.Left) > 0 {
 				left = append(left, report.Survivors{Node: rank.Node, PIDs: words.Ranges(goodbye.Left)})
 			}
 		default: // It has not answered the order to end.

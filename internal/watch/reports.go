@@ -36,7 +36,7 @@ func (w *session) conclude(how ending, whole report.Spec) {
 	for i := range w.Results.Specs {
 		result := &w.Results.Specs[i]
 		if result.ID == ID && result.ExitCode(false) == report.ExitFailed && len(libraries) > 0 {
-			result.Add("libraries", "%s", strings.Join(linesOf(libraries), "\n"))
+			result.Add("libraries", "%s", strings.Join(observe.Describe(libraries), "\n"))
 		}
 		shown := *result
 		shown.Output = nil // the command has shown it
@@ -45,13 +45,6 @@ func (w *session) conclude(how ending, whole report.Spec) {
 		}
 		w.View.Result(&shown)
 	}
-}
-
-func linesOf(libraries []observe.Library) (lines []string) {
-	for _, library := range libraries {
-		lines = append(lines, library.String())
-	}
-	return lines
 }
 
 // libraryOf returns nil if no MPI library was seen.

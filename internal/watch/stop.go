@@ -159,7 +159,7 @@ func (w *session) endStops(sc *scope, how ending, stops []*stop) {
 		var left []report.Survivors
 		var tops []int
 		if s.job != nil {
-			left, tops = w.wrappers.of(s.job).end(), []int{s.job.pid}
+			left, tops = w.suite.wrappersOf(s.job).end(), []int{s.job.pid}
 		} else {
 			tops = w.victims(sc, how)
 		}

@@ -31,6 +31,7 @@ type suite struct {
 	live      map[int]*job
 	jobs      []*job // all, in the order of their starts
 	tests     []*scope
+	wrappers  wrappers
 	log       testlog.Log
 	sawRunner bool
 	loaded    []string // files of code

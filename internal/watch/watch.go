@@ -60,11 +60,10 @@ type Options struct {
 // session is one watched command.
 type session struct {
 	Options
-	command  []string
-	suite    *suite
-	wrappers wrappers
-	output   commandOutput
-	stops    []*stop // guarded by the suite's mutex
+	command []string
+	suite   *suite
+	output  commandOutput
+	stops   []*stop // guarded by the suite's mutex
 
 	saving sync.Mutex // guards the run
 	*run.Run
@@ -102,7 +101,7 @@ func (w *session) start() (err error) {
 	s.mu.Lock() // until there is a tree for ranks and output to refer to
 	defer s.mu.Unlock()
 	if nodes := w.Settings.Nodes; nodes.Interface != "" || nodes.Ports != (link.Ports{}) || strings.Contains(strings.Join(w.command, " "), " "+observe.RankCommand) {
-		contact, err := w.wrappers.listen(link.Choice(nodes.Interface), nodes.Ports, s)
+		contact, err := s.listen(link.Choice(nodes.Interface), nodes.Ports)
 		if err != nil {
 			return err
 		}
@@ -187,7 +186,7 @@ func (w *session) stopAll(ctx context.Context, how ending, whole *report.Spec) {
 	w.saving.Unlock()
 	w.save(*whole) // in case we are killed in the clean-up
 
-	left := w.wrappers.list().end()
+	left := s.allWrappers().end()
 	if launchers := s.launchers(); len(launchers) > 0 { // The command's SIGTERM may not reach them, and they have files to remove.
 		left = appendOutlived(left, s.tree.EndBranches(append(launchers, s.tree.PID()), launcherGrace))
 	}

@@ -85,7 +85,7 @@ func (w *session) watch(ctx context.Context, sc *scope, gone <-chan struct{}) en
 			dog.findings, inspections, due = findings, inspections+1, max(due+stall/2, dog.still+stall/4)
 			working := slices.IndexFunc(findings, mayWork)
 			sc.stuck.Store(inspections > 1 && working < 0)
-			sc.onLock.Store(slices.ContainsFunc(findings, func(f finding) bool { return f.Cause() == report.CauseLock }))
+			sc.onLock.Store(slices.ContainsFunc(findings, func(f finding) bool { return f.Cause == report.CauseLock }))
 			if sc.stuck.Load() && w.suite.mayEnd(sc) {
 				return hung
 			} else if inspections > 1 && working >= 0 && !told {
@@ -138,7 +138,7 @@ func (w *session) inspect(sc *scope, ask observe.Inspection, still time.Duration
 			go func() { local <- observer.Inspect(ask) }()
 			program := diagnose.Program{Stall: w.Settings.Stall, Still: still, FailoverWait: w.Settings.FailoverWait, StallIsLimit: w.Settings.Given("stall")}
 			if j != nil || sc.pid == 0 {
-				w.wrappers.of(j).inspect(ask, &program)
+				w.suite.wrappersOf(j).inspect(ask, &program)
 			}
 			program.Processes = append(program.Processes, <-local...)
 			findings[i], judged[i] = finding{program.Judge(), j}, j != nil || len(jobs) == 0 || slices.ContainsFunc(program.Processes, isActive)

@@ -3,7 +3,6 @@
 package agent
 
 import (
-	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -69,9 +68,11 @@ func Serve(coordinator *wire.Conn, mesh Mesh, self, nodes int) {
 		a.handle(message)
 	}
 	var ending sync.WaitGroup
-	for _, j := range a.running() {
+	a.mu.Lock()
+	for _, j := range a.jobs {
 		ending.Go(func() { j.end() })
 	}
+	a.mu.Unlock()
 	ending.Wait()
 }
 
@@ -115,7 +116,7 @@ func (a *agent) start(start wire.Start) {
 	startLoad(start.Task.Load)
 	if start.NewSpec {
 		for _, p := range a.past {
-			p.release()
+			p.records.Close()
 		}
 		a.past = nil
 	}
@@ -146,12 +147,6 @@ func (a *agent) deliver(id wire.JobID, frame transport.Frame) {
 	} else if id > a.newest {
 		a.early[id] = append(a.early[id], frame)
 	}
-}
-
-func (a *agent) running() []*job {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.Collect(maps.Values(a.jobs))
 }
 
 func (a *agent) beat() {

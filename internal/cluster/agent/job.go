@@ -27,11 +27,11 @@ type job struct {
 	router      *transport.Router // nil if it could not be made
 	spawning    sync.WaitGroup
 	spawned     atomic.Bool
+	ending      atomic.Bool // the agent is killing the ranks
 	watch       watch
 
 	mu        sync.Mutex
 	processes []*process
-	ending    bool
 }
 
 func startJob(start wire.Start, coordinator *wire.Conn, forward func(int, transport.Frame)) *job {
@@ -45,7 +45,7 @@ func startJob(start wire.Start, coordinator *wire.Conn, forward func(int, transp
 	j.spawning.Go(func() {
 		defer j.spawned.Store(true)
 		for _, rank := range j.ranks {
-			if j.isEnding() {
+			if j.ending.Load() {
 				return
 			}
 			p, err := spawn(j, rank)
@@ -67,7 +67,7 @@ func (j *job) cannotStart(rank int, err error) {
 
 // report passes on how a rank ended, unless that was our own doing.
 func (j *job) report(rank int, outcome wire.Outcome) {
-	if !j.isEnding() {
+	if !j.ending.Load() {
 		j.coordinator.Send(wire.Done{Job: j.Job, Rank: rank, Outcome: outcome})
 	}
 }
@@ -81,12 +81,6 @@ func (j *job) deliver(frame transport.Frame) {
 	}
 }
 
-func (j *job) isEnding() bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.ending
-}
-
 func (j *job) started() []*process {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -95,9 +89,7 @@ func (j *job) started() []*process {
 
 // end kills the ranks and waits for those that can die.
 func (j *job) end() wire.Ended {
-	j.mu.Lock()
-	j.ending = true
-	j.mu.Unlock()
+	j.ending.Store(true)
 	j.spawning.Wait()
 	processes := j.started()
 	for _, p := range processes {

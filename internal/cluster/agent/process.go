@@ -46,7 +46,7 @@ type process struct {
 	cmd       *exec.Cmd
 	conn      *wire.Conn
 	output    *output
-	records   *shm.Segment
+	records   *shm.Segment // stays mapped until the job has ended and no audit can follow
 	recorder  *flight.Slot
 	journal   *journal.Log
 
@@ -68,7 +68,7 @@ func spawn(j *job, number int) (_ *process, err error) {
 	}
 	defer func() {
 		if err != nil {
-			p.release()
+			p.records.Close()
 		}
 	}()
 	p.recorder, p.journal = rank.Records(p.records)
@@ -150,9 +150,6 @@ func (p *process) alive() bool {
 		return true
 	}
 }
-
-// release unmaps the records, once the job has ended and no audit can follow.
-func (p *process) release() { p.records.Close() }
 
 // outputCap keeps the start of what a rank prints, which is where a crash gives its reason.
 const outputCap = 16 << 10

@@ -168,6 +168,9 @@ func (a *Agents) lose(index int, why string) {
 	a.hearChildrenDirectly(index)
 	for _, job := range a.jobs {
 		job.wake()
+		if job.server != nil {
+			job.server.checkNode()
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/hang/diagnose"
 	"github.com/pfstest/pfstest/internal/history/journal"
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -27,8 +28,8 @@ type Job struct {
 	stopper   *wire.Done
 	pulses    map[int]wire.Pulse
 	answers   map[int]any
-	onDone    func(wire.Done)
-	reporters []int // nil until findReporters has been called again
+	server    *Server // takes the outcomes instead, if the job is a server's
+	reporters []int   // nil until findReporters has been called again
 }
 
 // Start starts a task with a rank on each of the nodes listed. NewSpec drops the journals of earlier jobs.
@@ -67,8 +68,8 @@ func (j *Job) wake() {
 }
 
 func (j *Job) record(done wire.Done) {
-	if j.onDone != nil {
-		j.onDone(done)
+	if j.server != nil {
+		j.server.receive(done.Outcome)
 		return
 	}
 	j.outcomes[done.Rank] = done.Outcome
@@ -151,18 +152,17 @@ func ask[Answer any](j *Job, request any) map[int]Answer {
 
 // Inspect gathers the evidence about every rank.
 func (j *Job) Inspect() diagnose.Scene {
-	scene := diagnose.Scene{Still: j.clock.still, Ranks: make([]diagnose.Rank, len(j.nodeOf))}
+	scene := diagnose.Scene{Still: j.clock.still, Ranks: make([]diagnose.RankState, len(j.nodeOf))}
 	for _, answer := range ask[wire.Inspected](j, wire.Inspect{Job: j.id}) {
 		for _, state := range answer.Ranks {
-			scene.Ranks[state.Rank].RankState = state
+			scene.Ranks[state.Rank] = state
 		}
 	}
 	j.agents.mu.Lock()
 	defer j.agents.mu.Unlock()
 	for rank, index := range j.nodeOf {
-		r := &scene.Ranks[rank]
-		r.Rank, r.Node, r.NodeLost = rank, j.agents.Nodes[index].Name, j.agents.Nodes[index].lost
-		r.NodeFollowed = j.agents.Nodes[index].followed
+		r, node := &scene.Ranks[rank], j.agents.Nodes[index]
+		r.Rank, r.Node, r.NodeLost, r.NodeFollowed = rank, node.Name, node.lost, node.followed
 	}
 	for _, index := range j.nodes {
 		scene.BadLinks = append(scene.BadLinks, j.agents.Nodes[index].badLinks...)
@@ -181,30 +181,17 @@ func (j *Job) Audit(query journal.Query) ([]journal.Answer, bool) {
 	return all, len(answers) == len(j.nodes)
 }
 
-// Remains is what a job leaves.
-type Remains struct {
-	Abandoned []Abandoned
-	Output    []report.Output
-}
-
-// Abandoned is the processes of one node that outlived SIGKILL.
-type Abandoned struct {
-	Node string
-	PIDs []int
-}
-
-// End kills the ranks that are left.
-func (j *Job) End() Remains {
-	var remains Remains
+// End kills the ranks that are left. It returns those that outlived SIGKILL, and what the ranks printed.
+func (j *Job) End() (survivors []report.Survivors, printed []report.Output) {
 	answers := ask[wire.Ended](j, wire.End{Job: j.id})
 	for _, index := range j.nodes {
 		if pids := answers[index].Abandoned; len(pids) > 0 {
-			remains.Abandoned = append(remains.Abandoned, Abandoned{j.agents.Nodes[index].Name, pids})
+			survivors = append(survivors, report.Survivors{Node: j.agents.Nodes[index].Name, PIDs: words.Ranges(pids)})
 		}
-		remains.Output = append(remains.Output, answers[index].Output...)
+		printed = append(printed, answers[index].Output...)
 	}
 	j.agents.mu.Lock()
 	defer j.agents.mu.Unlock()
 	delete(j.agents.jobs, j.id)
-	return remains
+	return survivors, printed
 }

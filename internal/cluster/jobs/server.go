@@ -15,6 +15,7 @@ type Server struct {
 	ready chan struct{}
 	// alive is cancelled, with the reason, when the rank or its agent has gone.
 	alive context.Context
+	die   context.CancelCauseFunc
 
 	// Under the agents' lock.
 	calls   int
@@ -23,36 +24,35 @@ type Server struct {
 
 // Serve starts a rank with a task that serves calls.
 func (a *Agents) Serve(task wire.Task, node int) *Server {
-	alive, die := context.WithCancelCause(context.Background())
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	s := &Server{job: a.start(task, []int{node}, false), node: a.Nodes[node], ready: make(chan struct{}), alive: alive, waiting: map[int]chan []byte{}}
-	s.job.onDone = func(done wire.Done) {
-		switch outcome := done.Outcome; {
-		case outcome.Ending != wire.Paused:
-			die(errors.New("its process " + outcome.Text))
-		case outcome.Output == nil:
-			close(s.ready)
-		default:
-			if reply, err := wire.Unpack[wire.Reply](outcome.Output); err == nil && s.waiting[reply.ID] != nil {
-				s.waiting[reply.ID] <- reply.Output
-				delete(s.waiting, reply.ID)
-			}
+	s := &Server{job: a.start(task, []int{node}, false), node: a.Nodes[node], ready: make(chan struct{}), waiting: map[int]chan []byte{}}
+	s.alive, s.die = context.WithCancelCause(context.Background())
+	s.job.server = s
+	s.checkNode()
+	return s
+}
+
+// checkNode ends the server if its node is lost. The agents' lock is held.
+func (s *Server) checkNode() {
+	if s.node.lost != "" {
+		s.die(errors.New(s.node.lost))
+	}
+}
+
+// receive takes the rank's first pause, a reply to a call, or the rank's end. The agents' lock is held.
+func (s *Server) receive(outcome wire.Outcome) {
+	switch {
+	case outcome.Ending != wire.Paused:
+		s.die(errors.New("its process " + outcome.Text))
+	case outcome.Output == nil:
+		close(s.ready)
+	default:
+		if reply, err := wire.Unpack[wire.Reply](outcome.Output); err == nil && s.waiting[reply.ID] != nil {
+			s.waiting[reply.ID] <- reply.Output
+			delete(s.waiting, reply.ID)
 		}
 	}
-	go func() {
-		for {
-			a.mu.Lock()
-			lost := s.node.lost
-			a.mu.Unlock()
-			if lost != "" {
-				die(errors.New(lost))
-				return
-			}
-			<-s.job.woken
-		}
-	}()
-	return s
 }
 
 // Gone says why the rank can take no more calls, or returns nil.

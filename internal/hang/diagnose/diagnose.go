@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/words"
@@ -77,7 +76,7 @@ func Hang(scene Scene) Conclusion {
 			f.Facts = append(f.Facts, first.libraryFacts()...)
 		}
 		if f.Cause == report.CauseFilesystem || f.Cause == report.CauseLock {
-			f.Stuck, f.StuckRank = first.op, first.Rank.Rank
+			f.Stuck, f.StuckRank = first.op, first.Rank
 			for _, other := range culprits[1:] {
 				if other.op.File == first.op.File {
 					f.AlsoStuck = append(f.AlsoStuck, other.op)
@@ -99,7 +98,7 @@ func Moving(scene Scene) Conclusion {
 	subjects := scene.subjects()
 	f := Conclusion{Diagnosis: report.Diagnosis{Signature: "timeout"}}
 	if busy := pick(subjects, func(s subject) bool { return s.condition < inCollective }); len(busy) > 0 {
-		f.Summary = fmt.Sprintf("rank %d in %s", busy[0].Rank.Rank, busy[0].in(true))
+		f.Summary = fmt.Sprintf("rank %d in %s", busy[0].Rank, busy[0].in(true))
 	}
 	f.Groups, f.Timelines = group(subjects)
 	return f
@@ -107,17 +106,15 @@ func Moving(scene Scene) Conclusion {
 
 // blame marks the ranks in the worst condition, and those whose locks they wait for.
 func blame(subjects []subject, worst condition, scene Scene) string {
+	if worst == behindLock {
+		return blameHolders(subjects)
+	}
 	for i := range subjects {
-		if subjects[i].condition == worst {
-			subjects[i].culprit = true
-		}
+		subjects[i].culprit = subjects[i].condition == worst
 	}
 	culprits := pick(subjects, isCulprit)
-	if worst == behindLock {
-		return blameHolders(subjects, culprits)
-	}
 	first := culprits[0]
-	summary := fmt.Sprintf("rank %d %s", first.Rank.Rank, first.doing(scene))
+	summary := fmt.Sprintf("rank %d %s", first.Rank, first.doing(scene))
 	if worst == lost {
 		summary = fmt.Sprintf("node %s is lost, with %s: %s", words.Cut(nodesOf(culprits), 40), words.Ranks(ranksOf(culprits)), first.NodeLost)
 		// Only a hint: a busy coordinator can see them go in another order.
@@ -152,13 +149,10 @@ func (s subject) doing(scene Scene) string {
 }
 
 // blameHolders is for when every lock that is wanted is held by a rank that is waiting too.
-func blameHolders(subjects, waiters []subject) string {
-	for i := range subjects {
-		subjects[i].culprit = false
-	}
+func blameHolders(subjects []subject) string {
 	// Follow waiter to holder until the chain ends at a rank in a collective, or forms a cycle.
 	var path []int
-	at, passed := waiters[0].Rank.Rank, map[int]bool{}
+	at, passed := slices.IndexFunc(subjects, func(s subject) bool { return s.condition == behindLock }), map[int]bool{}
 	for ; subjects[at].condition == behindLock && !passed[at]; at = subjects[at].holders[0] {
 		path, passed[at] = append(path, at), true
 	}
@@ -199,7 +193,7 @@ func blameMinority(subjects []subject) string {
 	slices.SortStableFunc(sides, func(a, b []subject) int { return cmp.Compare(weight(b), weight(a)) })
 	for _, side := range sides[1:] {
 		for _, s := range side {
-			subjects[s.Rank.Rank].culprit = true
+			subjects[s.Rank].culprit = true
 		}
 	}
 	did := func(side []subject) string {
@@ -264,20 +258,4 @@ func (s subject) libraryFacts() (facts []report.Fact) {
 		facts = append(facts, report.Fact{Label: "stack", Text: strings.Join(named, " < ")})
 	}
 	return facts
-}
-
-// findSleepers sets apart the ranks that sleep inside the library while others poll there.
-func findSleepers(subjects []subject) {
-	var busiest time.Duration
-	for _, s := range subjects {
-		if s.condition == inLibrary {
-			busiest = max(busiest, s.IdleCPU)
-		}
-	}
-	const muchLess = 20
-	for i, s := range subjects {
-		if s.condition == inLibrary && !s.Thread.Runnable() && s.IdleCPU < busiest/muchLess {
-			subjects[i].condition = asleepInLibrary
-		}
-	}
 }

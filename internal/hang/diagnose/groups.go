@@ -66,7 +66,7 @@ func holdersFor(waiters []subject) (holders []int) {
 }
 
 func (s subject) timeline() report.Timeline {
-	t := report.Timeline{Rank: s.Rank.Rank, Node: s.Node, PID: s.PID, Step: s.Flight.Step}
+	t := report.Timeline{Rank: s.Rank, Node: s.Node, PID: s.PID, Step: s.Flight.Step}
 	for _, op := range s.Flight.Ops {
 		t.Operations = append(t.Operations, operation(op))
 	}
@@ -78,7 +78,7 @@ type member interface {
 	id() (rank int, node string)
 }
 
-func (s subject) id() (int, string) { return s.Rank.Rank, s.Node }
+func (s subject) id() (int, string) { return s.Rank, s.Node }
 func (p Process) id() (int, string) { return p.ID.Rank, p.Node }
 
 // rankGroup describes members that are alike. The last arguments are the first member's.

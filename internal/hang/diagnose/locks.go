@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"sort"
 
@@ -19,17 +18,10 @@ type heldLocks map[string][]heldLock
 type heldLock struct {
 	flight.Lock
 	rank  int
-	reach int64 // the furthest end of this lock and those before it
+	reach int64 // the highest byte that this lock or one before it covers
 }
 
-func endOf(offset, length int64) int64 {
-	if length == 0 || offset+length < offset {
-		return math.MaxInt64
-	}
-	return offset + length
-}
-
-func indexLocks(ranks []Rank) heldLocks {
+func indexLocks(ranks []RankState) heldLocks {
 	held := heldLocks{}
 	for i := range ranks {
 		for _, lock := range ranks[i].Flight.Locks {
@@ -42,7 +34,7 @@ func indexLocks(ranks []Rank) heldLocks {
 		slices.SortStableFunc(locks, func(a, b heldLock) int { return cmp.Compare(a.Offset, b.Offset) })
 		var reach int64
 		for i := range locks {
-			reach = max(reach, endOf(locks[i].Offset, locks[i].Length))
+			reach = max(reach, flight.LastByte(locks[i].Offset, locks[i].Length))
 			locks[i].reach = reach
 		}
 	}
@@ -51,9 +43,9 @@ func indexLocks(ranks []Rank) heldLocks {
 
 func (h heldLocks) holdersOf(op flight.Operation, waiter int) (holders []int) {
 	locks := h[op.File]
-	first := sort.Search(len(locks), func(i int) bool { return locks[i].reach > op.Offset })
+	first := sort.Search(len(locks), func(i int) bool { return locks[i].reach >= op.Offset })
 	for _, lock := range locks[first:] {
-		if lock.Offset >= endOf(op.Offset, op.Length) || len(holders) == mostHolders {
+		if lock.Offset > flight.LastByte(op.Offset, op.Length) || len(holders) == mostHolders {
 			break
 		}
 		if lock.rank != waiter && lock.Blocks(op) {

@@ -59,7 +59,7 @@ type Program struct {
 
 // ProgramFinding is the diagnosis of a watched program.
 type ProgramFinding struct {
-	cause     report.Cause
+	Cause     report.Cause
 	Certainty report.Certainty
 	Reason    string // for the certainty
 	Summary   string
@@ -71,8 +71,8 @@ type ProgramFinding struct {
 	unseen   string
 }
 
-// Cause is why the program does not move.
-func (f ProgramFinding) Cause() report.Cause { return f.cause }
+// all lists the culprits, and then the others.
+func (f ProgramFinding) all() []Process { return slices.Concat(f.culprits, f.others) }
 
 // Hung reports that the evidence is enough to end the job.
 func (f ProgramFinding) Hung() bool { return f.Certainty != report.Unsure }
@@ -80,6 +80,9 @@ func (f ProgramFinding) Hung() bool { return f.Certainty != report.Unsure }
 func in(conditions ...native.Condition) func(Process) bool {
 	return func(p Process) bool { return slices.Contains(conditions, p.Condition) }
 }
+
+// IsLauncherOrShell reports a process that has no rank, and has started others.
+func (p Process) IsLauncherOrShell() bool { return p.Parent && !hasRank(p) }
 
 func hasRank(p Process) bool { return p.ID.Rank != native.NoRank }
 
@@ -137,14 +140,14 @@ func (s Program) absent() (exited []int, unseen string) {
 func (s Program) Judge() ProgramFinding {
 	subjects := s.subjects()
 	if len(subjects) == 0 {
-		return ProgramFinding{cause: report.CauseUnknown, Certainty: report.Unsure, Summary: "no process of the command could be seen", Reason: "there is no evidence"}
+		return ProgramFinding{Cause: report.CauseUnknown, Certainty: report.Unsure, Summary: "no process of the command could be seen", Reason: "there is no evidence"}
 	}
 	f := blameProcesses(subjects, s)
 	exited, unseen := s.absent()
 	f.unseen = unseen
 	f.setCertainty(subjects, s)
 	if len(exited) > 0 && len(f.others) == 0 && subjects[0].Condition == native.WaitsInMPI && len(byPlace(subjects)) == 1 {
-		f.cause, f.Summary = report.CauseMismatch, words.Ranks(exited)+" exited"
+		f.Cause, f.Summary = report.CauseMismatch, words.Ranks(exited)+" exited"
 		f.culprits, f.others, f.exited = nil, subjects, exited
 	} else if len(exited) > 0 {
 		f.Summary = words.Ranks(exited) + " exited; " + f.Summary
@@ -187,7 +190,7 @@ func blameProcesses(subjects []Process, s Program) ProgramFinding {
 			if more := len(culprits) - len(alike); more > 0 {
 				summary += fmt.Sprintf(" (and %d more elsewhere)", more)
 			}
-			return ProgramFinding{cause: suspect.cause, Summary: summary, culprits: culprits, others: others}
+			return ProgramFinding{Cause: suspect.cause, Summary: summary, culprits: culprits, others: others}
 		}
 	}
 	return oddOneOut(subjects, s.Still)
@@ -198,9 +201,9 @@ func oddOneOut(subjects []Process, still time.Duration) ProgramFinding {
 	groups := byPlace(subjects)
 	if len(groups) == 1 {
 		summary := who(subjects) + " " + subjects[0].doing(false, still) + verb(subjects, "", ", and none differs")
-		return ProgramFinding{cause: report.CauseUnknown, culprits: subjects, Summary: summary}
+		return ProgramFinding{Cause: report.CauseUnknown, culprits: subjects, Summary: summary}
 	}
-	f := ProgramFinding{cause: report.CauseMismatch, culprits: subjects}
+	f := ProgramFinding{Cause: report.CauseMismatch, culprits: subjects}
 	if len(groups[0]) > len(groups[1]) {
 		f.others, groups = groups[0], groups[1:]
 		f.culprits = slices.Concat(groups...)

@@ -39,7 +39,7 @@ func (f *ProgramFinding) setCertainty(subjects []Process, s Program) {
 	case s.Still < s.FailoverWait && slices.ContainsFunc(subjects, s.waitsForServer):
 		f.Failover, f.Reason = true, "a server may be failing over"
 	case len(blind) > 0:
-		f.Certainty, f.Reason = report.Likely, who(blind)+" used the CPU, and without stacks a wait in MPI looks like work"
+		f.Certainty, f.Reason = report.Likely, who(blind)+" "+blind[0].doubt()
 	case blocked:
 		f.Certainty, f.Reason = report.Sure, "the kernel shows that it has not run, and no other process is working"
 	default:

@@ -26,7 +26,7 @@ func byPlace(processes []Process) [][]Process {
 func largest(processes []Process) []Process { return byPlace(processes)[0] }
 
 func (f ProgramFinding) diagnosis() *report.Diagnosis {
-	d := &report.Diagnosis{Cause: f.cause, Certainty: f.Certainty, Culprits: words.Ranges(append(ranksOf(f.culprits), f.exited...)), Signature: string(f.cause)}
+	d := &report.Diagnosis{Cause: f.Cause, Certainty: f.Certainty, Culprits: words.Ranges(append(ranksOf(f.culprits), f.exited...)), Signature: string(f.Cause)}
 	culprits := byPlace(f.culprits)
 	for i, members := range slices.Concat(culprits, byPlace(f.others)) {
 		first := members[0]
@@ -63,13 +63,18 @@ func (f ProgramFinding) Explain(result *report.Spec, still time.Duration) {
 		result.Add("process", "pid %d on %s (%s)", first.PID, first.Node, first.Name)
 	}
 	f.addTicket(result)
-	if missing := f.notSeen(); len(missing) > 0 {
-		result.Add("not seen", "%s", strings.Join(missing, "\n"))
+	addLines(result, "not seen", f.notSeen())
+}
+
+// addLines adds a fact, unless there are no lines.
+func addLines(result *report.Spec, label string, lines []string) {
+	if len(lines) > 0 {
+		result.Add(label, "%s", strings.Join(lines, "\n"))
 	}
 }
 
 func (f ProgramFinding) notSeen() (missing []string) {
-	all := slices.Concat(f.culprits, f.others)
+	all := f.all()
 	if f.unseen != "" {
 		missing = append(missing, f.unseen+`: put "pfstest watch-rank" before the program's name`)
 	}
@@ -91,12 +96,12 @@ func (f ProgramFinding) notSeen() (missing []string) {
 // Moving withdraws the blame, for a program that was still making progress.
 func (f *ProgramFinding) Moving() {
 	f.Certainty, f.Reason = report.Unsure, "it made progress within the stall time, so this is only where it was"
-	f.cause, f.culprits, f.exited, f.others = report.CauseUnknown, nil, nil, slices.Concat(f.culprits, f.others)
+	f.Cause, f.culprits, f.exited, f.others = report.CauseUnknown, nil, nil, f.all()
 }
 
 // Nodes lists where the program's ranks ran.
 func (f ProgramFinding) Nodes() (nodes []report.Node) {
-	for _, here := range groupBy(slices.Concat(f.culprits, f.others), func(p Process) string { return p.Node }) {
+	for _, here := range groupBy(f.all(), func(p Process) string { return p.Node }) {
 		nodes = append(nodes, report.Node{Name: here[0].Node, Ranks: words.Ranges(ranksOf(here))})
 	}
 	return nodes

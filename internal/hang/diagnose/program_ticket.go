@@ -26,25 +26,20 @@ func (p Process) source() string {
 
 // addTicket adds what the maintainers of a library or a filesystem would ask for first.
 func (f ProgramFinding) addTicket(result *report.Spec) {
-	all := slices.Concat(f.culprits, f.others)
+	all := f.all()
 	var sources []string
 	for _, alike := range groupBy(pick(all, func(p Process) bool { return p.source() != "" }), Process.source) {
 		sources = append(sources, who(alike)+": "+alike[0].source())
 	}
-	add := func(label string, lines []string) {
-		if len(lines) > 0 {
-			result.Add(label, "%s", strings.Join(lines, "\n"))
-		}
-	}
-	add("source", sources[:min(len(sources), maxSourceLines)])
+	addLines(result, "source", sources[:min(len(sources), maxSourceLines)])
 	listed := pick(all, func(p Process) bool { return p.Inventory != nil })
 	if len(listed) == 0 {
 		return
 	}
-	add("libraries", listed[0].Inventory.Libraries)
+	addLines(result, "libraries", listed[0].Inventory.Libraries)
 	if i := slices.IndexFunc(listed, func(p Process) bool { return len(p.Inventory.Files) > 0 }); i >= 0 {
-		add("open files", append([]string{"of " + who(listed[i:i+1]) + ":"}, listed[i].Inventory.Files...))
-		add("mounts", listed[i].Inventory.Mounts)
+		addLines(result, "open files", append([]string{"of " + who(listed[i:i+1]) + ":"}, listed[i].Inventory.Files...))
+		addLines(result, "mounts", listed[i].Inventory.Mounts)
 	}
 	for _, p := range listed {
 		if p.Inventory.Left != 0 {

@@ -23,35 +23,35 @@ func runningCall(kind flight.Kind, call string, offset int64) []flight.Operation
 // hugeHangs each change some ranks of a job in which all wait in a barrier.
 var hugeHangs = []struct {
 	name   string
-	change func(r *Rank)
+	change func(r *RankState)
 	cause  report.Cause
 	says   string
 }{
-	{"one-stopped", func(r *Rank) {
+	{"one-stopped", func(r *RankState) {
 		if r.Rank == 40000 {
 			r.Thread.State = "T"
 		}
 	}, report.CauseStopped, "rank 40000 (pid 0 on n5000) is stopped"},
-	{"every-aggregator-stuck", func(r *Rank) {
+	{"every-aggregator-stuck", func(r *RankState) {
 		if r.Rank%8 == 0 {
 			r.Flight.Ops, r.Thread.State = runningCall(flight.Change, "pwrite", int64(r.Rank)<<20), "D"
 		}
 	}, report.CauseFilesystem, "rank 0 in pwrite"},
-	{"every-other-node-lost", func(r *Rank) {
+	{"every-other-node-lost", func(r *RankState) {
 		if r.Rank/8%2 == 1 {
 			r.NodeLost = "its agent has gone"
 		}
 	}, report.CauseNode, "is lost, with 32768 ranks"},
-	{"all-stacks-differ", func(r *Rank) {
+	{"all-stacks-differ", func(r *RankState) {
 		if r.Stack = fmt.Sprint("line ", r.Rank); r.Rank == 7 {
 			r.Flight.Ops[0].Call = "bcast"
 		}
 	}, report.CauseMismatch, "rank 7 called bcast"},
-	{"lock-ring", func(r *Rank) {
+	{"lock-ring", func(r *RankState) {
 		r.Flight.Locks = []flight.Lock{{File: "data", Offset: int64(r.Rank) << 20, Length: 1 << 20, Exclusive: true}}
 		r.Flight.Ops = runningCall(flight.ExclusiveLockWait, "lock", int64((r.Rank+1)%simulatedRanks)<<20)
 	}, report.CauseLock, "ranks 0-65535 wait for each other's locks"},
-	{"half-wait-for-half", func(r *Rank) {
+	{"half-wait-for-half", func(r *RankState) {
 		if r.Rank%2 == 0 {
 			r.Flight.Locks = []flight.Lock{{File: "data", Length: 1 << 20}}
 		} else {
@@ -60,8 +60,8 @@ var hugeHangs = []struct {
 	}, report.CauseLock, "held by rank 0, which waits in barrier"},
 }
 
-func hugeScene(change func(*Rank)) Scene {
-	scene := Scene{Ranks: make([]Rank, simulatedRanks), Still: simulatedStill}
+func hugeScene(change func(*RankState)) Scene {
+	scene := Scene{Ranks: make([]RankState, simulatedRanks), Still: simulatedStill}
 	for i := range scene.Ranks {
 		r := &scene.Ranks[i]
 		r.Rank, r.Node, r.Thread.State = i, fmt.Sprintf("n%04d", i/(simulatedRanks/simulatedNodes)), "S"

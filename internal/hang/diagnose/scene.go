@@ -16,19 +16,26 @@ import (
 
 // Scene is a job at the moment that it was inspected.
 type Scene struct {
-	Ranks      []Rank        // indexed by rank
+	Ranks      []RankState   // indexed by rank
 	Still      time.Duration // since the last progress
 	BadLinks   []string
 	Mismatched bool // a rank found that the collectives do not match
 }
 
-// Rank is the evidence about one rank.
-type Rank struct {
-	RankState
-	Node     string
-	NodeLost string // why its node is given up, or ""
-	// NodeFollowed says that the node was lost only after another.
-	NodeFollowed bool
+// RankState is the evidence about one rank.
+type RankState struct {
+	Rank     int
+	PID      int
+	Returned bool
+	Flight   flight.Snapshot
+	Thread   procinfo.Thread // the one that best explains a stall
+	IdleCPU  time.Duration   // used since the node's last progress
+	Stack    string
+
+	// The coordinator adds the rest to what the agent has sent.
+	Node         string
+	NodeLost     string // why its node is given up, or ""
+	NodeFollowed bool   // its node was lost only after another
 }
 
 // condition is what a rank is doing. Of those that can be the cause of a hang,
@@ -54,7 +61,7 @@ const busyCPU = 100 * time.Millisecond
 
 // subject is a rank and its condition.
 type subject struct {
-	*Rank
+	*RankState
 	condition condition
 	op        flight.Operation // what it is in, or else what it did last
 	holders   []int            // of the lock that it waits for
@@ -84,12 +91,12 @@ func (s Scene) subjects() []subject {
 	return subjects
 }
 
-func (s Scene) examine(rank *Rank, holding heldLocks) subject {
+func (s Scene) examine(rank *RankState, holding heldLocks) subject {
 	op, running := rank.Flight.Current()
-	if !running {
-		op, _ = rank.Flight.Last(false)
+	if ops := rank.Flight.Ops; !running && len(ops) > 0 {
+		op = ops[len(ops)-1]
 	}
-	sub := subject{Rank: rank, op: op}
+	sub := subject{RankState: rank, op: op}
 	// Calls that began long after the last progress are retries.
 	retrying := op.Call != "" && op.Age < s.Still/2
 	switch {
@@ -163,13 +170,18 @@ func operation(op flight.Operation) report.Operation {
 	return out
 }
 
-// RankState is the evidence about one rank.
-type RankState struct {
-	Rank     int
-	PID      int
-	Returned bool
-	Flight   flight.Snapshot
-	Thread   procinfo.Thread // the one that best explains a stall
-	IdleCPU  time.Duration   // used since the node's last progress
-	Stack    string
+// findSleepers sets apart the ranks that sleep inside the library while others poll there.
+func findSleepers(subjects []subject) {
+	var busiest time.Duration
+	for _, s := range subjects {
+		if s.condition == inLibrary {
+			busiest = max(busiest, s.IdleCPU)
+		}
+	}
+	const muchLess = 20
+	for i, s := range subjects {
+		if s.condition == inLibrary && !s.Thread.Runnable() && s.IdleCPU < busiest/muchLess {
+			subjects[i].condition = asleepInLibrary
+		}
+	}
 }

@@ -2,6 +2,7 @@ package flight
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"syscall"
@@ -84,8 +85,8 @@ func Phase(name string) {
 
 // Op is an operation under way. The zero Op records nothing.
 type Op struct {
-	record *record
-	novel  bool
+	record     *record
+	isProgress bool // if it succeeds
 }
 
 // Begin records the start of a call on a file.
@@ -96,12 +97,12 @@ func Begin(kind Kind, call, file string, offset, length int64) Op {
 	self.Lock()
 	defer self.Unlock()
 	key := callKey{call, file, offset, length}
-	novel := kind == Change || kind == Library || !slices.Contains(self.recent[:], key)
-	if kind != Change && novel {
+	isProgress := kind == Change || kind == Library || !slices.Contains(self.recent[:], key)
+	if kind != Change && isProgress {
 		self.recent[self.nextRecent] = key
 		self.nextRecent = (self.nextRecent + 1) % len(self.recent)
 	}
-	return Op{claim(kind, key, 0), novel}
+	return Op{claim(kind, key, 0), isProgress}
 }
 
 // BeginCollective records entry into collective number seq of a group of ranks.
@@ -151,48 +152,49 @@ func (o Op) End(err error) {
 		}
 		o.record.running.Store(false)
 	}
-	if err == nil && o.novel {
+	if err == nil && o.isProgress {
 		Tick()
 	}
 }
 
 // Locked notes a lock that the rank now holds. Length 0 reaches to the end.
 func Locked(file string, offset, length int64, exclusive bool) {
-	editLocks(func(lock *heldLock) (done bool) {
-		if lock.held {
-			return false
-		}
-		*lock = heldLock{held: true, exclusive: exclusive, offset: offset, length: length}
-		lock.file.set(file)
-		return true
-	})
-}
-
-// Unlocked forgets the locks that overlap a range.
-func Unlocked(file string, offset, length int64) {
-	var name text
-	name.set(file)
-	editLocks(func(lock *heldLock) (done bool) {
-		if lock.held && lock.file == name && overlap(lock.offset, lock.length, offset, length) {
-			lock.held = false
-		}
-		return false
-	})
-}
-
-func editLocks(edit func(*heldLock) (done bool)) {
 	if self.slot == nil {
 		return
 	}
 	self.Lock()
 	defer self.Unlock()
-	for i := range self.slot.locks {
-		if edit(&self.slot.locks[i]) {
-			return
+	locks := self.slot.locks[:]
+	if free := slices.IndexFunc(locks, func(lock heldLock) bool { return !lock.held }); free >= 0 {
+		locks[free] = heldLock{held: true, exclusive: exclusive, offset: offset, length: length}
+		locks[free].file.set(file)
+	}
+}
+
+// Unlocked forgets the locks that overlap a range.
+func Unlocked(file string, offset, length int64) {
+	if self.slot == nil {
+		return
+	}
+	self.Lock()
+	defer self.Unlock()
+	var name text
+	name.set(file)
+	for i, lock := range self.slot.locks[:] {
+		if lock.file == name && overlap(lock.offset, lock.length, offset, length) {
+			self.slot.locks[i].held = false
 		}
 	}
 }
 
+// LastByte is the offset of the last byte of a lock's range. Length 0 reaches to the end of any file.
+func LastByte(offset, length int64) int64 {
+	if length == 0 {
+		return math.MaxInt64
+	}
+	return offset + (length - 1)
+}
+
 func overlap(offsetA, lengthA, offsetB, lengthB int64) bool {
-	return (lengthA == 0 || offsetB < offsetA+lengthA) && (lengthB == 0 || offsetA < offsetB+lengthB)
+	return offsetB <= LastByte(offsetA, lengthA) && offsetA <= LastByte(offsetB, lengthB)
 }

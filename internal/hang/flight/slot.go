@@ -5,7 +5,6 @@
 package flight
 
 import (
-	"bytes"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -67,10 +66,7 @@ func (t *text) set(s string) {
 	}
 }
 
-func (t *text) String() string {
-	s, _, _ := bytes.Cut(t[:], []byte{0})
-	return string(s)
-}
+func (t *text) String() string { return unix.ByteSliceToString(t[:]) }
 
 // Progress rises whenever the rank gets something done.
 func (s *Slot) Progress() uint64 { return s.progress.Load() }
@@ -108,7 +104,8 @@ func (s *Slot) Delegated() int {
 // NoWork is the workload of calls so small that a second of computing is already too much.
 const NoWork = -1
 
-// Workload says how many pieces, of all ranks together, the next Library calls have to sort out.
+// Workload says how many contiguous pieces of the file, of all ranks together, the next Library
+// calls cover. The agent allows the library more CPU time for more pieces.
 func Workload(pieces int64) {
 	if self.slot != nil {
 		self.slot.pieces.Store(pieces)

@@ -86,13 +86,3 @@ func (s Snapshot) Current() (current Operation, ok bool) {
 	}
 	return current, ok
 }
-
-// Last returns the newest operation, or the newest collective.
-func (s Snapshot) Last(onlyCollectives bool) (Operation, bool) {
-	for _, op := range slices.Backward(s.Ops) {
-		if !onlyCollectives || op.Kind == Collective {
-			return op, true
-		}
-	}
-	return Operation{}, false
-}

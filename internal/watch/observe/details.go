@@ -70,11 +70,16 @@ func (t *Tree) ask(questions []task.Question) (answers map[task.Question][]strin
 // Library is a library's name and version, and the file that holds it. Version is "" if it could not be read.
 type Library struct{ Version, Path string }
 
-func (l Library) String() string {
-	if l.Version == "" {
-		return l.Path
+// Describe gives a line for each library.
+func Describe(libraries []Library) (lines []string) {
+	for _, l := range libraries {
+		if l.Version == "" {
+			lines = append(lines, l.Path)
+		} else {
+			lines = append(lines, l.Version+" ("+l.Path+")")
+		}
 	}
-	return l.Version + " (" + l.Path + ")"
+	return lines
 }
 
 func librariesIn(questions []task.Question, answers map[task.Question][]string) (libraries []Library) {
@@ -150,10 +155,7 @@ func (t *Tree) takeInventory(p diagnose.Process) *diagnose.Inventory {
 		return nil
 	}
 	answers, left := t.ask(questions)
-	found := &diagnose.Inventory{Left: left}
-	for _, library := range librariesIn(questions, answers) {
-		found.Libraries = append(found.Libraries, library.String())
-	}
+	found := &diagnose.Inventory{Libraries: Describe(librariesIn(questions, answers)), Left: left}
 	for _, f := range shown {
 		layout, answered := answers[f.Question]
 		if !answered {
@@ -183,7 +185,7 @@ func (t *Tree) addInventories(processes []diagnose.Process) {
 	taken := map[string]bool{}
 	for i, p := range processes {
 		kind := fmt.Sprint(p.Condition, p.Stack.Place(), p.Call.File, p.Thread.WaitChannel)
-		if taken[kind] || len(taken) == maxInventories || p.Parent && p.ID.Rank == native.NoRank {
+		if taken[kind] || len(taken) == maxInventories || p.IsLauncherOrShell() {
 			continue
 		}
 		taken[kind] = true

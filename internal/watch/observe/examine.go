@@ -73,7 +73,7 @@ func (e *examination) inCall(seen reading) {
 }
 
 func (e *examination) runningOrAsleep(threads, busy []procinfo.Thread) {
-	if e.Parent && e.ID.Rank == native.NoRank && len(busy) == 0 {
+	if e.IsLauncherOrShell() && len(busy) == 0 {
 		e.Waker = e.waker(threads, busy)
 		return // what a launcher changes does not show that the job is working
 	}

@@ -15,8 +15,8 @@ import (
 func (t *Tree) FollowExit(pid int) (syscall.WaitStatus, bool) {
 	runtime.LockOSThread() // the tracer is a thread
 	defer runtime.UnlockOSThread()
-	t.setTraced(pid, true)
-	defer t.setTraced(pid, false)
+	t.traced.Store(pid, true)
+	defer t.traced.Delete(pid)
 	if unix.PtraceSeize(pid) != nil {
 		return 0, false
 	}
@@ -39,16 +39,7 @@ func (t *Tree) FollowExit(pid int) (syscall.WaitStatus, bool) {
 	}
 }
 
-func (t *Tree) setTraced(pid int, traced bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.traced[pid] = true; !traced {
-		delete(t.traced, pid)
-	}
-}
-
 func (t *Tree) isTraced(pid int) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.traced[pid]
+	_, traced := t.traced.Load(pid)
+	return traced
 }

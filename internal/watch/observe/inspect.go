@@ -1,7 +1,9 @@
 package observe
 
 import (
+	"maps"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -64,13 +66,12 @@ const (
 
 // Inspect gathers the evidence about each process.
 func (o *Observer) Inspect(ask Inspection) []diagnose.Process {
-	subjects := o.current()
-	found := make([]diagnose.Process, 0, len(subjects))
+	subjects := slices.Collect(maps.Values(o.current()))
+	found := make([]diagnose.Process, len(subjects))
 	var all sync.WaitGroup
-	var mu sync.Mutex
 	turns := make(chan struct{}, max(runtime.NumCPU(), 8))
 	toolsRun := func() bool { return o.tree.awaitedTools.Load() > 0 }
-	for _, s := range subjects {
+	for i, s := range subjects {
 		all.Go(func() {
 			turns <- struct{}{}
 			defer func() { <-turns }()
@@ -81,10 +82,8 @@ func (o *Observer) Inspect(ask Inspection) []diagnose.Process {
 				}
 				p.ID = id
 			}
-			p.Node, p.PID, p.Name = o.node, s.pid, procinfo.Name(s.pid)
-			mu.Lock()
-			defer mu.Unlock()
-			found = append(found, p)
+			p.Node, p.PID, p.Name = NodeName(), s.pid, procinfo.Name(s.pid)
+			found[i] = p
 		})
 	}
 	if all.Wait(); ask.Last {
@@ -117,7 +116,7 @@ func (o *Observer) examine(s *subject, ask Inspection, id native.Identity) diagn
 
 // withStack adds a stack with source lines, also for a process that was left alone until now.
 func (o *Observer) withStack(p diagnose.Process, pid int) diagnose.Process {
-	if p.Parent && p.ID.Rank == native.NoRank || p.Condition == native.Unreadable {
+	if p.IsLauncherOrShell() || p.Condition == native.Unreadable {
 		return p
 	}
 	m, _ := procinfo.Within(readTimeout, func() memory { return readMap(pid) })

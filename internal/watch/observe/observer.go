@@ -27,7 +27,6 @@ type Pulse struct {
 // Observer follows some of the command's processes on one node.
 type Observer struct {
 	tree     *Tree
-	node     string
 	members  func() []int
 	identify func(pid int) native.Identity
 
@@ -61,7 +60,7 @@ type reading struct {
 
 // New returns an Observer of the members. It asks identify for the rank of each process.
 func New(t *Tree, members func() []int, identify func(pid int) native.Identity) *Observer {
-	return &Observer{tree: t, node: NodeName(), members: members, identify: identify}
+	return &Observer{tree: t, members: members, identify: identify}
 }
 
 // NodeName is the short host name.

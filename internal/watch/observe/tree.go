@@ -24,12 +24,12 @@ type Tree struct {
 	cmd    *exec.Cmd
 	Exited chan struct{}
 
-	mu     sync.Mutex
-	tools  map[int]bool // children that are ours and not the command's
-	traced map[int]bool // by FollowExit
+	mu    sync.Mutex
+	tools map[int]bool // children that are ours and not the command's
 	// abandoned holds the processes of ended jobs that outlived SIGKILL.
 	abandoned map[int]bool
 
+	traced       sync.Map // the pids that FollowExit traces
 	awaitedTools atomic.Int32
 }
 
@@ -44,7 +44,7 @@ func StartTree(cmd *exec.Cmd) (*Tree, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	t := &Tree{cmd: cmd, Exited: make(chan struct{}), tools: map[int]bool{}, traced: map[int]bool{}, abandoned: map[int]bool{}}
+	t := &Tree{cmd: cmd, Exited: make(chan struct{}), tools: map[int]bool{}, abandoned: map[int]bool{}}
 	go func() {
 		_ = cmd.Wait()
 		close(t.Exited)
@@ -54,6 +54,14 @@ func StartTree(cmd *exec.Cmd) (*Tree, error) {
 
 // Status is how the command ended, once Exited is closed.
 func (t *Tree) Status() syscall.WaitStatus { return t.cmd.ProcessState.Sys().(syscall.WaitStatus) }
+
+// ExitCode is Status as a shell gives it.
+func (t *Tree) ExitCode() int {
+	if status := t.Status(); status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return t.Status().ExitStatus()
+}
 
 // PID is the command's.
 func (t *Tree) PID() int { return t.cmd.Process.Pid }
@@ -76,7 +84,7 @@ func (t *Tree) Alive(pid int) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if gone {
-		if delete(t.abandoned, pid); pid != t.PID() && !t.traced[pid] && !t.tools[pid] {
+		if delete(t.abandoned, pid); pid != t.PID() && !t.isTraced(pid) && !t.tools[pid] {
 			_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil)
 		}
 	}

@@ -92,9 +92,7 @@ func Rank(command []string) (int, error) {
 	code := 128 + int(syscall.SIGKILL)
 	select {
 	case <-t.Exited:
-		if code = t.Status().ExitStatus(); t.Status().Signaled() {
-			code = 128 + int(t.Status().Signal())
-		}
+		code = t.ExitCode()
 	case <-released:
 	}
 	conn.Send(Goodbye{Left: t.End(0)})
