@@ -55,7 +55,7 @@ func (s *suite) serve(conn *wire.Conn) {
 	defer conn.Close()
 	rank := &wrapper{conn: conn, answers: make(chan observe.Evidence, 1), closed: make(chan struct{})}
 	defer close(rank.closed)
-	send := func(p observe.Pulse) { s.note(s.root, rank.job, p) }
+	send := func(p observe.Poll) { s.note(s.root, rank.job, p) }
 	for {
 		message, err := conn.Receive()
 		if err != nil {
@@ -67,8 +67,8 @@ func (s *suite) serve(conn *wire.Conn) {
 			rank.Hello = m
 			s.addWrapper(rank)
 			conn.Send(observe.Welcome{Interval: s.interval})
-			send(observe.Pulse{Moved: true})
-		case observe.Pulse:
+			send(observe.Poll{Moved: true})
+		case observe.Poll:
 			send(m)
 		case observe.Evidence:
 			select {
@@ -77,7 +77,7 @@ func (s *suite) serve(conn *wire.Conn) {
 			}
 		case observe.Goodbye:
 			rank.goodbye.Store(&m)
-			send(observe.Pulse{Moved: true})
+			send(observe.Poll{Moved: true})
 			return
 		}
 	}

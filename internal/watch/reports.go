@@ -40,7 +40,7 @@ func (w *session) conclude(how ending, whole report.Spec) {
 		}
 		shown := *result
 		shown.Output = nil // the command has shown it
-		if slices.ContainsFunc(w.stops, func(x *stop) bool { return x.shown && x.Diagnosis == result.Diagnosis }) {
+		if slices.ContainsFunc(w.terminations, func(x *termination) bool { return x.shown && x.Diagnosis == result.Diagnosis }) {
 			shown.Diagnosis, shown.Facts, shown.Repeat = nil, nil, ""
 		}
 		w.View.Result(&shown)

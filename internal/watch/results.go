@@ -36,7 +36,7 @@ func testName(r testlog.Result) string {
 // testResults has a result for each test that a harness reported, and for each job that none covers.
 // succeeded says that the command has exited with 0.
 func (w *session) testResults(succeeded bool) (results []report.Spec) {
-	s, unclaimed, reported := w.suite, slices.Clone(w.stops), map[string]int{}
+	s, unclaimed, reported := w.suite, slices.Clone(w.terminations), map[string]int{}
 	slow := map[string]string{}
 	for _, test := range s.tests {
 		if summary := test.inFilesystem.slow(w.Settings.Stall); summary != "" {
@@ -45,7 +45,7 @@ func (w *session) testResults(succeeded bool) (results []report.Spec) {
 	}
 	for _, r := range s.log.Results() {
 		result, name := w.reportedResult(r, slow), testName(r)
-		if i := slices.IndexFunc(unclaimed, func(x *stop) bool { return x.test != nil && x.ID == name && x.after <= reported[name] }); i >= 0 {
+		if i := slices.IndexFunc(unclaimed, func(x *termination) bool { return x.test != nil && x.ID == name && x.after <= reported[name] }); i >= 0 {
 			ended := unclaimed[i].Spec
 			ended.ID, ended.Text, ended.Output = result.ID, result.Text, result.Output
 			result, unclaimed = ended, slices.Delete(unclaimed, i, i+1)
@@ -60,12 +60,13 @@ func (w *session) testResults(succeeded bool) (results []report.Spec) {
 			results = append(results, w.jobResult(j, test, succeeded))
 		}
 	}
-	numberNamesakes(results)
+	numberRepeatedIDs(results)
 	return results
 }
 
-// numberNamesakes goes by their command lines, so that a job has the same id in each run.
-func numberNamesakes(results []report.Spec) {
+// numberRepeatedIDs appends "#2", "#3" and so on to repeated ids. It goes in the order of the
+// command lines, so that a job has the same id in each run.
+func numberRepeatedIDs(results []report.Spec) {
 	order := make([]*report.Spec, len(results))
 	for i := range results {
 		order[i] = &results[i]
@@ -135,8 +136,8 @@ func (j *job) text() string {
 	return shellquote.Join(j.line...)
 }
 
-// allResults puts the command's own result with those of its tests. It is left
-// out where they say all that it does, and they are where it is the only job.
+// allResults combines the command's own result with those of its tests. A command that is only one
+// job has one result. A suite's own result is left out if its tests' results explain its exit status.
 func (w *session) allResults(whole report.Spec) []report.Spec {
 	s := w.suite
 	succeeded := whole.Verdict == report.Pass || whole.Verdict == report.Slow
@@ -144,14 +145,14 @@ func (w *session) allResults(whole report.Spec) []report.Spec {
 	isSuite := s.sawRunner || len(s.log.Results()) > 0
 	explained := succeeded || whole.Verdict == report.Fail && slices.ContainsFunc(tests, func(t report.Spec) bool { return t.ExitCode(false) != report.ExitOK })
 	switch {
-	case !isSuite && len(s.jobs) == 1 && len(w.stops) == 1:
-		only := w.stops[0].Spec
+	case !isSuite && len(s.jobs) == 1 && len(w.terminations) == 1:
+		only := w.terminations[0].Spec
 		only.ID, only.Text, only.Seconds, only.Repeat, only.Output = whole.ID, whole.Text, whole.Seconds, w.repeat(w.command), whole.Output
 		if whole.Diagnosis == nil {
 			output.AddSurvivors(&only, whole.Survivors...)
 		}
 		return []report.Spec{only}
-	case !isSuite && len(s.jobs) <= 1 && len(w.stops) == 0:
+	case !isSuite && len(s.jobs) <= 1 && len(w.terminations) == 0:
 		return []report.Spec{whole}
 	case isSuite && explained && len(tests) > 0 && whole.Survivors == nil:
 		return tests

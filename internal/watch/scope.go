@@ -13,11 +13,11 @@ import (
 // scope is processes that may wait for each other, and so are judged together: one test of
 // ctest, one recipe of make, or the command without those. The suite's mutex guards its fields.
 type scope struct {
-	pid    int // of its first process; 0 for the command's own scope
-	parent *scope
-	gone   chan struct{}
-	own    *observe.Observer // of the members
-	dog    watchdog
+	pid      int // of its first process; 0 for the command's own scope
+	parent   *scope
+	gone     chan struct{}
+	own      *observe.Observer // of the members
+	watchdog watchdog
 
 	members []int // the processes that belong to no job
 	jobs    []*job
@@ -68,8 +68,8 @@ func (sc *scope) underCTest() bool {
 	return sc != nil && (sc.harness == testlog.CTest || sc.parent.underCTest())
 }
 
-// dependence says how likely it is that a scope only waits for another. Of several that are
-// stuck, those with the least are ended first. One with none need not wait for any other.
+// dependence says how likely it is that a scope only waits for another. Of several stuck scopes,
+// those with the lowest value are ended first. One with 0 is ended whatever the others do.
 func (sc *scope) dependence() int {
 	switch {
 	case sc.runner: // as a make that waits for a free slot

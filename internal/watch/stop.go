@@ -17,12 +17,12 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// stop is a job, or the processes of a scope that has none, that pfstest ended.
-type stop struct {
+// termination is the result of something that pfstest ended: a job, or the processes of a scope that has no job.
+type termination struct {
 	report.Spec
 	job  *job   // may be nil
 	test *scope // may be nil
-	// after is the number of tests of its name that the harness had reported by then.
+	// after counts the tests of the same name that the harness had already reported. The next is this one.
 	after int
 	shown bool
 }
@@ -33,24 +33,25 @@ func (w *session) supervise(ctx context.Context, sc *scope, gone <-chan struct{}
 	for {
 		how := w.watch(ctx, sc, gone)
 		jobs, hasInner := w.suite.contents(sc)
-		if how == hung && sc.dog.newJob.Load() { // the job has just ended by itself
+		if how == hung && sc.watchdog.newJob.Load() { // the job has just ended by itself
 			continue
 		}
-		whole := len(jobs) == 0 || jobs[0].isCommand || how == interrupted || w.pastTimeout(&sc.dog)
+		whole := len(jobs) == 0 || jobs[0].isCommand || how == interrupted || w.pastTimeout(&sc.watchdog)
 		if how == exited || sc.pid == 0 && whole || hasInner && how == interrupted {
 			return how
 		}
-		stops := w.record(ctx, sc, how)
+		terminations := w.record(ctx, sc, how)
 		if how == interrupted { // The whole command is about to be ended.
 			return how
 		}
-		w.endStops(sc, how, stops)
-		sc.dog.sinceJob = 0
+		w.terminate(sc, how, terminations)
+		sc.watchdog.sinceJob = 0
 	}
 }
 
-// sayUnsure reports a stall that is no reason to end the job. The saved reports have it too, in case the job's own limit ends us.
-func (w *session) sayUnsure(sc *scope, f finding) {
+// reportStall reports a stall that is no reason to end the job. It saves the reports too,
+// in case a batch system's time limit kills pfstest.
+func (w *session) reportStall(sc *scope, f finding) {
 	plan, where := "left to run", ""
 	if w.Settings.Timeout > 0 {
 		plan = fmt.Sprint("not ended before --timeout ", w.Settings.Timeout)
@@ -64,7 +65,7 @@ func (w *session) sayUnsure(sc *scope, f finding) {
 		plan = fmt.Sprint("waiting up to --failover-wait ", w.Settings.FailoverWait)
 	}
 	stalled := report.Spec{ID: ID, Text: shellquote.Join(w.command...), Verdict: report.NotRun, Summary: fmt.Sprintf("no progress%s: %s", where, f.Summary)}
-	f.Explain(&stalled, sc.dog.still)
+	f.Explain(&stalled, sc.watchdog.still)
 	w.save(stalled)
 	w.View.Line("pfstest: %s\npfstest: %s, as %s", stalled.Summary, plan, f.Reason)
 }
@@ -91,31 +92,31 @@ func (w *session) nameOf(sc *scope, j *job) string {
 }
 
 // diagnoseAll is the evidence for a scope that is about to be ended: a result for each job, or else one for the scope.
-func (w *session) diagnoseAll(ctx context.Context, sc *scope, how ending) (stops []*stop) {
-	dog := &sc.dog
-	elapsed := dog.sinceJob
-	if sc.pid == 0 && (w.pastTimeout(dog) || how == interrupted) {
-		elapsed = dog.elapsed
+func (w *session) diagnoseAll(ctx context.Context, sc *scope, how ending) (terminations []*termination) {
+	state := &sc.watchdog
+	elapsed := state.sinceJob
+	if sc.pid == 0 && (w.pastTimeout(state) || how == interrupted) {
+		elapsed = state.elapsed
 	}
 	if how == interrupted && errors.Is(context.Cause(ctx), errOutOfTime) {
 		how = outOfTime
 	}
-	findings := w.inspect(sc, observe.Inspection{StallID: dog.stallID, Last: true}, dog.still)
+	findings := w.inspect(sc, observe.Inspection{StallID: state.stallID, Last: true}, state.still)
 	for _, f := range findings {
 		if f.job == nil && len(findings) > 1 {
 			continue
 		}
-		s := &stop{job: f.job}
+		s := &termination{job: f.job}
 		switch {
 		case how == hung:
 			// The last inspection may add stacks, but the verdict rests on the ones before.
-			if i := slices.IndexFunc(dog.findings, func(old finding) bool { return old.job == f.job }); i >= 0 && !f.Hung() {
-				f = dog.findings[i]
+			if i := slices.IndexFunc(state.findings, func(old finding) bool { return old.job == f.job }); i >= 0 && !f.Hung() {
+				f = state.findings[i]
 			}
 			if s.Verdict, s.Summary = report.Hang, f.Summary; f.Certainty != report.Sure {
 				s.Summary = "probably hung: " + f.Summary
 			}
-		case dog.still < w.Settings.Stall:
+		case state.still < w.Settings.Stall:
 			f.Moving()
 			s.Verdict, s.Summary = report.Timeout, "still making progress after "+words.Seconds(elapsed)
 		default:
@@ -124,17 +125,17 @@ func (w *session) diagnoseAll(ctx context.Context, sc *scope, how ending) (stops
 		if how == interrupted {
 			s.Verdict, s.Summary = report.NotRun, fmt.Sprintf("%v: %s", context.Cause(ctx), s.Summary)
 		}
-		f.Explain(&s.Spec, dog.still)
+		f.Explain(&s.Spec, state.still)
 		w.noteNodes(f.Nodes())
-		stops = append(stops, s)
+		terminations = append(terminations, s)
 	}
-	return stops
+	return terminations
 }
 
 // record saves the diagnosis before anything is ended, since that takes the evidence with it.
-func (w *session) record(ctx context.Context, sc *scope, how ending) []*stop {
-	stops := w.diagnoseAll(ctx, sc, how)
-	for _, s := range stops {
+func (w *session) record(ctx context.Context, sc *scope, how ending) []*termination {
+	terminations := w.diagnoseAll(ctx, sc, how)
+	for _, s := range terminations {
 		s.ID = w.nameOf(sc, s.job)
 		w.suite.mu.Lock()
 		s.test, s.Seconds = sc.enclosingTest(), sc.inFilesystem.lifetime().Seconds()
@@ -147,25 +148,25 @@ func (w *session) record(ctx context.Context, sc *scope, how ending) []*stop {
 				s.after++
 			}
 		}
-		w.stops = append(w.stops, s)
+		w.terminations = append(w.terminations, s)
 		w.suite.mu.Unlock()
 	}
 	w.save()
-	return stops
+	return terminations
 }
 
-func (w *session) endStops(sc *scope, how ending, stops []*stop) {
-	for _, s := range stops {
+func (w *session) terminate(sc *scope, how ending, terminations []*termination) {
+	for _, s := range terminations {
 		var left []report.Survivors
 		var tops []int
 		if s.job != nil {
 			left, tops = w.suite.wrappersOf(s.job).end(), []int{s.job.pid}
 		} else {
-			tops = w.victims(sc, how)
+			tops = w.processesToEnd(sc, how)
 		}
-		left = appendOutlived(left, w.suite.tree.EndBranches(tops, launcherGrace))
+		left = appendSurvivors(left, w.suite.tree.EndBranches(tops, launcherGrace))
 		w.suite.mu.Lock()
-		w.addRemains(&s.Spec, left)
+		w.addSurvivors(&s.Spec, left)
 		shown := s.Spec
 		s.shown = true
 		w.suite.mu.Unlock()
@@ -173,9 +174,9 @@ func (w *session) endStops(sc *scope, how ending, stops []*stop) {
 	}
 }
 
-// victims spares the shells that only wait for a hung program, so that a loop of tests goes on.
+// processesToEnd spares the shells that only wait for a hung program, so that a loop of tests goes on.
 // After a timeout it spares only the driver and its parents, since the loop may be what never ends.
-func (w *session) victims(sc *scope, how ending) []int {
+func (w *session) processesToEnd(sc *scope, how ending) []int {
 	w.suite.mu.Lock()
 	members, driver := slices.Clone(sc.members), sc.driver
 	w.suite.mu.Unlock()
@@ -189,7 +190,7 @@ func (w *session) victims(sc *scope, how ending) []int {
 	return members
 }
 
-func (w *session) addRemains(result *report.Spec, left []report.Survivors) {
+func (w *session) addSurvivors(result *report.Spec, left []report.Survivors) {
 	const mostNodes = 8
 	output.AddSurvivors(result, left[:min(len(left), mostNodes)]...)
 	result.Add("evidence", "%s", paths.Join(w.OutFolder(), output.ResultsFile))

@@ -35,7 +35,7 @@ type suite struct {
 	log       testlog.Log
 	sawRunner bool
 	loaded    []string // files of code
-	ctestWas  string   // its children and its running tests, at the last survey
+	ctestWas  string   // ctest's children and its running tests, at the last survey
 }
 
 func (s *suite) newScope(pid int, parent *scope) *scope {
@@ -45,7 +45,7 @@ func (s *suite) newScope(pid int, parent *scope) *scope {
 		defer s.mu.Unlock()
 		return slices.DeleteFunc(slices.Clone(sc.members), func(pid int) bool { return !s.tree.Alive(pid) })
 	}, observe.IdentifyDescendant)
-	go sc.own.Follow(sc.gone, s.interval, func(p observe.Pulse) { s.note(sc, nil, p) })
+	go sc.own.Follow(sc.gone, s.interval, func(p observe.Poll) { s.note(sc, nil, p) })
 	return sc
 }
 
@@ -67,12 +67,12 @@ func (s *suite) newJob(pid int, line []string, sc *scope) *job {
 		})
 	}
 	j.observer = observe.New(s.tree, members, observe.IdentifyDescendant)
-	go j.observer.Follow(j.gone, s.interval, func(p observe.Pulse) { s.note(nil, j, p) })
+	go j.observer.Follow(j.gone, s.interval, func(p observe.Poll) { s.note(nil, j, p) })
 	return j
 }
 
-// note takes a pulse of a job, or else of a scope's own processes.
-func (s *suite) note(sc *scope, j *job, p observe.Pulse) {
+// note takes what a poll found of a job or, if j is nil, of a scope's own processes.
+func (s *suite) note(sc *scope, j *job, p observe.Poll) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if j != nil {
@@ -81,7 +81,7 @@ func (s *suite) note(sc *scope, j *job, p observe.Pulse) {
 		}
 	}
 	if p.Moved {
-		sc.dog.moved.Store(true)
+		sc.watchdog.moved.Store(true)
 	}
 	for ; p.InFileCall && sc != nil; sc = sc.parent {
 		sc.inFilesystem.tick()
@@ -114,17 +114,18 @@ func (s *suite) follow(ctx context.Context) {
 	}
 }
 
-// census is what one survey has met.
-type census struct {
+// surveyResult is the scopes and jobs that one survey has found, by pid.
+type surveyResult struct {
 	scopes map[int]*scope
 	jobs   map[int]*job
 }
 
-// survey reports whether the command is itself a launcher, in which case there is no more to find out.
+// survey walks the process tree, and updates the scopes and jobs. It reports whether the
+// command is itself a launcher, in which case there is no more to find out.
 func (s *suite) survey() (whole bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := census{map[int]*scope{}, map[int]*job{}}
+	c := surveyResult{map[int]*scope{}, map[int]*job{}}
 	s.root.clear()
 	for _, pid := range s.tree.Roots() {
 		s.visit(c, pid, s.root)
@@ -139,7 +140,7 @@ func (s *suite) survey() (whole bool) {
 		if c.jobs[pid] == nil {
 			j.ended = true
 			j.inFilesystem.stop()
-			j.scope.dog.newJob.Store(true)
+			j.scope.watchdog.newJob.Store(true)
 			close(j.gone)
 		}
 	}
@@ -152,7 +153,7 @@ func (s *suite) survey() (whole bool) {
 
 func (sc *scope) clear() { sc.members, sc.jobs, sc.inner, sc.runner = nil, nil, 0, false }
 
-func (s *suite) visit(c census, pid int, sc *scope) {
+func (s *suite) visit(c surveyResult, pid int, sc *scope) {
 	if !s.tree.Alive(pid) || observe.IsWrapper(pid) {
 		return
 	}
@@ -164,7 +165,7 @@ func (s *suite) visit(c census, pid int, sc *scope) {
 				return
 			}
 			j = s.newJob(pid, line, sc)
-			sc.dog.newJob.Store(true)
+			sc.watchdog.newJob.Store(true)
 		}
 		c.jobs[pid], j.scope, sc.jobs = j, sc, append(sc.jobs, j)
 		return
@@ -190,7 +191,7 @@ func (s *suite) visit(c census, pid int, sc *scope) {
 	}
 }
 
-func (s *suite) visitRunner(c census, name string, children []int, sc *scope) {
+func (s *suite) visitRunner(c surveyResult, name string, children []int, sc *scope) {
 	s.sawRunner, sc.runner = true, true
 	for _, child := range children {
 		if !s.tree.Alive(child) {
@@ -214,7 +215,7 @@ func (s *suite) visitRunner(c census, name string, children []int, sc *scope) {
 
 // nameCTests pairs ctest's children with the tests that it says are running: both are in the order of their
 // starts. What it prints lags behind, so the two lists must have stayed the same since the last survey.
-func (s *suite) nameCTests(c census, children []int) {
+func (s *suite) nameCTests(c surveyResult, children []int) {
 	running := s.log.Running()
 	state := fmt.Sprint(children, running)
 	if state == s.ctestWas && len(children) == len(running) {

@@ -60,10 +60,10 @@ type Options struct {
 // session is one watched command.
 type session struct {
 	Options
-	command []string
-	suite   *suite
-	output  commandOutput
-	stops   []*stop // guarded by the suite's mutex
+	command      []string
+	suite        *suite
+	output       commandOutput
+	terminations []*termination // guarded by the suite's mutex
 
 	saving sync.Mutex // guards the run
 	*run.Run
@@ -120,7 +120,8 @@ func (w *session) start() (err error) {
 	return err
 }
 
-// dieWithGuard leaves the reports as they are, since another run may have the folder by now.
+// dieWithGuard ends the command and this process once the guard has died. It leaves the
+// reports as they are, since another run may have the folder by now.
 func (w *session) dieWithGuard(orphaned <-chan os.Signal) {
 	<-orphaned
 	w.saving.Lock()
@@ -149,8 +150,8 @@ func (w *session) run(ctx context.Context) error {
 	whole := report.Spec{ID: ID, Text: shellquote.Join(w.command...), Seconds: time.Since(w.Results.Started).Seconds()}
 	if how == exited {
 		w.output.flush(ctx)
-		w.tidy(&whole)
-		if code := s.tree.Status().ExitStatus(); (code == cmdline.CannotRun || code == cmdline.NotFound) && w.shellRefused() {
+		w.handleBackground(&whole)
+		if code := s.tree.Status().ExitStatus(); (code == cmdline.CannotRun || code == cmdline.NotFound) && w.shellCouldNotRun() {
 			return fmt.Errorf("cannot run %q", w.command[0])
 		}
 	} else {
@@ -188,33 +189,33 @@ func (w *session) stopAll(ctx context.Context, how ending, whole *report.Spec) {
 
 	left := s.allWrappers().end()
 	if launchers := s.launchers(); len(launchers) > 0 { // The command's SIGTERM may not reach them, and they have files to remove.
-		left = appendOutlived(left, s.tree.EndBranches(append(launchers, s.tree.PID()), launcherGrace))
+		left = appendSurvivors(left, s.tree.EndBranches(append(launchers, s.tree.PID()), launcherGrace))
 	}
-	w.addRemains(whole, appendOutlived(left, s.tree.End(launcherGrace)))
+	w.addSurvivors(whole, appendSurvivors(left, s.tree.End(launcherGrace)))
 	w.output.drain(time.Second / 4)
 }
 
-func appendOutlived(left []report.Survivors, pids []int) []report.Survivors {
+func appendSurvivors(left []report.Survivors, pids []int) []report.Survivors {
 	if len(pids) == 0 {
 		return left
 	}
 	return append(left, report.Survivors{Node: observe.NodeName(), PIDs: words.Ranges(pids)})
 }
 
-// shellRefused tells a command that was not found from one that ran and gave the same status.
-func (w *session) shellRefused() bool {
+// shellCouldNotRun tells a command that was not found from one that ran and gave the same status.
+func (w *session) shellCouldNotRun() bool {
 	text, _ := w.output.last()
 	return strings.HasPrefix(text, "pfstest: ") && strings.Contains(text, w.command[0])
 }
 
-// tidy deals with what a command that has exited left running.
-func (w *session) tidy(result *report.Spec) {
+// handleBackground deals with what a command that has exited left running.
+func (w *session) handleBackground(result *report.Spec) {
 	t := w.suite.tree
 	switch {
 	case t.EmptyWithin(time.Second):
 	case w.KillBackground:
 		result.Add("ended", "%s, which the command left running", words.Count(len(t.All()), "background job"))
-		output.AddSurvivors(result, appendOutlived(nil, t.End(0))...)
+		output.AddSurvivors(result, appendSurvivors(nil, t.End(0))...)
 	default:
 		result.Add("not watched", "pid %s, which the command left running", words.Ranges(t.All()))
 		w.output.handOver()

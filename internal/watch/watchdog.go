@@ -51,7 +51,7 @@ func pollInterval(stall time.Duration) time.Duration {
 
 // watch returns when a scope has gone, or has to be ended.
 func (w *session) watch(ctx context.Context, sc *scope, gone <-chan struct{}) ending {
-	dog, stall := &sc.dog, w.Settings.Stall
+	state, stall := &sc.watchdog, w.Settings.Stall
 	ticker := time.NewTicker(w.suite.interval)
 	defer ticker.Stop()
 	var (
@@ -68,7 +68,7 @@ func (w *session) watch(ctx context.Context, sc *scope, gone <-chan struct{}) en
 		}
 	}()
 	restart := func() {
-		dog.stallID, dog.still, inspections, due, told = dog.stallID+1, 0, 0, stall/2, false
+		state.stallID, state.still, inspections, due, told = state.stallID+1, 0, 0, stall/2, false
 		sc.stuck.Store(false)
 	}
 	restart()
@@ -79,10 +79,10 @@ func (w *session) watch(ctx context.Context, sc *scope, gone <-chan struct{}) en
 		case <-ctx.Done():
 			return interrupted
 		case findings := <-pending:
-			if pending = nil; asked.StallID != dog.stallID || dog.moved.Load() || dog.newJob.Load() {
+			if pending = nil; asked.StallID != state.stallID || state.moved.Load() || state.newJob.Load() {
 				continue
 			}
-			dog.findings, inspections, due = findings, inspections+1, max(due+stall/2, dog.still+stall/4)
+			state.findings, inspections, due = findings, inspections+1, max(due+stall/2, state.still+stall/4)
 			working := slices.IndexFunc(findings, mayWork)
 			sc.stuck.Store(inspections > 1 && working < 0)
 			sc.onLock.Store(slices.ContainsFunc(findings, func(f finding) bool { return f.Cause == report.CauseLock }))
@@ -90,37 +90,37 @@ func (w *session) watch(ctx context.Context, sc *scope, gone <-chan struct{}) en
 				return hung
 			} else if inspections > 1 && working >= 0 && !told {
 				told = true
-				w.sayUnsure(sc, findings[working])
+				w.reportStall(sc, findings[working])
 			}
 			continue
 		case <-ticker.C:
 		}
 		// A longer step means that we were paused or starved, perhaps with the whole job.
 		passed := min(time.Since(last), 3*w.suite.interval)
-		last, dog.elapsed, dog.still, dog.sinceJob = time.Now(), dog.elapsed+passed, dog.still+passed, dog.sinceJob+passed
+		last, state.elapsed, state.still, state.sinceJob = time.Now(), state.elapsed+passed, state.still+passed, state.sinceJob+passed
 		jobs, hasInner := w.suite.contents(sc)
-		if dog.newJob.Swap(false) || hasInner {
-			dog.sinceJob = 0
+		if state.newJob.Swap(false) || hasInner {
+			state.sinceJob = 0
 			restart()
 		}
-		if total := w.output.bytes.Load(); dog.moved.Swap(false) || sc.pid == 0 && total != printed || w.output.held.Load() > 0 {
+		if total := w.output.bytes.Load(); state.moved.Swap(false) || sc.pid == 0 && total != printed || w.output.held.Load() > 0 {
 			printed = total
 			restart()
 		}
 		switch isTest := sc.pid != 0 || len(jobs) > 0 && !jobs[0].isCommand; {
-		case sc.pid == 0 && w.pastTimeout(dog), isTest && w.TestTimeout > 0 && dog.sinceJob >= w.TestTimeout:
+		case sc.pid == 0 && w.pastTimeout(state), isTest && w.TestTimeout > 0 && state.sinceJob >= w.TestTimeout:
 			return outOfTime
-		case pending == nil && dog.still >= due:
-			asked, pending = observe.Inspection{StallID: dog.stallID}, make(chan []finding, 1)
+		case pending == nil && state.still >= due:
+			asked, pending = observe.Inspection{StallID: state.stallID}, make(chan []finding, 1)
 			go func(ask observe.Inspection, still time.Duration, answer chan<- []finding) {
 				answer <- w.inspect(sc, ask, still)
-			}(asked, dog.still, pending)
+			}(asked, state.still, pending)
 		}
 	}
 }
 
-func (w *session) pastTimeout(dog *watchdog) bool {
-	return w.Settings.Timeout > 0 && dog.elapsed >= w.Settings.Timeout
+func (w *session) pastTimeout(state *watchdog) bool {
+	return w.Settings.Timeout > 0 && state.elapsed >= w.Settings.Timeout
 }
 
 // inspect judges each job of a scope by itself, and last whatever else in the scope is worth judging.

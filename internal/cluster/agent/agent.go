@@ -88,7 +88,7 @@ func (a *agent) handle(message any) {
 	case wire.BeatDirectly:
 		a.relay.Release(m.Node)
 	case wire.Idle:
-		a.jobs[m.Job].watch.jobIdle = m.On
+		a.jobs[m.Job].progress.jobIdle = m.On
 	case wire.Round:
 		for _, p := range a.jobs[m.Job].started() {
 			if input, given := m.Inputs[p.rank]; given {

@@ -28,7 +28,7 @@ type job struct {
 	spawning    sync.WaitGroup
 	spawned     atomic.Bool
 	ending      atomic.Bool // the agent is killing the ranks
-	watch       watch
+	progress    progressCheck
 
 	mu        sync.Mutex
 	processes []*process

@@ -53,11 +53,11 @@ type process struct {
 	stacks   chan wire.Stack
 	returned atomic.Bool
 	exited   chan struct{}
-	// cpuAtRest is its CPU time when the node's progress stopped.
-	cpuAtRest atomic.Int64
+	// cpuAtLastProgress is its CPU time when the node's progress stopped.
+	cpuAtLastProgress atomic.Int64
 	// delegate is the process that makes the MPI call that the rank was last seen in, or 0.
 	delegate atomic.Int64
-	// pieces is the size of that call.
+	// pieces is the flight.Workload of that call.
 	pieces atomic.Int64
 }
 

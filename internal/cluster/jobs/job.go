@@ -21,7 +21,7 @@ type Job struct {
 	nodes  []int // those with ranks of this job
 	woken  chan struct{}
 	clock  watchClock
-	delay  time.Duration // by which news of progress may be late
+	delay  time.Duration // the longest that a beat takes through the relays
 
 	// Under the agents' lock.
 	outcomes  map[int]wire.Outcome

@@ -9,7 +9,7 @@ import (
 
 // All here is called with the agents' lock held.
 
-// hearDirectly takes a node out of the tree of beats for the rest of the run.
+// hearDirectly has a node send its beats straight to the coordinator, for the rest of the run.
 func (a *Agents) hearDirectly(index int) {
 	node := a.Nodes[index]
 	if !node.Relayed {
@@ -31,7 +31,7 @@ func (a *Agents) hearChildrenDirectly(index int) {
 	}
 }
 
-// findReporters lists the nodes whose beats speak for the job's.
+// findReporters lists the nodes from which the job's beats arrive: its own, or those that relay for them.
 func (j *Job) findReporters() []int {
 	if j.reporters != nil {
 		return j.reporters

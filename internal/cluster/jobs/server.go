@@ -7,8 +7,8 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/wire"
 )
 
-// Server is one rank that runs tasks on request, many at once. No watchdog
-// stands over it: its callers decide how long to wait. It ends with its agent.
+// Server is one rank that runs tasks on request, many at once. It has no
+// watchdog: its callers decide how long to wait. It ends with its agent.
 type Server struct {
 	job   *Job
 	node  *Node
@@ -58,7 +58,7 @@ func (s *Server) receive(outcome wire.Outcome) {
 // Gone says why the rank can take no more calls, or returns nil.
 func (s *Server) Gone() error { return context.Cause(s.alive) }
 
-// Call runs a task in a thread with a name, and returns its outcome. Any goroutine may call it.
+// Call runs a task in a thread that is given the name, and returns its outcome. Any goroutine may call it.
 func (s *Server) Call(ctx context.Context, task wire.Task, thread string) (wire.Outcome, error) {
 	reply := make(chan []byte, 1)
 	for ready := s.ready; ; ready = nil {

@@ -111,8 +111,8 @@ func (j *Job) noteProgress() {
 	}
 }
 
-// whyGivenUp allows an agent on another node the whole stall time, as it may
-// be starved while we are not, unless that node's kernel is silent too.
+// whyGivenUp says why a silent agent counts as lost, or returns "". One on another node may only be
+// short of a core, so it gets the whole stall time, unless that node's kernel does not answer either.
 func (n *Node) whyGivenUp(silence, stall time.Duration) string {
 	limit := max(stall, leastSilence)
 	if n.CheckLink == nil {

@@ -48,12 +48,12 @@ type Inventory struct {
 // Program is a watched program at one inspection.
 type Program struct {
 	Processes    []Process
-	Finished     []int // ranks whose wrappers saw them exit
-	Wrapped      bool  // some rank runs under one now
+	Finished     []int // ranks that watch-rank saw exit
+	Wrapped      bool  // some rank still runs under watch-rank
 	Still, Stall time.Duration
 	// FailoverWait is how long a call on a filesystem may go unanswered.
 	FailoverWait time.Duration
-	// StallIsLimit says that the user set Stall, and so wants no longer wait for anything outside the job.
+	// StallIsLimit says that the user set Stall. Then a wait for something outside the job is a hang too.
 	StallIsLimit bool
 }
 
@@ -67,8 +67,8 @@ type ProgramFinding struct {
 	Failover bool
 	culprits []Process
 	others   []Process
-	exited   []int // the culprits, if they have no process
-	unseen   string
+	exited   []int  // the culprits, if they have no process
+	unseen   string // what may be running on nodes that cannot be observed, or ""
 }
 
 // all lists the culprits, and then the others.
@@ -103,8 +103,8 @@ func (s Program) subjects() []Process {
 // quiet reports a file call that has shown no sign of life for about the stall time.
 func (s Program) quiet(p Process) bool { return !p.Woke && p.Call.Seconds >= s.Stall.Seconds()*3/4 }
 
-// absent lists the ranks that have no process. If any may be alive
-// elsewhere, unseen says which.
+// absent accounts for the ranks that have no process here. Those that are not known
+// to have exited may be alive on another node, and unseen names them.
 func (s Program) absent() (exited []int, unseen string) {
 	size, allLocal, seen := 0, true, map[int]bool{}
 	for _, p := range s.Processes {

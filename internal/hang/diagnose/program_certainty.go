@@ -47,7 +47,7 @@ func (f *ProgramFinding) setCertainty(subjects []Process, s Program) {
 	}
 }
 
-// timed lists the processes whose timers may set the job going. Those of a launcher or a harness only end it.
+// timed lists the processes whose timers may restart the job's work. A launcher's or a harness's timer can only end the job.
 func (s Program) timed() []Process {
 	ranked := slices.ContainsFunc(s.Processes, hasRank)
 	return pick(s.Processes, func(p Process) bool {

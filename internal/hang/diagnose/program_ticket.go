@@ -19,7 +19,7 @@ func (p Process) stackText() string {
 	return text
 }
 
-// source is where the program's author would look.
+// source gives the program's own innermost frames, with file and line.
 func (p Process) source() string {
 	return cmp.Or(strings.Join(p.Python[:min(len(p.Python), 3)], " < "), p.Stack.SourceLines())
 }

@@ -36,7 +36,7 @@ func (p Process) shortCall(withRange bool) string {
 	return call.String()
 }
 
-// in is the same for processes that are alike.
+// in says where the process is, in the same words for processes that are alike.
 func (p Process) in() string { return p.at(p.Stack.Place()) }
 
 // shortIn fits a column of the table of groups.
@@ -59,7 +59,7 @@ func (p Process) at(place string) string {
 	}
 }
 
-// doing follows the names of the ranks in a summary.
+// doing is the part of a summary after the ranks, as in "spinning in main for 9 s".
 func (p Process) doing(alone bool, still time.Duration) string {
 	lasting := " for " + words.Seconds(still)
 	place := ""

@@ -38,8 +38,8 @@ type RankState struct {
 	NodeFollowed bool   // its node was lost only after another
 }
 
-// condition is what a rank is doing. Of those that can be the cause of a hang,
-// the earlier explains the later: ranks poll or queue behind one that is stuck.
+// condition is what a rank is doing. The ranks in the earliest of these conditions
+// are blamed, since ranks in a later one may only be waiting for them.
 type condition int
 
 const (
@@ -59,7 +59,7 @@ const (
 // busyCPU is more than a sleeping runtime uses in any stall.
 const busyCPU = 100 * time.Millisecond
 
-// subject is a rank and its condition.
+// subject is a rank, with what the diagnosis has concluded about it.
 type subject struct {
 	*RankState
 	condition condition

@@ -29,7 +29,7 @@ const (
 	InKernel             // in some other sleep that no signal ends
 	Stopped
 	Spinning // runs, and neither its registers nor its stack change
-	Silent   // its wrapper does not answer
+	Silent   // its watch-rank process does not answer
 
 	// A process in any of the rest may still be doing useful work.
 

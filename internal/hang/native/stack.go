@@ -129,7 +129,7 @@ func (s Stack) WithLinesOf(other Stack) Stack {
 	return s
 }
 
-// Sites tells apart two calls from one function, within one process.
+// Sites includes the return addresses, and so tells apart two calls that one function makes.
 func (s Stack) Sites() string { return fmt.Sprint([]Frame(s)) }
 
 // IsProgressThread recognises a thread that MPI keeps for polling, which never stops.

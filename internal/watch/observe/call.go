@@ -115,26 +115,3 @@ func (c fileCall) mount() mountinfo.Info {
 	m, _ := procinfo.Mount(c.thread.PID, c.mountID)
 	return m
 }
-
-// tcpBytes is what a process's connections have received. The kernel leaves
-// send and recv out of a process's I/O counters.
-func tcpBytes(pid int) (total uint64) {
-	handle, err := unix.PidfdOpen(pid, 0)
-	if err != nil {
-		return 0
-	}
-	defer unix.Close(handle) //nolint:errcheck // nothing was written
-	for _, d := range procinfo.Descriptors(pid) {
-		// Only sockets, since closing a copy of a file would flush it.
-		if !strings.HasPrefix(d.Target, "socket:") {
-			continue
-		}
-		if ours, err := unix.PidfdGetfd(handle, d.FD, 0); err == nil {
-			if info, err := unix.GetsockoptTCPInfo(ours, unix.IPPROTO_TCP, unix.TCP_INFO); err == nil {
-				total += info.Bytes_received
-			}
-			_ = unix.Close(ours)
-		}
-	}
-	return total
-}

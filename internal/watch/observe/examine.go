@@ -10,13 +10,13 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/unwind"
 )
 
-// examination compares one process with its baseline.
+// examination compares one process with its state at the previous inspection.
 type examination struct {
 	diagnose.Process
 	tree        *Tree
 	pid         int
 	memory      memory
-	before, now baseline
+	before, now snapshot
 }
 
 func (e *examination) classify(seen reading) {
@@ -32,7 +32,7 @@ func (e *examination) classify(seen reading) {
 		e.Condition = e.ifNeverRan(native.Stopped)
 	case len(seen.calls) > 0:
 		e.inCall(seen)
-		// It cannot be asked what its other threads do.
+		// Another of its threads is busy, and no stack may be taken to see with what.
 		if slices.ContainsFunc(busy, func(t procinfo.Thread) bool { _, calls := seen.wakeups[t.TID]; return !calls }) {
 			e.Condition, e.NoStack = native.Opaque, "a debugger would interrupt its call on "+e.Call.File
 		}
@@ -45,7 +45,7 @@ func (e *examination) classify(seen reading) {
 	}
 }
 
-// ifNeverRan keeps a passing state from being taken for a lasting one.
+// ifNeverRan returns c only if the thread has not run since the last inspection. Otherwise its state is a passing one.
 func (e *examination) ifNeverRan(c native.Condition) native.Condition {
 	if e.now.threads[e.Thread.TID] != e.before.threads[e.Thread.TID] {
 		return native.Cycling
@@ -84,17 +84,17 @@ func (e *examination) runningOrAsleep(threads, busy []procinfo.Thread) {
 		}
 	}
 	e.Waker = e.waker(threads, busy)
-	if _, sampled := e.now.marks[e.pid]; !sampled {
+	if _, sampled := e.now.fingerprints[e.pid]; !sampled {
 		call, _ := readSystemCall(procinfo.Thread{PID: e.pid, TID: e.pid})
-		e.now.marks[e.pid] = mark{frames: e.memory.stackAbove(call.stackPointer)}
+		e.now.fingerprints[e.pid] = fingerprint{frames: e.memory.stackAbove(call.stackPointer)}
 	}
 	e.now.state = sideEffects{messages: e.memory.messages(), received: tcpBytes(e.pid) + e.memory.fabricTraffic()}
-	if call := e.Stack.MPICall(); call < 0 || e.Stack[call].InMPI { // else MPI's own counters are among them
+	if call := e.Stack.MPICall(); call < 0 || e.Stack[call].InMPI { // a statically linked MPI keeps its polling counters among the globals
 		e.now.state.globals = e.memory.globals()
 	}
 	same := e.now.state == e.before.state
-	for tid, now := range e.now.marks {
-		before, known := e.before.marks[tid]
+	for tid, now := range e.now.fingerprints {
+		before, known := e.before.fingerprints[tid]
 		same = same && known && now == before
 	}
 	switch {
@@ -105,9 +105,9 @@ func (e *examination) runningOrAsleep(threads, busy []procinfo.Thread) {
 	}
 }
 
-// sample looks at a busy thread a few times.
+// sample takes a busy thread's stack a few times, to tell waiting from computing.
 func (e *examination) sample(t procinfo.Thread) native.Condition {
-	if e.before.result.NoStack == unwind.ErrNoAnswer.Error() { // another would get stuck as well
+	if e.before.result.NoStack == unwind.ErrNoAnswer.Error() { // another debugger would get stuck as well
 		e.NoStack = unwind.ErrNoAnswer.Error()
 		return native.Opaque
 	}
@@ -123,14 +123,14 @@ func (e *examination) sample(t procinfo.Thread) native.Condition {
 		}
 		e.Stack, e.Samples = frames, e.before.result.Samples+i+1
 		polled, inMPI = polled || frames.Polls(), frames.MPICall() >= 0
-		now, known := e.markOf(t, frames)
-		switch moved := i > 0 && now != e.now.marks[t.TID]; {
+		now, known := e.fingerprintOf(t, frames)
+		switch moved := i > 0 && now != e.now.fingerprints[t.TID]; {
 		case !known || moved && !inMPI:
 			return native.Computing
 		case moved:
 			return native.Cycling
 		}
-		e.now.marks[t.TID] = now
+		e.now.fingerprints[t.TID] = now
 	}
 	switch ran := e.now.threads[t.TID].RunningNanoseconds - e.before.threads[t.TID].RunningNanoseconds; {
 	case inMPI && !polled:
@@ -143,7 +143,7 @@ func (e *examination) sample(t procinfo.Thread) native.Condition {
 	return native.Spinning
 }
 
-func (e *examination) markOf(t procinfo.Thread, frames native.Stack) (m mark, known bool) {
+func (e *examination) fingerprintOf(t procinfo.Thread, frames native.Stack) (m fingerprint, known bool) {
 	callers := frames.Callers()
 	if frames.MPICall() < 0 {
 		if frames.Sleeps() {

@@ -19,12 +19,12 @@ import (
 // same stall, so the first one of a stall decides nothing.
 type Inspection struct {
 	StallID int
-	// Last says that the job is about to be ended, so sleepers may be woken for their stacks.
+	// Last says that the job is about to be ended, so a debugger may interrupt sleeping processes to take their stacks.
 	Last bool
 }
 
-// baseline is a process at the previous inspection.
-type baseline struct {
+// snapshot is a process at the previous inspection.
+type snapshot struct {
 	stallID     int
 	taken       time.Time
 	cpu         time.Duration
@@ -32,19 +32,19 @@ type baseline struct {
 	state       sideEffects
 	inspections int // so far in this stall
 	// sleepsInMPI is what the stack of a sleeping rank showed.
-	sleepsInMPI bool
-	marks       map[int]mark // by thread
-	result      diagnose.Process
+	sleepsInMPI  bool
+	fingerprints map[int]fingerprint // by thread
+	result       diagnose.Process
 }
 
-// sideEffects is what a process changes by working, even if it is never seen at it.
+// sideEffects is what a process changes by working, even if every stack sample finds it waiting.
 type sideEffects struct {
 	messages, globals uint32
 	received          uint64
 }
 
-// mark is the same for as long as a thread stays in one wait.
-type mark struct {
+// fingerprint is the same for as long as a thread stays in one wait.
+type fingerprint struct {
 	callSites string
 	frames    uint32
 	registers string
@@ -54,9 +54,9 @@ const (
 	samplesPerInspection = 2
 	// firstSample is the time over which a first inspection sees which threads run.
 	firstSample = 100 * time.Millisecond
-	// A thread is busy if it has wanted a core for one part in this many of the time.
+	// A thread is busy if it has run for more than 1/busyShare of the time.
 	busyShare = 50
-	// enoughCPU is CPU time enough for a waiting rank to see its inbox.
+	// enoughCPU is CPU time enough for a waiting rank to check for messages.
 	enoughCPU = 4 * time.Millisecond
 	// readTimeout bounds a read of /proc, which a stuck process can block.
 	readTimeout = 2 * time.Second
@@ -97,18 +97,18 @@ func (o *Observer) examine(s *subject, ask Inspection, id native.Identity) diagn
 		return diagnose.Process{Condition: native.Unreadable}
 	}
 	defer s.inspecting.Unlock()
-	if s.baseline.stallID != ask.StallID {
-		s.baseline = readBaseline(s.pid, ask.StallID)
+	if s.snapshot.stallID != ask.StallID {
+		s.snapshot = readSnapshot(s.pid, ask.StallID)
 		time.Sleep(firstSample)
 	} else if ask.Last {
-		return o.withStack(s.baseline.result, s.pid)
+		return o.withStack(s.snapshot.result, s.pid)
 	}
-	e := examination{tree: o.tree, pid: s.pid, before: s.baseline, now: readBaseline(s.pid, ask.StallID)}
+	e := examination{tree: o.tree, pid: s.pid, before: s.snapshot, now: readSnapshot(s.pid, ask.StallID)}
 	e.ID, e.Thread, e.Parent = id, procinfo.Inspect(s.pid), len(procinfo.Children(s.pid)) > 0
 	e.classify(s.last())
 	e.SeenOnce = e.before.inspections == 0
 	e.now.result, e.now.inspections = e.Process, e.before.inspections+1
-	if s.baseline = e.now; ask.Last {
+	if s.snapshot = e.now; ask.Last {
 		return o.withStack(e.Process, s.pid)
 	}
 	return e.Process
@@ -140,8 +140,8 @@ func (o *Observer) withStack(p diagnose.Process, pid int) diagnose.Process {
 	return p
 }
 
-func readBaseline(pid, stallID int) baseline {
-	b := baseline{stallID: stallID, taken: time.Now(), cpu: procinfo.CPUTime(pid), threads: map[int]procfs.ProcSchedstat{}, marks: map[int]mark{}}
+func readSnapshot(pid, stallID int) snapshot {
+	b := snapshot{stallID: stallID, taken: time.Now(), cpu: procinfo.CPUTime(pid), threads: map[int]procfs.ProcSchedstat{}, fingerprints: map[int]fingerprint{}}
 	tasks, _ := procfs.AllThreads(pid)
 	for _, task := range tasks {
 		b.threads[task.PID], _ = task.Schedstat()

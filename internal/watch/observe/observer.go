@@ -17,8 +17,8 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
 
-// Pulse is what one poll of a node's processes found.
-type Pulse struct {
+// Poll is what one poll of a node's processes found.
+type Poll struct {
 	Moved      bool // bytes were read or written, or a process came or went
 	InFileCall bool
 	Loaded     []string // files of code, for Tree.Libraries
@@ -45,7 +45,7 @@ type subject struct {
 	reading
 
 	inspecting sync.Mutex
-	baseline   baseline
+	snapshot   snapshot
 }
 
 // reading is one process at one poll.
@@ -86,20 +86,20 @@ func (o *Observer) current() map[int]*subject {
 
 // The first polls come sooner, to see which libraries a brief program loads.
 const (
-	firstLook  = 20 * time.Millisecond
+	firstPoll  = 20 * time.Millisecond
 	earlyPolls = 12
 )
 
 // Follow looks at the processes until done is closed. It disturbs none of them.
-func (o *Observer) Follow(done <-chan struct{}, interval time.Duration, send func(Pulse)) {
-	for before, wait := map[int]*subject(nil), firstLook; ; wait = min(wait*5/4, interval) {
+func (o *Observer) Follow(done <-chan struct{}, interval time.Duration, send func(Poll)) {
+	for before, wait := map[int]*subject(nil), firstPoll; ; wait = min(wait*5/4, interval) {
 		select {
 		case <-done:
 			return
 		case <-time.After(wait):
 		}
 		now := o.current()
-		send(Pulse{Moved: !maps.Equal(now, before)})
+		send(Poll{Moved: !maps.Equal(now, before)})
 		for _, s := range now {
 			// Each on its own, so that a process that blocks its reader hides no other's progress.
 			if s.busy.CompareAndSwap(false, true) {
@@ -120,7 +120,7 @@ func (s *subject) last() reading {
 	return s.reading
 }
 
-func (s *subject) poll() (p Pulse) {
+func (s *subject) poll() (p Poll) {
 	defer s.busy.Store(false)
 	proc, err := procfs.NewProc(s.pid)
 	if err != nil {
@@ -151,7 +151,7 @@ func (s *subject) poll() (p Pulse) {
 	s.mu.Lock()
 	s.reading = now
 	s.mu.Unlock()
-	// A stuck call may hold the lock on the map.
+	// Look for newly loaded libraries, ever more rarely. A stuck call may hold the lock on the memory map.
 	if s.polls++; len(now.calls) == 0 && (s.polls <= earlyPolls || s.polls&(s.polls-1) == 0) {
 		if code, _ := procinfo.Within(firstSample, func() []string { return readMap(s.pid).code() }); len(code) > len(s.loaded) {
 			s.loaded, p.Loaded = code, code

@@ -50,14 +50,15 @@ func (e *examination) readSleep(t procinfo.Thread) (sleep, native.Waker) {
 	const privateFutex = 128
 	c, ok := readSystemCall(t)
 	call := cmp.Or(sleepCalls[c.number], olderSleepCalls[c.number])
-	if call.sleep == forDescriptors && c.args[0] == 0 && c.args[1] == 0 { // pause, where there is no such call
+	if call.sleep == forDescriptors && c.args[0] == 0 && c.args[1] == 0 { // how pause(2) is made on architectures that lack it
 		call.sleep = forSignal
 	}
 	switch {
 	case !ok: // it has just woken, or cannot be read
 		return otherSleep, native.Timer
 	case call.sleep == forTime, call.pointer > 0 && c.args[call.pointer-1] != 0, call.milliseconds > 0 && int32(c.args[call.milliseconds-1]) >= 0:
-		// A rank whose timer has run out polls. The first inspection's debugger wakes it too, so that one does not count.
+		// A rank that woke from its timed wait and did no work is polling for something outside.
+		// The first inspection's debugger wakes it too, so that wake-up does not count.
 		if e.ID.Rank != native.NoRank && e.before.inspections > 1 && e.now.threads[t.TID] != e.before.threads[t.TID] {
 			return call.sleep, native.Outside
 		}
@@ -70,7 +71,7 @@ func (e *examination) readSleep(t procinfo.Thread) (sleep, native.Waker) {
 	return call.sleep, native.Outside
 }
 
-// waker says what may set a process going again, whose other threads than these are asleep.
+// waker says what may wake a process's sleeping threads, which are those that are not busy.
 func (e *examination) waker(threads, busy []procinfo.Thread) (waker native.Waker) {
 	isRank, inMPI := e.ID.Rank != native.NoRank, e.Condition == native.WaitsInMPI || e.sleepsInMPI()
 	for _, t := range threads {
@@ -93,7 +94,7 @@ func (e *examination) waker(threads, busy []procinfo.Thread) (waker native.Waker
 	return waker
 }
 
-// sleepsInMPI takes one stack in each stall, since the debugger leaves marks in a sleeper's memory.
+// sleepsInMPI takes one stack in each stall, since the debugger changes a sleeper's memory.
 func (e *examination) sleepsInMPI() bool {
 	if e.now.sleepsInMPI = e.before.sleepsInMPI; e.before.inspections == 0 && e.Condition == native.Asleep && e.ID.Rank != native.NoRank {
 		if kind, by := e.readSleep(procinfo.Thread{PID: e.pid, TID: e.pid}); kind != forEvents && by != native.TheJob {

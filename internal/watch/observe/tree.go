@@ -71,7 +71,7 @@ func (t *Tree) Roots() []int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	ours, _ := unix.Getsid(0)
-	apart := t.cmd.SysProcAttr.Setsid // then all that is in our session is ours, such as the report writer
+	apart := t.cmd.SysProcAttr.Setsid // the command has its own session, so a child in ours is a helper, such as the report writer
 	return slices.DeleteFunc(procinfo.Children(os.Getpid()), func(pid int) bool {
 		session, _ := unix.Getsid(pid)
 		return t.tools[pid] || apart && session == ours
@@ -91,7 +91,7 @@ func (t *Tree) Alive(pid int) bool {
 	return !gone && !t.abandoned[pid]
 }
 
-// below lists processes and their descendants, but for the branches whose top skip picks. It reads
+// below lists processes and their descendants, leaving out any that skip picks, and theirs. It reads
 // only files that a stuck process cannot block.
 func (t *Tree) below(tops []int, skip func(pid int) bool) (all []int) {
 	for queue := slices.Clone(tops); len(queue) > 0; queue = queue[1:] {

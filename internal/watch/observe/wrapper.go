@@ -30,7 +30,7 @@ const (
 // on only the variables that begin with OMPI_.
 const ContactVariable = "OMPI_PFSTEST_WATCH"
 
-// What the watchdog and the wrappers say to each other, besides Pulse and Inspection.
+// What the watchdog and the wrappers say to each other, besides Poll and Inspection.
 type (
 	// Hello is a wrapper's first message.
 	Hello struct {
@@ -51,7 +51,7 @@ type (
 )
 
 func init() {
-	for _, message := range []any{Hello{}, Welcome{}, Pulse{}, Inspection{}, Evidence{}, Finish{}, Goodbye{}} {
+	for _, message := range []any{Hello{}, Welcome{}, Poll{}, Inspection{}, Evidence{}, Finish{}, Goodbye{}} {
 		gob.Register(message)
 	}
 }
@@ -82,7 +82,7 @@ func Rank(command []string) (int, error) {
 		return 0, err
 	}
 	o := New(t, t.All, func(int) native.Identity { return id })
-	go o.Follow(t.Exited, welcome.Interval, func(p Pulse) { conn.Send(p) })
+	go o.Follow(t.Exited, welcome.Interval, func(p Poll) { conn.Send(p) })
 	released := make(chan struct{})
 	go func() {
 		defer close(released)

@@ -11,13 +11,14 @@ import (
 	"strings"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
 
-// A stack shows where a rank is, but not whether it is there for the first
-// time or the millionth. Its memory does: these digests stay the same through
-// one wait, and change from one pass of a loop to the next.
+// This file finds signs of work that a stack does not show. A stack is the same in one long
+// wait as in a million short ones. These digests of memory and counts of traffic stay the
+// same through one wait, and change from one pass of a loop to the next.
 
 const (
 	maxStackBytes    = 8 << 20
@@ -145,4 +146,27 @@ func (m memory) fabricTraffic() (total uint64) {
 		total += words
 	}
 	return total / wordsInUnit
+}
+
+// tcpBytes is what a process's connections have received. The kernel leaves
+// send and recv out of a process's I/O counters.
+func tcpBytes(pid int) (total uint64) {
+	handle, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return 0
+	}
+	defer unix.Close(handle) //nolint:errcheck // nothing was written
+	for _, d := range procinfo.Descriptors(pid) {
+		// Only sockets, since closing a copy of a file would flush it.
+		if !strings.HasPrefix(d.Target, "socket:") {
+			continue
+		}
+		if ours, err := unix.PidfdGetfd(handle, d.FD, 0); err == nil {
+			if info, err := unix.GetsockoptTCPInfo(ours, unix.IPPROTO_TCP, unix.TCP_INFO); err == nil {
+				total += info.Bytes_received
+			}
+			_ = unix.Close(ours)
+		}
+	}
+	return total
 }

@@ -7,17 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/moby/sys/mountinfo"
 	"github.com/prometheus/procfs"
 
-	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/hang/diagnose"
 	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
@@ -46,7 +43,8 @@ func (m memory) code() (paths []string) {
 	return paths
 }
 
-// ask returns the answers that came in time, and the pid of a process that is still stuck on the rest.
+// ask has a child process answer the questions. It returns the answers that came in time,
+// and the pid of a process that is still stuck on the rest.
 func (t *Tree) ask(questions []task.Question) (answers map[task.Question][]string, left int) {
 	input, _ := json.Marshal(questions)
 	var printed lockedBuffer
@@ -99,7 +97,7 @@ func librariesIn(questions []task.Question, answers map[task.Question][]string) 
 	return libraries
 }
 
-// Libraries reads the versions in files that Pulse.Loaded has named.
+// Libraries reads the versions in files that Poll.Loaded has named.
 func (t *Tree) Libraries(paths []string) []Library {
 	if len(paths) == 0 {
 		return nil
@@ -190,48 +188,7 @@ func (t *Tree) addInventories(processes []diagnose.Process) {
 		}
 		taken[kind] = true
 		if processes[i].Inventory = t.takeInventory(p); processes[i].Inventory != nil && processes[i].Inventory.Left != 0 {
-			return // another would get stuck as well
+			return // the mount would block another inventory as well
 		}
 	}
-}
-
-func (m memory) runsPython() bool {
-	for _, r := range m.regions {
-		if name := filepath.Base(r.Pathname); strings.HasPrefix(name, "python") || strings.HasPrefix(name, "libpython") {
-			return true
-		}
-	}
-	return false
-}
-
-// pythonFrames does not stop the process, so it is safe for one that is in a filesystem call.
-func (t *Tree) pythonFrames(pid int) (frames []string, whyNot string) {
-	var printed, complaint lockedBuffer
-	cmd := exec.Command("/bin/sh", "-c", `exec py-spy dump --nonblocking --json --pid "$1"`, "pfstest", strconv.Itoa(pid))
-	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", &printed, &complaint
-	if exit, failed := errors.AsType[*exec.ExitError](t.runTool(cmd, unwindTimeout)); failed && exit.ExitCode() == cmdline.NotFound {
-		return nil, "py-spy is not installed"
-	}
-	var threads []struct {
-		TID    int `json:"os_thread_id"`
-		Frames []struct {
-			Name string
-			File string `json:"short_filename"`
-			Line int
-		}
-	}
-	if json.Unmarshal([]byte(printed.String()), &threads) != nil || len(threads) == 0 {
-		first, _, _ := strings.Cut(complaint.String(), "\n")
-		return nil, cmp.Or(first, "py-spy printed no frames")
-	}
-	main := threads[len(threads)-1] // the oldest
-	for _, thread := range threads {
-		if thread.TID == pid {
-			main = thread
-		}
-	}
-	for _, f := range main.Frames {
-		frames = append(frames, fmt.Sprintf("%s at %s:%d", f.Name, f.File, f.Line))
-	}
-	return frames, ""
 }
