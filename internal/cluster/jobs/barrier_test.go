@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pfstest/pfstest/internal/cluster/jobs"
+	_ "github.com/pfstest/pfstest/internal/cluster/join" // defines the agent's role
 	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/hang/diagnose"
