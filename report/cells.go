@@ -1,5 +1,7 @@
 package report
 
+import "slices"
+
 // Merge makes one result of the runs of a matrix, each named by its Cell.
 func Merge(cells []*Run) *Run {
 	whole := &Run{Format: Format, Complete: true, Settings: map[string]string{}}
@@ -26,7 +28,7 @@ func Merge(cells []*Run) *Run {
 	return whole
 }
 
-// Split undoes Merge. A run that is no matrix is its own only cell.
+// Split undoes Merge. For a run that is not a matrix, it returns just that run.
 func (r *Run) Split() []*Run {
 	if len(r.Cells) == 0 {
 		return []*Run{r}
@@ -49,17 +51,12 @@ func (r *Run) Split() []*Run {
 	return cells
 }
 
-// judgeCells is the worst exit code of any cell. One that checked nothing is
-// not made up for by the others.
+// judgeCells is the worst exit code of any cell. A cell that checked nothing
+// keeps the matrix from passing, whatever the others found.
 func (r *Run) judgeCells() int {
-	codes := map[int]bool{}
+	worstLast, worst := []int{ExitOK, ExitNothingChecked, ExitFailed, ExitHung}, 0
 	for _, cell := range r.Split() {
-		codes[cell.Judge()] = true
+		worst = max(worst, slices.Index(worstLast, cell.Judge()))
 	}
-	for _, code := range []int{ExitHung, ExitFailed, ExitNothingChecked} {
-		if codes[code] {
-			return code
-		}
-	}
-	return ExitOK
+	return worstLast[worst]
 }

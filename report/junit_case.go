@@ -103,7 +103,7 @@ func (s *Spec) rankOutput() string {
 			out.WriteString(o.Text)
 			continue
 		}
-		fmt.Fprintf(&out, "rank %d:\n%s", o.Rank, indent(capped(o.Text, junitRankOutputLimit)))
+		fmt.Fprintf(&out, "rank %d:\n%s", o.Rank, words.Indent(capped(o.Text, junitRankOutputLimit)))
 		if o.Dropped > 0 {
 			fmt.Fprintf(&out, "[cut: %d bytes of rank %d's output were past the cap, and not kept]\n", o.Dropped, o.Rank)
 		}

@@ -106,7 +106,7 @@ type Spec struct {
 
 	// Finding is set for a fail, and for a deviation that a tolerance or an excuse made of one.
 	Finding *Finding `json:"finding,omitempty"`
-	// AtFault is a Blame's Layer, if controls have shown whose fault the result is.
+	// AtFault is a Blame's Layer, if control runs have shown which layer caused the result.
 	AtFault string `json:"at_fault,omitempty"`
 	// Nodes and Targets are those that had a part in what went wrong, as far as is known.
 	Nodes   []string `json:"nodes,omitempty"`

@@ -27,7 +27,7 @@ const (
 )
 
 // ReadJSON reads a results.json of this or an earlier format, of up to 128 MiB.
-// It refuses any that a view of it could misreport.
+// It refuses a damaged file, which a report could otherwise show wrongly.
 func ReadJSON(r io.Reader) (*Run, error) {
 	text, err := readAll(r)
 	if err != nil {

@@ -67,21 +67,13 @@ func (s *Spec) Evidence() string {
 		return out.String()
 	}
 	for _, g := range s.Diagnosis.Groups {
-		fmt.Fprintf(&out, "\nranks %s on %s, in %s:\n%s%s", g.Ranks, g.Nodes, g.In, indent(g.Stack), indent(g.KernelStack))
+		fmt.Fprintf(&out, "\nranks %s on %s, in %s:\n%s%s", g.Ranks, g.Nodes, g.In, words.Indent(g.Stack), words.Indent(g.KernelStack))
 	}
 	for _, t := range s.Diagnosis.Timelines {
 		fmt.Fprintf(&out, "\nlast operations of rank %d (pid %d on %s):\n", t.Rank, t.PID, t.Node)
 		for _, op := range t.Operations {
 			fmt.Fprintf(&out, "  %8.3f s ago  %s %s\n", op.Ago, op, op.ending())
 		}
-	}
-	return out.String()
-}
-
-func indent(text string) string {
-	var out strings.Builder
-	for line := range strings.Lines(text) {
-		out.WriteString("  " + strings.TrimSuffix(line, "\n") + "\n")
 	}
 	return out.String()
 }

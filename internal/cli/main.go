@@ -19,6 +19,9 @@ import (
 	"github.com/pfstest/pfstest/internal/health"
 	"github.com/pfstest/pfstest/internal/mount"
 	"github.com/pfstest/pfstest/internal/nightly"
+	"github.com/pfstest/pfstest/internal/nightly/bisect"
+	"github.com/pfstest/pfstest/internal/nightly/matrix"
+	"github.com/pfstest/pfstest/internal/nightly/soak"
 	"github.com/pfstest/pfstest/internal/run/command"
 	"github.com/pfstest/pfstest/internal/specs"
 	"github.com/pfstest/pfstest/internal/specs/explain"
@@ -31,14 +34,14 @@ import (
 // commands has a line for each feature.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
-		specs.RunCommand(nightly.Soak), specs.DurabilityCommand(), explain.ListCommand(), explain.Command(),
+		specs.RunCommand(soak.Run), specs.DurabilityCommand(), explain.ListCommand(), explain.Command(),
 		explore.Command(map[string]explore.Exploration{engine.OwnName: posix.Explore, engine.MPIName: mpi.Explore}),
 		health.Command(),
 		watch.Command(), watch.RankCommand(),
 		bench.Command(), bench.PlanCommand(),
 		mount.ProbeCommand(), mount.CleanCommand(),
 		triage.Command(),
-		nightly.MatrixCommand(), nightly.ReportCommand(), nightly.DiffCommand(), nightly.BaselineCommand(), nightly.BisectCommand(),
+		matrix.Command(), nightly.ReportCommand(), nightly.DiffCommand(), nightly.BaselineCommand(), bisect.Command(),
 		demo.Command(),
 		versionCommand(),
 	}

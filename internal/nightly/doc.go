@@ -1,3 +1,4 @@
-// Package nightly holds the commands that make many runs: matrix, soak, bisect
-// and diff. Ginkgo runs once in a process, so each run is a child process.
+// Package nightly holds the commands that read stored results: report, diff and baseline.
+// Its folders hold those that make many runs: matrix, soak and bisect. Ginkgo runs
+// once in a process, so each of their runs is a child process.
 package nightly

@@ -7,34 +7,48 @@ import (
 	"io"
 	"os"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
 	"github.com/pfstest/pfstest/internal/config/paths"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/output/markdown"
 	"github.com/pfstest/pfstest/internal/output/page"
+	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/verdict/diff"
 )
 
-// Format is a view of stored results.
-type Format string
+// ReportCommand is pfstest report.
+func ReportCommand() *cobra.Command {
+	format := "html"
+	var out string
+	cmd := &cobra.Command{
+		Use:   "report [RESULTS...]",
+		Short: "Make one page, or Markdown, JUnit or JSON, of a run, a matrix or many nights",
+		Long: `Make one page, or Markdown, JUnit or JSON, of a run, a matrix or many nights.
+Each of RESULTS is a results.json, the folder of one, or a folder of such folders; the
+default is pfstest-out. Shards of one night are merged. The page shows every night,
+Markdown the last and what changed in it, and the other formats the last.`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			if out == "" && format == "html" && term.IsTerminal(int(os.Stdout.Fd())) {
+				return errors.New("the page is HTML: add --out report.html, or --format markdown to read it here")
+			}
+			if len(args) == 0 {
+				args = []string{settings.New().Out}
+			}
+			return writeReport(args, format, out)
+		},
+	}
+	cmd.Flags().Var(settings.Choice(&format, "html", "markdown", "junit", "cdash", "json"), "format", "what to write")
+	cmd.Flags().StringVar(&out, "out", "", "`file` to write (default standard output)")
+	return cmd
+}
 
-// The formats.
-const (
-	HTML     Format = "html"
-	Markdown Format = "markdown"
-	JUnit    Format = "junit"
-	CDash    Format = "cdash"
-	JSON     Format = "json"
-)
-
-// Formats lists them all.
-var Formats = []Format{HTML, Markdown, JUnit, CDash, JSON}
-
-// Report writes a view of the results at these paths to a file, or to standard output for "".
-func Report(results []string, format Format, file string) error {
+// writeReport writes a view of the results at these paths to a file, or to standard output for "".
+func writeReport(results []string, format, file string) error {
 	var text bytes.Buffer
-	if err := format.write(&text, results); err != nil {
+	if err := render(&text, results, format); err != nil {
 		return err
 	}
 	if file == "" {
@@ -48,21 +62,16 @@ func Report(results []string, format Format, file string) error {
 	if err != nil {
 		return err
 	}
-	writer, err := output.StartWriter(output.AnswerLimit)
-	if err != nil {
-		return err
-	}
-	defer writer.Close()
-	if err := writer.Write(paths.Abs(here, file), text.Bytes()); err != nil {
+	if err := output.WriteFile(paths.Abs(here, file), text.Bytes()); err != nil {
 		return fmt.Errorf("cannot write %q: %w", file, err)
 	}
 	return nil
 }
 
-func (f Format) write(w io.Writer, results []string) error {
+func render(w io.Writer, results []string, format string) error {
 	var html page.Page
 	history, err := output.ReadNights(results, func(night *diff.Night) {
-		if f == HTML {
+		if format == "html" {
 			html.Add(night)
 		}
 	})
@@ -74,20 +83,20 @@ func (f Format) write(w io.Writer, results []string) error {
 		damage = append(damage, night.Unreadable)
 	}
 	// The other formats have no way to say that a night or a shard is missing.
-	if history.Latest == nil || len(damage) > 0 && f != HTML && f != Markdown {
+	if history.Latest == nil || len(damage) > 0 && format != "html" && format != "markdown" {
 		return errors.Join(damage...)
 	}
 	for _, err := range damage {
 		fmt.Fprintln(os.Stderr, "warning: shown as unreadable:", err)
 	}
-	switch last := history.Latest.Run; f {
-	case Markdown:
+	switch last := history.Latest.Run; format {
+	case "markdown":
 		return markdown.Write(w, history)
-	case JUnit:
+	case "junit":
 		return last.WriteJUnit(w)
-	case CDash:
+	case "cdash":
 		return last.WriteCDash(w)
-	case JSON:
+	case "json":
 		return last.WriteJSON(w)
 	}
 	return html.Write(w, history)

@@ -18,7 +18,7 @@ const nightLength = 12 * time.Hour
 // ReadNights reads the results at these paths into a history, oldest first, and
 // hands over each night as it is added. Runs that started close together and share
 // no cell are one night, as the shards of a matrix are. Among several, a run that
-// is no matrix is a cell named for its folder. A run given twice counts once.
+// is not a matrix is a cell named for its folder. A run given twice counts once.
 // A damaged file is an unreadable night, and a path that does not exist an error.
 func ReadNights(paths []string, each func(*diff.Night)) (*diff.History, error) {
 	files, err := inOrder(paths)
@@ -27,7 +27,7 @@ func ReadNights(paths []string, each func(*diff.Night)) (*diff.History, error) {
 	}
 	history := &diff.History{}
 	var tonight shards
-	var damaged []*storedFile // they wait, so as not to part the shards around them
+	var damaged []*storedFile // added after the night, so that they do not split its shards in two
 	finish := func() {
 		if len(tonight.cells) > 0 {
 			whole := report.Merge(tonight.cells)
@@ -63,7 +63,7 @@ func ReadNights(paths []string, each func(*diff.Night)) (*diff.History, error) {
 type storedFile struct {
 	path    string
 	started time.Time // zero if the file does not say
-	place   time.Time // among the others
+	place   time.Time // where it sorts: started, or else the place of the file before it
 	// These are set once the file has been read.
 	run *report.Run
 	err error

@@ -29,11 +29,10 @@ func (r Refusal) ReplaceEarlier() error {
 	if opened {
 		return nil
 	}
-	writer, err := StartWriter(r.Limit)
-	if err != nil {
-		return err
-	}
-	defer writer.Close()
+	return withWriter(r.Limit, r.replace)
+}
+
+func (r Refusal) replace(writer *writer) error {
 	if _, err := writer.call(request{Path: paths.Join(r.Path, junitFile), Op: stat}); err != nil {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil

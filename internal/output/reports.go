@@ -38,13 +38,12 @@ type File struct {
 	Data []byte
 }
 
-// Reports is what a command keeps in its output folder, which cannot block the command.
-// If the folder stops working, the reports move
-// to a local one, and Path says where.
+// Reports is a command's output folder. A dead mount under it cannot block the command:
+// if the folder stops working, the reports move to a local one, and Path says where.
 type Reports struct {
 	Destination
 	view      *terminal.View
-	writer    *Writer
+	writer    *writer
 	fallbacks []string
 	written   bool
 }
@@ -53,7 +52,7 @@ type Reports struct {
 // cannot be taken for this one's. After it succeeds, Close must be called.
 func Open(to Destination, view *terminal.View, first *report.Run) (*Reports, error) {
 	opened = true
-	writer, err := StartWriter(to.Limit)
+	writer, err := startWriter(to.Limit)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +119,7 @@ func (r *Reports) store(files []File) error {
 			return nil
 		}
 		err = fmt.Errorf("cannot write to the output folder %q: %w", r.Path, err)
-		if len(r.fallbacks) == 0 || !r.written && !errors.Is(err, ErrNoAnswer) {
+		if len(r.fallbacks) == 0 || !r.written && !errors.Is(err, errNoAnswer) {
 			return err
 		}
 		if startErr := r.restartWriter(); startErr != nil {
@@ -131,7 +130,7 @@ func (r *Reports) store(files []File) error {
 	}
 }
 
-// Remove removes files that were saved. One that stays is only out of date.
+// Remove removes files that were saved. It ignores errors, since a file that stays is merely out of date.
 func (r *Reports) Remove(files ...File) {
 	for _, file := range files {
 		_, _ = r.writer.call(request{Path: paths.Join(r.Path, file.Name), Op: remove})
@@ -139,7 +138,7 @@ func (r *Reports) Remove(files ...File) {
 }
 
 func (r *Reports) restartWriter() error {
-	next, err := StartWriter(r.Limit)
+	next, err := startWriter(r.Limit)
 	if err == nil {
 		r.writer.Close()
 		r.writer = next

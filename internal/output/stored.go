@@ -1,13 +1,10 @@
 package output
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"syscall"
-	"time"
 
 	"github.com/pfstest/pfstest/internal/config/paths"
 	"github.com/pfstest/pfstest/report"
@@ -23,7 +20,7 @@ func ReadResults(path string) (*report.Run, error) {
 	return Redacted(run), nil
 }
 
-// ReadUnredacted is ReadResults for one who runs the stored commands again.
+// ReadUnredacted is ReadResults for a caller that runs the stored commands again, and so needs them intact.
 func ReadUnredacted(path string) (*report.Run, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = paths.Join(path, ResultsFile)
@@ -37,20 +34,12 @@ func ReadUnredacted(path string) (*report.Run, error) {
 	return decodeResults(path, file)
 }
 
-// ReadEarlierResults reads the results in an output folder through a child
-// process, since the folder may be on a dead mount. It returns nil if there are none.
-func ReadEarlierResults(folder string, limit time.Duration) (*report.Run, error) {
-	writer, err := StartWriter(limit)
-	if err != nil {
-		return nil, err
+// ReadTwo reads the two results that a command compares.
+func ReadTwo(paths []string, read func(string) (*report.Run, error)) (first, second *report.Run, err error) {
+	if first, err = read(paths[0]); err == nil {
+		second, err = read(paths[1])
 	}
-	defer writer.Close()
-	path := paths.Join(folder, ResultsFile)
-	run, err := decodeResults(path, &remoteFile{writer: writer, path: path})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return run, err
+	return first, second, err
 }
 
 func decodeResults(path string, file io.Reader) (*report.Run, error) {

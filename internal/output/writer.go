@@ -1,7 +1,6 @@
 package output
 
 import (
-	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -17,12 +16,11 @@ import (
 
 	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
-	"github.com/pfstest/pfstest/internal/verdict/baseline"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
-// ErrNoAnswer means that a call did not return in time. The Writer is then of no further use.
-var ErrNoAnswer = errors.New("does not answer")
+// errNoAnswer means that a call did not return in time. The writer is then of no further use.
+var errNoAnswer = errors.New("does not answer")
 
 var errDied = errors.New("the report writer has died")
 
@@ -32,9 +30,8 @@ const chunk = 1 << 20
 type operation uint8
 
 const (
-	write    operation = iota
-	read               // a small file, whole
-	readMore           // the next chunk of a file of any size
+	write operation = iota // the next chunk of a file
+	read                   // the next chunk of a file; a child reads only one file
 	stat
 	remove
 )
@@ -57,8 +54,8 @@ func init() {
 	gob.Register(reply{})
 }
 
-// Writer is one child process. It takes one call at a time.
-type Writer struct {
+// writer is a child process that makes file calls for this one, one at a time.
+type writer struct {
 	cmd     *exec.Cmd
 	conn    *wire.Conn
 	replies chan reply
@@ -66,15 +63,15 @@ type Writer struct {
 	stuck   bool
 }
 
-// StartWriter starts a writer, which is given up on if one step takes longer than the limit.
-func StartWriter(limit time.Duration) (*Writer, error) {
+// startWriter starts a writer, which is given up on if one step takes longer than the limit.
+func startWriter(limit time.Duration) (*writer, error) {
 	cmd := writerRole.Command()
 	cmd.SysProcAttr.Setpgid = true // it must outlive a Ctrl-C, to write the reports
 	socket, err := role.Start(cmd)
 	if err != nil {
 		return nil, fmt.Errorf("starting the report writer: %w", err)
 	}
-	s := &Writer{cmd: cmd, conn: wire.NewConn(socket), replies: make(chan reply, 1), limit: limit}
+	s := &writer{cmd: cmd, conn: wire.NewConn(socket), replies: make(chan reply, 1), limit: limit}
 	go func() {
 		defer close(s.replies)
 		for {
@@ -91,7 +88,7 @@ func StartWriter(limit time.Duration) (*Writer, error) {
 }
 
 // Write replaces a file atomically, making its folder if need be. The path must be absolute.
-func (s *Writer) Write(path string, data []byte) error {
+func (s *writer) Write(path string, data []byte) error {
 	for {
 		n := min(len(data), chunk)
 		if _, err := s.call(request{Path: path, Data: data[:n], Last: n == len(data)}); err != nil || n == len(data) {
@@ -101,47 +98,17 @@ func (s *Writer) Write(path string, data []byte) error {
 	}
 }
 
-// ReadFile reads a small file through a child process. The path must be absolute.
-func ReadFile(path string, limit time.Duration) ([]byte, error) {
-	s, err := StartWriter(limit)
+// withWriter lends a new writer to a function.
+func withWriter(limit time.Duration, use func(*writer) error) error {
+	w, err := startWriter(limit)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer s.Close()
-	return s.call(request{Path: path, Op: read})
+	defer w.Close()
+	return use(w)
 }
 
-// remoteFile reads one file through a Writer.
-type remoteFile struct {
-	writer *Writer
-	path   string
-	chunk  []byte
-}
-
-func (f *remoteFile) Read(p []byte) (n int, err error) {
-	if len(f.chunk) == 0 {
-		if f.chunk, err = f.writer.call(request{Path: f.path, Op: readMore}); len(f.chunk) == 0 {
-			return 0, cmp.Or(err, io.EOF)
-		}
-	}
-	n = copy(p, f.chunk)
-	f.chunk = f.chunk[n:]
-	return n, nil
-}
-
-// ReadBaseline reads a baseline file. The path "" gives the empty baseline.
-func ReadBaseline(path string) (baseline.Baseline, error) {
-	if path == "" {
-		return nil, nil
-	}
-	text, err := ReadFile(path, 3*AnswerLimit)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the baseline %q: %w", path, err)
-	}
-	return baseline.Parse(path, text)
-}
-
-func (s *Writer) call(r request) ([]byte, error) {
+func (s *writer) call(r request) ([]byte, error) {
 	if !s.stuck {
 		s.conn.Send(r)
 	}
@@ -162,11 +129,11 @@ func (s *Writer) call(r request) ([]byte, error) {
 		}
 	}
 	s.stuck = true
-	return nil, ErrNoAnswer
+	return nil, errNoAnswer
 }
 
 // Close ends the child, and waits for it unless it is stuck.
-func (s *Writer) Close() {
+func (s *writer) Close() {
 	_ = s.cmd.Process.Kill()
 	if !s.stuck {
 		<-s.replies
@@ -209,8 +176,6 @@ type fileServer struct {
 func (d *fileServer) serve(r request) (data []byte, err error) {
 	switch r.Op {
 	case read:
-		return readSmall(r.Path)
-	case readMore:
 		if d.reading == nil {
 			if d.reading, err = os.Open(r.Path); err != nil {
 				return nil, err
@@ -244,17 +209,4 @@ func (d *fileServer) serve(r request) (data []byte, err error) {
 		d.pending = nil
 	}
 	return nil, err
-}
-
-func readSmall(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, chunk+1))
-	if len(data) > chunk {
-		return nil, errors.New("larger than the limit of 1 MiB")
-	}
-	return data, err
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// circumstances are what, besides the runs, an answer has to allow for.
+// circumstances are facts about the two folders that limit what the runs can show.
 type circumstances struct {
 	oneFilesystem bool // holds both folders
 	folderUnused  bool // by every run
@@ -21,9 +21,9 @@ type circumstances struct {
 type answer struct {
 	blame           blame.Layer
 	suspect, reason string
-	// restsOn is the trials whose being clean is the evidence.
+	// restsOn is the clean trials that are the evidence for it.
 	restsOn []*trial
-	// doubt is why it is no more than likely, however many runs there were.
+	// doubt, if set, is why the answer is only likely, however many runs there were.
 	doubt     string
 	certainty string
 }
@@ -51,7 +51,7 @@ func (e *experiment) answer(c circumstances) answer {
 			certainty: fmt.Sprintf("a fault that comes in less than %.2g%% of runs may have been missed; raise --repeat", 100*high),
 		}
 	}
-	a, chance := e.weigh(c), 0.0
+	a, chance := e.attribute(c), 0.0
 	for _, t := range a.restsOn {
 		chance = max(chance, e.chance(t))
 	}
@@ -72,27 +72,27 @@ func (e *experiment) answer(c circumstances) answer {
 	return a
 }
 
-func (e *experiment) weigh(c circumstances) answer {
+func (e *experiment) attribute(c circumstances) answer {
 	control, inFilesystem := e.control(), slices.Contains(e.given.symptoms, filesystemHang)
-	var cure *trial
-	if cures := e.cures(); len(cures) > 0 {
-		cure = cures[0]
+	var workaround *trial
+	if workarounds := e.workarounds(); len(workarounds) > 0 {
+		workaround = workarounds[0]
 	}
 	switch {
 	case e.vanished:
 		return undecided("the fault stopped coming with nothing changed, so the clean runs prove nothing")
 	case !slices.ContainsFunc(e.given.symptoms, func(s symptom) bool { return s != noResult }):
 		return undecided("the runs gave no result")
-	case c.folderUnused && (inFilesystem || control.clean() || cure == nil && slices.Contains(e.given.symptoms, failure)):
+	case c.folderUnused && (inFilesystem || control.clean() || workaround == nil && slices.Contains(e.given.symptoms, failure)):
 		return undecided("the command made no file in the folder that it was given, so no filesystem was compared: pass it {dir}")
 	case control.clean() && c.oneFilesystem:
 		return undecided("it is right in the control folder, though that is on the same filesystem: compare the two folders' layouts and quotas")
 	case control.clean():
-		return e.onlyOnDir(cure, inFilesystem)
+		return e.onlyOnDir(workaround, inFilesystem)
 	case e.persists(control) && control.symptoms[0] == filesystemHang:
 		return undecided("it hangs in a filesystem call on the control folder too: name another with --control, and check which file the call is on")
 	case e.persists(control):
-		return e.onBoth(cure, c)
+		return e.onBoth(workaround, c)
 	}
 	missing := "there is no control folder"
 	if control != nil {
@@ -101,38 +101,38 @@ func (e *experiment) weigh(c circumstances) answer {
 	switch {
 	case inFilesystem:
 		return answer{blame: blame.Filesystem, reason: "it hangs in a call that the filesystem does not answer", doubt: missing}
-	case cure != nil:
-		a := curedBy(cure)
+	case workaround != nil:
+		a := avoidedBy(workaround)
 		a.doubt = missing + ", so the filesystem may have a part in it"
 		return a
 	}
 	return undecided("no setting avoids it, and %s", missing)
 }
 
-func curedBy(cure *trial) answer {
-	a := answer{blame: blame.Library, suspect: cure.suspect, reason: "it is right with " + cure.name, restsOn: []*trial{cure}}
-	if cure.part == fileLocking {
+func avoidedBy(workaround *trial) answer {
+	a := answer{blame: blame.Library, suspect: workaround.suspect, reason: "it is right with " + workaround.name, restsOn: []*trial{workaround}}
+	if workaround.part == fileLocking {
 		a.blame = blame.HDF5
 	}
 	return a
 }
 
 // onlyOnDir is for a command that is right on the control folder.
-func (e *experiment) onlyOnDir(cure *trial, inFilesystem bool) answer {
+func (e *experiment) onlyOnDir(workaround *trial, inFilesystem bool) answer {
 	control := e.control()
 	pinned := e.find(component, func(t *trial) bool { return t.place == OnControl })
 	switch {
 	case inFilesystem:
 		return answer{blame: blame.Filesystem, reason: "it hangs in a call that the filesystem does not answer, and is right on the control folder", restsOn: []*trial{control}}
-	case cure == nil:
+	case workaround == nil:
 		return answer{
 			blame: blame.Filesystem, reason: "it goes wrong here with every setting, and is right on the control folder", restsOn: []*trial{control},
 			doubt: "a race in the program may also show on one filesystem only",
 		}
-	case cure.part == fileLocking:
-		return answer{blame: blame.Filesystem, suspect: "its file locks", reason: "it is right on the control folder, and here without HDF5's locks", restsOn: []*trial{control, cure}}
+	case workaround.part == fileLocking:
+		return answer{blame: blame.Filesystem, suspect: "its file locks", reason: "it is right on the control folder, and here without HDF5's locks", restsOn: []*trial{control, workaround}}
 	}
-	a := curedBy(cure)
+	a := avoidedBy(workaround)
 	if e.persists(pinned) {
 		a.reason += ", and goes wrong with " + pinned.name + " on both folders; left to choose, the library takes " + pinned.name + " only here"
 		return a
@@ -142,10 +142,10 @@ func (e *experiment) onlyOnDir(cure *trial, inFilesystem bool) answer {
 }
 
 // onBoth is for a command that goes wrong on the control folder too.
-func (e *experiment) onBoth(cure *trial, c circumstances) answer {
+func (e *experiment) onBoth(workaround *trial, c circumstances) answer {
 	const shared = "both folders are on one filesystem, which may have a part in it: name another with --control"
-	if cure != nil {
-		a := curedBy(cure)
+	if workaround != nil {
+		a := avoidedBy(workaround)
 		if a.reason += ", and as given goes wrong on the control folder too"; c.oneFilesystem {
 			a.doubt = shared
 		}

@@ -18,7 +18,6 @@ import (
 	"github.com/pfstest/pfstest/internal/engine/hints"
 	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/childrun"
-	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/run/task/scratch"
 	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/internal/words"
@@ -30,20 +29,17 @@ const dirField = "{dir}"
 
 var dirPattern = regexp.MustCompile(regexp.QuoteMeta(dirField))
 
-// CommandFlags are those of triage's flags that apply to a user's command.
-var CommandFlags = []string{"repeat", "control", "stall", "timeout", "failover-wait", "fstype", "interface", "ports", "out", "junit-dialect"}
+// commandFlags are those of triage's flags that apply to a user's command.
+var commandFlags = []string{"repeat", "control", "stall", "timeout", "failover-wait", "fstype", "interface", "ports", "out", "junit-dialect"}
 
-// Application is one triage of a user's command.
-type Application struct {
-	Settings *settings.Settings
-	Words    []string
-	Control  string
+// application is one triage of a user's command.
+type application struct {
+	session
+	command []string
 
-	run        *run.Run
 	blame      *report.Blame // nil until the end
 	places     map[Place]*site
 	experiment experiment
-	records    map[*trial]*record
 	library    *report.Library // nil until a run has shown it
 	ownHints   map[string]string
 	notes      []string
@@ -54,17 +50,16 @@ type Application struct {
 }
 
 // do gives the run the exit code of the worst child.
-func (c *Application) do(ctx context.Context, r *run.Run) error {
-	s := c.Settings
-	c.places, c.records = map[Place]*site{}, map[*trial]*record{}
+func (c *application) do(ctx context.Context, r *run.Run) error {
+	c.places = map[Place]*site{}
 	c.experiment = experiment{
-		patience: cmp.Or(s.Rounds, defaultPatience), run: func(t *trial) bool { return c.runOnce(ctx, t) },
+		repeat: cmp.Or(c.settings.Rounds, defaultRepeat), run: func(t *trial) bool { return c.runOnce(ctx, t) },
 		given: &trial{change: change{name: "as given"}, place: OnDir},
 	}
 	c.run, r.Files = r, c.tableFile
 	c.save()
 	defer c.closeSites()
-	if c.problem = c.prepare(ctx); c.problem == nil && c.experiment.provoke(c.experiment.patience) {
+	if c.problem = c.prepare(ctx); c.problem == nil && c.experiment.reproduce(c.experiment.repeat) {
 		c.experiment.compare(c.trials())
 	}
 	atFault, err := c.conclude(ctx)
@@ -75,7 +70,7 @@ func (c *Application) do(ctx context.Context, r *run.Run) error {
 	return err
 }
 
-func (c *Application) trials() (trials []*trial) {
+func (c *application) trials() (trials []*trial) {
 	if c.places[OnControl] != nil {
 		trials = []*trial{{change: change{name: "as given", part: folder}, place: OnControl}}
 	}
@@ -85,7 +80,7 @@ func (c *Application) trials() (trials []*trial) {
 	return trials
 }
 
-func (c *Application) conclude(ctx context.Context) (report.Blame, error) {
+func (c *application) conclude(ctx context.Context) (report.Blame, error) {
 	e, dir, control := &c.experiment, c.places[OnDir], c.places[OnControl]
 	var a answer
 	switch dead, _ := errors.AsType[*deadFolder](c.problem); {
@@ -96,28 +91,29 @@ func (c *Application) conclude(ctx context.Context) (report.Blame, error) {
 	case c.problem != nil:
 		return report.Blame{}, c.problem
 	default:
-		one := control != nil && dir.Mount.Type == control.Mount.Type && dir.Mount.Source == control.Mount.Source
+		one := control != nil && sameFilesystem(dir.Described(), control.Described())
 		a = e.answer(circumstances{oneFilesystem: one, folderUnused: !c.folderUsed})
 		if !c.folderUsed && a.blame != blame.Undecided {
 			c.notes = append(c.notes, "The command made no file in the folder that it was given. If it names a folder of its own, put "+dirField+" there.")
 		}
 	}
 	atFault := report.Blame{Layer: string(a.blame), Text: a.text(), Reason: a.reason, Certainty: a.certainty}
-	for _, cure := range e.cures() {
-		if e.chance(cure) <= likelyChance && !e.vanished && c.problem == nil {
-			atFault.Settings = append(atFault.Settings, cure.script(c.Words, c.ownHints, c.forwards()))
+	for _, workaround := range e.workarounds() {
+		if e.chance(workaround) <= likelyChance && !e.vanished && c.problem == nil {
+			atFault.Settings = append(atFault.Settings, workaround.script(c.command, c.ownHints, c.forwards()))
 		}
 	}
 	return atFault, nil
 }
 
-// forwards reports a launcher that has to be told which variables to pass on, and can be by -x.
-func (c *Application) forwards() bool {
+// forwards reports whether the launcher is Open MPI's, and so needs -x to pass a variable on.
+// It refuses -x if mca_base_env_list is set.
+func (c *application) forwards() bool {
 	return c.library != nil && c.library.Family == report.OpenMPI && os.Getenv("OMPI_MCA_mca_base_env_list") == ""
 }
 
-// runOnce is a child watch of the command, in a new folder.
-func (c *Application) runOnce(ctx context.Context, t *trial) (goOn bool) {
+// runOnce runs the command under pfstest watch, in a new folder.
+func (c *application) runOnce(ctx context.Context, t *trial) (goOn bool) {
 	at := c.places[t.place]
 	c.started++
 	folder := filepath.Join(at.Scratch[0], fmt.Sprint("run-", c.started))
@@ -129,7 +125,7 @@ func (c *Application) runOnce(ctx context.Context, t *trial) (goOn bool) {
 	if c.problem = err; err != nil {
 		return false
 	}
-	child := childrun.Child(childEnvironment(t.place))(ctx, config)
+	child := runChild(ctx, t.place, config)
 	if ctx.Err() != nil {
 		return false
 	}
@@ -140,8 +136,7 @@ func (c *Application) runOnce(ctx context.Context, t *trial) (goOn bool) {
 		}
 	}
 	c.library, c.folderUsed = cmp.Or(c.library, child.Run.Library), at.removeFolder(ctx, folder, result) || c.folderUsed
-	t.add(symptomOf(&result))
-	c.record(t, child.Run, result)
+	t.record(child.Run, result)
 	if symptomOf(&result) != "" {
 		c.run.View.Line("%s, run %d: %s", t.cell(), t.runs, words.Cut(result.Headline(), 200))
 		c.save()
@@ -149,18 +144,18 @@ func (c *Application) runOnce(ctx context.Context, t *trial) (goOn bool) {
 	return true
 }
 
-func (c *Application) config(ctx context.Context, t *trial, folder string) (runconfig.Config, error) {
-	s, command := c.Settings, t.applyTo(c.Words, c.forwards())
+func (c *application) config(ctx context.Context, t *trial, folder string) (runconfig.Config, error) {
+	s, command := c.settings, t.applyTo(c.command, c.forwards())
 	if c.takesDir() {
 		var err error
 		if command, err = withFolder(command, folder); err != nil {
 			return nil, err
 		}
-	} else { // A shell changes the folder, since that may block.
+	} else { // A shell changes to the folder, since chdir may block.
 		command = append([]string{"/bin/sh", "-c", `cd "$1" && shift && exec "$@"`, "pfstest", folder}, command...)
 	}
 	config := runconfig.Config{runconfig.Command: shellquote.Join(command...), runconfig.Dir: folder, "kill-background": "true"}
-	// The defaults are limits too, unlike those of a watch: what a run makes is thrown away in any case.
+	// Even the default limits are passed on, so that watch enforces them: a run's files are thrown away in any case.
 	for _, flag := range []string{"stall", "timeout", "failover-wait", "interface", "ports"} {
 		if value := s.Flags.Lookup(flag).Value.String(); value != "" {
 			config[flag] = value
@@ -186,8 +181,8 @@ func (c *Application) config(ctx context.Context, t *trial, folder string) (runc
 	return config, at.explain(ctx, run.Change(ctx, at.Site, "write a file of hints", scratch.Stage, file))
 }
 
-func (c *Application) takesDir() bool {
-	return slices.ContainsFunc(c.Words, func(word string) bool { return strings.Contains(word, dirField) })
+func (c *application) takesDir() bool {
+	return slices.ContainsFunc(c.command, func(word string) bool { return strings.Contains(word, dirField) })
 }
 
 // worstOf is one result for a run, which has several if the command is a test suite.

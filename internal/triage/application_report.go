@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/kballard/go-shellquote"
 
@@ -21,43 +20,23 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// record is what is kept of a trial's runs: the first that went wrong, or else the first.
-type record struct {
-	run     *report.Run
-	result  report.Spec
-	round   int
-	seconds float64 // of them all
-}
-
 func (t *trial) cell() string { return t.name + ", " + string(t.place) }
 
-func (c *Application) record(t *trial, run *report.Run, result report.Spec) {
-	r := c.records[t]
-	if r == nil {
-		r = &record{}
-		c.records[t] = r
-	}
-	if r.seconds += run.Seconds; t.runs == 1 || t.wrong == 1 && symptomOf(&result) != "" {
-		r.run, r.result, r.round = run, result, t.runs
-	}
-}
-
 // line is the command as it was typed.
-func (c *Application) line() string {
-	return strings.ReplaceAll(shellquote.Join(c.Words...), `\`+dirField, dirField)
+func (c *application) line() string {
+	return strings.ReplaceAll(shellquote.Join(c.command...), `\`+dirField, dirField)
 }
 
 // made lists the trials that have run.
-func (c *Application) made() []*trial {
+func (c *application) made() []*trial {
 	return slices.DeleteFunc(append([]*trial{c.experiment.given}, c.experiment.others...), func(t *trial) bool { return t.runs == 0 })
 }
 
-// save has a cell for each trial. Without a blame the results are incomplete.
-func (c *Application) save() {
+// save writes results with a cell for each trial. They are incomplete until there is a blame.
+func (c *application) save() {
 	var cells []*report.Run
 	for _, t := range c.made() {
-		r, at := c.records[t], c.places[t.place]
-		cell, result := *r.run, r.result
+		cell, result, at := *t.shown.run, t.shown.result, c.places[t.place]
 		if result.ID != watch.ID && result.Summary != "" {
 			result.Summary = result.ID + ": " + result.Summary
 		}
@@ -68,7 +47,7 @@ func (c *Application) save() {
 		if t.wrong > 0 {
 			result.Repeat = c.repeat(t)
 		}
-		cell.Cell, cell.Dir, cell.Seconds, cell.Specs, cell.Problems, cell.Warning = t.cell(), at.Folder(), r.seconds, []report.Spec{result}, nil, at.Warning
+		cell.Cell, cell.Dir, cell.Seconds, cell.Specs, cell.Problems, cell.Warning = t.cell(), at.Folder(), t.seconds, []report.Spec{result}, nil, at.Warning
 		cell.Settings, cell.Mount = maps.Clone(cell.Settings), at.Described()
 		cell.Settings[runconfig.Command] = result.Text
 		cell.ExitCode = cell.Judge()
@@ -89,30 +68,28 @@ func (c *Application) save() {
 }
 
 // repeat is the command for one run of a trial.
-func (c *Application) repeat(t *trial) string {
+func (c *application) repeat(t *trial) string {
 	var line []string
 	if own := provenance.Assignments(); own != nil {
 		line = []string{"export " + strings.Join(own, " ")}
 	}
-	if script := t.script(c.Words, c.ownHints, false); strings.Contains(script, "\n") {
-		line = append(line, strings.Split(script, "\n")[1:]...)
-	}
+	line = append(line, t.exports(c.ownHints)...)
 	// A new folder, since the user's own may hold files of the names that the command writes.
-	folder, command := filepath.Join(c.places[t.place].Folder(), "repeat-"+filepath.Base(c.places[t.place].Scratch[0])), t.applyTo(c.Words, c.forwards())
+	folder, command := filepath.Join(c.places[t.place].Folder(), "repeat-"+filepath.Base(c.places[t.place].Scratch[0])), t.applyTo(c.command, c.forwards())
 	if line = append(line, "mkdir -p "+words.Quote(folder)); !c.takesDir() {
 		line = append(line, "cd "+words.Quote(folder))
 	}
 	program := os.Args[0]
 	if strings.Contains(program, "/") {
-		program = c.Settings.Abs(program)
+		program = c.settings.Abs(program)
 	}
 	for i, word := range command {
 		command[i] = strings.ReplaceAll(word, dirField, folder)
 	}
-	return "(" + strings.Join(append(line, shellquote.Join(append([]string{program, "watch", "--stall", c.Settings.Stall.String(), "--failover-wait", c.Settings.FailoverWait.String(), "--"}, command...)...)), " && ") + ")"
+	return "(" + strings.Join(append(line, shellquote.Join(append([]string{program, "watch", "--stall", c.settings.Stall.String(), "--failover-wait", c.settings.FailoverWait.String(), "--"}, command...)...)), " && ") + ")"
 }
 
-func (c *Application) tableFile() []output.File {
+func (c *application) tableFile() []output.File {
 	type row struct {
 		Change  string         `json:"change"`
 		Place   Place          `json:"place"`
@@ -127,38 +104,35 @@ func (c *Application) tableFile() []output.File {
 		Trials  []row         `json:"trials"`
 		Blame   *report.Blame `json:"blame,omitempty"`
 		Notes   []string      `json:"notes,omitempty"`
-	}{Format, c.Words, []row{}, c.blame, c.notes}
+	}{tableFormat, c.command, []row{}, c.blame, c.notes}
 	for _, t := range c.made() {
-		result := c.records[t].result
+		result := t.shown.result
 		table.Trials = append(table.Trials, row{t.name, t.place, t.runs, t.wrong, result.Verdict, result.Summary})
 	}
 	return tableFile(table)
 }
 
 // text is the evidence of the first fault, the table of trials, and last the answer.
-func (c *Application) text(atFault report.Blame) string {
+func (c *application) text(atFault report.Blame) string {
 	var out strings.Builder
 	if given := c.experiment.given; given.wrong > 0 {
-		first := c.records[given].result
+		first := given.shown.result
 		first.Repeat = ""
-		fmt.Fprintf(&out, "As given, run %d:\n%s", c.records[given].round, indented(first.Brief()+lastLines(first)))
-		out.WriteString("\n")
+		fmt.Fprintf(&out, "As given, run %d:\n%s\n", given.shown.number, words.Indent(first.Brief()+lastLines(first)))
 	}
 	if made := c.made(); len(made) > 0 {
-		table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "CHANGE\tFOLDER\tRUNS\tWRONG\tRESULT")
+		rows := [][]string{{"CHANGE", "FOLDER", "RUNS", "WRONG", "RESULT"}}
 		for _, t := range made {
 			result := "right"
 			if t.wrong > 0 {
-				result = strings.ToUpper(string(c.records[t].result.Verdict))
+				result = strings.ToUpper(string(t.shown.result.Verdict))
 			}
 			if t.wrong > 0 && !c.experiment.persists(t) {
 				result += ", in another way"
 			}
-			fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\n", t.name, t.place, t.runs, t.wrong, result)
+			rows = append(rows, []string{t.name, string(t.place), fmt.Sprint(t.runs), fmt.Sprint(t.wrong), result})
 		}
-		_ = table.Flush()
-		out.WriteString("\n")
+		out.WriteString(words.Table(rows) + "\n")
 	}
 	for _, note := range c.notes {
 		out.WriteString(note + "\n\n")
@@ -169,7 +143,7 @@ func (c *Application) text(atFault report.Blame) string {
 	}
 	lead := "To avoid it, put this in the job script:"
 	for _, script := range atFault.Settings {
-		fmt.Fprintf(&out, "\n%s\n\n%s", lead, indented(script+"\n"))
+		fmt.Fprintf(&out, "\n%s\n\n%s", lead, words.Indent(script+"\n"))
 		lead = "Or else this:"
 	}
 	return out.String()
@@ -181,13 +155,5 @@ func lastLines(result report.Spec) string {
 		return ""
 	}
 	lines := strings.Split(strings.TrimSpace(result.Output[0].Text), "\n")
-	return "it printed:\n" + indented(words.Cut(strings.Join(lines[max(len(lines)-8, 0):], "\n"), 1200)+"\n")
-}
-
-func indented(text string) string {
-	var out strings.Builder
-	for line := range strings.Lines(text) {
-		out.WriteString(strings.TrimRight("  "+line, " \n") + "\n")
-	}
-	return out.String()
+	return "it printed:\n" + words.Indent(words.Cut(strings.Join(lines[max(len(lines)-8, 0):], "\n"), 1200)+"\n")
 }

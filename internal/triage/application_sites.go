@@ -18,7 +18,6 @@ import (
 	"github.com/pfstest/pfstest/internal/engine/hints"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/run"
-	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/triage/task"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
@@ -42,6 +41,7 @@ func (d *deadFolder) Error() string {
 	return fmt.Sprintf("the %s folder does not answer: in the step %q, %s", d.place, d.Text, d.Summary)
 }
 
+// explain gives up the site if a task on it went wrong, and turns a hang into a deadFolder.
 func (s *site) explain(ctx context.Context, err error) error {
 	failed, ok := errors.AsType[*run.TaskError](err)
 	if !ok {
@@ -67,13 +67,8 @@ func (s *site) removeFolder(ctx context.Context, path string, result report.Spec
 	return s.keep || used[0]
 }
 
-func (c *Application) openSite(ctx context.Context, place Place, dir string) error {
-	s := settings.New()
-	s.Dir, s.Base, s.Stall, s.Ranks = dir, c.Settings.Base, c.Settings.Stall, 1
-	if s.StayLocal(); place == OnDir {
-		s.FSTypes, s.Driver = c.Settings.FSTypes, c.Settings.Driver
-	}
-	opened, err := run.NewSite(s, c.run.View)
+func (c *application) openSite(ctx context.Context, place Place) error {
+	opened, err := run.NewSite(c.localSettings(place, 1), c.run.View)
 	if err != nil {
 		return err
 	}
@@ -81,37 +76,36 @@ func (c *Application) openSite(ctx context.Context, place Place, dir string) err
 	return c.places[place].explain(ctx, opened.Prepare(ctx))
 }
 
-func (c *Application) closeSites() {
+func (c *application) closeSites() {
 	for _, s := range c.places {
 		s.Close()
 	}
 }
 
-func (c *Application) prepare(ctx context.Context) error {
-	s := c.Settings
-	if path := s.Abs(os.Getenv(hintsVariable)); path != "" {
+func (c *application) prepare(ctx context.Context) error {
+	if path := c.settings.Abs(os.Getenv(hintsVariable)); path != "" {
 		content, _ := output.ReadFile(path, output.AnswerLimit) // ROMIO does without a file that it cannot read
 		c.ownHints, _, _ = hints.ParseFile(path, string(content))
 	}
-	if err := c.openSite(ctx, OnDir, s.Dir); err != nil {
+	if err := c.openSite(ctx, OnDir); err != nil {
 		return err
 	}
 	dir := c.places[OnDir]
 	folders := fmt.Sprintf("dir is %s (%s)", dir.Folder(), dir.Mount.Type)
-	if c.Control == "" && c.spansNodes() {
+	if c.control == "" && c.spansNodes() {
 		c.notes = append(c.notes, "There was no control, since the command may span nodes, which share no local folder. "+
 			"Name a folder on another shared filesystem with --control, or a local one if the command stays on this node.")
-	} else if err := c.openSite(ctx, OnControl, cmp.Or(c.Control, os.TempDir())); err != nil {
+	} else if err := c.openSite(ctx, OnControl); err != nil {
 		return fmt.Errorf("--control: %w", err)
 	} else {
 		folders += fmt.Sprintf(", control is %s (%s)", c.places[OnControl].Folder(), c.places[OnControl].Mount.Type)
 	}
 	c.run.View.Line("%s", folders)
 	if !c.takesDir() {
-		return c.anchor(ctx, dir)
+		return c.makePathsAbsolute(ctx, dir)
 	}
 	for _, place := range c.places {
-		if _, err := withFolder(c.Words, place.Scratch[0]); err != nil {
+		if _, err := withFolder(c.command, place.Scratch[0]); err != nil {
 			return err
 		}
 	}
@@ -128,26 +122,26 @@ func withFolder(command []string, folder string) ([]string, error) {
 	return filled, nil
 }
 
-// anchor makes the names of programs, scripts and host files absolute, so that the command can run elsewhere.
+// makePathsAbsolute makes the names of programs, scripts and host files absolute, so that the command can run elsewhere.
 // Any other file may be an earlier run's output, which must not be written again.
-func (c *Application) anchor(ctx context.Context, dir *site) error {
-	base := c.Settings.Base
-	found, err := run.Task(ctx, dir.Site, "find the command's files", task.FindFiles, task.Command{Words: c.Words, Base: base}, dir.OneRank())
+func (c *application) makePathsAbsolute(ctx context.Context, dir *site) error {
+	base := c.settings.Base
+	found, err := run.Task(ctx, dir.Site, "find the command's files", task.FindFiles, task.Command{Words: c.command, Base: base}, dir.OneRank())
 	if err != nil {
 		return err
 	}
 	if unsure := found[0].Programs; unsure != nil {
-		return fmt.Errorf("each run is in an empty folder, and %s may be a program to run or a file to write: give its absolute path, or use %s", words.Quote(c.Words[unsure[0]]), dirField)
+		return fmt.Errorf("each run is in an empty folder, and %s may be a program to run or a file to write: give its absolute path, or use %s", words.Quote(c.command[unsure[0]]), dirField)
 	}
 	for _, i := range found[0].Run {
-		if !cmdline.Plain(base) && cmdline.Shells(c.Words[:i]) > 0 {
-			return fmt.Errorf("a shell could split or run the name %s: give the absolute path of %s, quoted for that shell", words.Quote(base), words.Quote(c.Words[i]))
+		if !cmdline.Plain(base) && cmdline.Shells(c.command[:i]) > 0 {
+			return fmt.Errorf("a shell could split or run the name %s: give the absolute path of %s, quoted for that shell", words.Quote(base), words.Quote(c.command[i]))
 		}
-		c.Words[i] = filepath.Join(base, c.Words[i])
+		c.command[i] = filepath.Join(base, c.command[i])
 	}
-	c.run.View.Line("each run is in an empty folder: %s", shellquote.Join(c.Words...))
+	c.run.View.Line("each run is in an empty folder: %s", shellquote.Join(c.command...))
 	for _, i := range found[0].Other {
-		c.notes = append(c.notes, fmt.Sprintf("The runs did not see your file %s. If it is an input, give its absolute path.", words.Quote(c.Words[i])))
+		c.notes = append(c.notes, fmt.Sprintf("The runs did not see your file %s. If it is an input, give its absolute path.", words.Quote(c.command[i])))
 	}
 	return nil
 }
@@ -155,8 +149,8 @@ func (c *Application) anchor(ctx context.Context, dir *site) error {
 var hostsOption = regexp.MustCompile(`^(-H|--?(hosts?|hostfile|machinefile|nodelist)(=.*)?|(-N|--nodes=)([2-9]|\d\d+))$`)
 
 // spansNodes guesses from the command line and the allocation.
-func (c *Application) spansNodes() bool {
-	if slices.ContainsFunc(c.Words, hostsOption.MatchString) || cmp.Or(os.Getenv("SLURM_JOB_NUM_NODES"), "1") != "1" {
+func (c *application) spansNodes() bool {
+	if slices.ContainsFunc(c.command, hostsOption.MatchString) || cmp.Or(os.Getenv("SLURM_JOB_NUM_NODES"), "1") != "1" {
 		return true
 	}
 	path := cmp.Or(os.Getenv("PBS_NODEFILE"), os.Getenv("LSB_DJOB_HOSTFILE"), os.Getenv("PE_HOSTFILE"))

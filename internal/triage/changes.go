@@ -12,7 +12,7 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// part is what a change bears on.
+// part is the part of the I/O stack that a change affects.
 type part int
 
 const (
@@ -123,15 +123,20 @@ func (c change) applyTo(command []string, forward bool) []string {
 	return command
 }
 
-// script is the change as lines for a job script. The user's own hints are kept.
+// script is the change as lines for a job script, under a comment that says what else to do.
 func (c change) script(command []string, ownHints map[string]string, forward bool) string {
-	lines := []string{"# " + c.name}
+	comment := "# " + c.name
 	if _, removed := c.overruled(command); removed != nil {
-		lines[0] += "; take " + strings.Join(removed, " ") + " off the command line"
+		comment += "; take " + strings.Join(removed, " ") + " off the command line"
 	}
 	if names := c.unforwarded(); forward && len(names) > 0 {
-		lines[0] += "; on several nodes, give mpiexec -x " + strings.Join(names, " -x ")
+		comment += "; on several nodes, give mpiexec -x " + strings.Join(names, " -x ")
 	}
+	return strings.Join(append([]string{comment}, c.exports(ownHints)...), "\n")
+}
+
+// exports are the shell commands that set the change's variables and hints. The user's own hints are kept.
+func (c change) exports(ownHints map[string]string) (lines []string) {
 	for _, name := range slices.Sorted(maps.Keys(c.env)) {
 		lines = append(lines, "export "+name+"="+quoteCaret(c.env[name]))
 	}
@@ -142,7 +147,7 @@ func (c change) script(command []string, ownHints map[string]string, forward boo
 		}
 		lines = append(lines, "export "+hintsVariable+`="$PWD/pfstest.hints"`, write+` >"$`+hintsVariable+`"`)
 	}
-	return strings.Join(lines, "\n")
+	return lines
 }
 
 // quoteCaret also quotes the character that zsh can take for a pattern.

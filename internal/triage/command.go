@@ -16,7 +16,7 @@ import (
 
 // Command is pfstest triage.
 func Command() *cobra.Command {
-	t := Triage{Settings: settings.New()}
+	t := specTriage{session: session{settings: settings.New()}}
 	cmd := &cobra.Command{
 		Use:   "triage DIR [-- COMMAND...]",
 		Short: "Find out whether the filesystem, the MPI library or HDF5 is at fault",
@@ -34,19 +34,19 @@ The exit code is that of the worst run.`,
 		Args:        triageArguments,
 		Annotations: map[string]string{command.OtherReport: tableName},
 	}
-	cmd.RunE = command.OnFolder(t.Settings, func(ctx context.Context) (int, error) {
+	cmd.RunE = command.OnFolder(t.settings, func(ctx context.Context) (int, error) {
 		work := t.do
 		if args := cmd.Flags().Args(); len(args) > 1 {
-			work = (&Application{Settings: t.Settings, Words: args[1:], Control: t.Control}).do
+			work = (&application{session: t.session, command: args[1:]}).do
 		}
-		return run.Do(ctx, t.Settings, run.Options{}, func(r *run.Run) error { return work(ctx, r) })
+		return run.Do(ctx, t.settings, run.Options{}, func(r *run.Run) error { return work(ctx, r) })
 	})
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringArrayVar(&t.Compilers, "mpicc", nil, "an MPI library's compiler `command`; may be repeated (default mpicc)")
-	cmd.Flags().StringArrayVar(&t.HDF5Compilers, "h5cc", nil, "a parallel HDF5's compiler `command`, or none; may be repeated (default h5pcc, if it is there)")
-	cmd.Flags().StringVar(&t.Control, "control", "", "a `folder` on a local filesystem (default the temporary folder)")
-	t.Settings.Lend(cmd.Flags(), Flags...)
-	t.Settings.Lend(cmd.Flags(), "repeat")
+	cmd.Flags().StringArrayVar(&t.compilers, "mpicc", nil, "an MPI library's compiler `command`; may be repeated (default mpicc)")
+	cmd.Flags().StringArrayVar(&t.hdf5Compilers, "h5cc", nil, "a parallel HDF5's compiler `command`, or none; may be repeated (default h5pcc, if it is there)")
+	cmd.Flags().StringVar(&t.control, "control", "", "a `folder` on a local filesystem (default the temporary folder)")
+	t.settings.Lend(cmd.Flags(), specFlags...)
+	t.settings.Lend(cmd.Flags(), "repeat")
 	cmd.Flag("repeat").Usage = "give a command's fault this many runs to show in (default 10)"
 	return cmd
 }
@@ -56,7 +56,7 @@ func triageArguments(cmd *cobra.Command, args []string) (err error) {
 	case hasCommand && len(args) > 1:
 		err = command.TakesCommand(cmd, args[1:])
 		cmd.Flags().Visit(func(flag *pflag.Flag) {
-			if !slices.Contains(CommandFlags, flag.Name) {
+			if !slices.Contains(commandFlags, flag.Name) {
 				err = fmt.Errorf("--%s is for pfstest's own specs: a command brings its own launcher and ranks", flag.Name)
 			}
 		})

@@ -8,18 +8,18 @@ import (
 )
 
 const (
-	// defaultPatience is how many runs the fault gets to show in, without --repeat.
-	defaultPatience = 10
+	// defaultRepeat is how many runs the fault gets to show in, without --repeat.
+	defaultRepeat = 10
 	// No trial takes more than this many times that number.
-	patienceFactor = 10
+	repeatFactor = 10
 	// wantedFaults is how often the fault is to be seen as given. With fewer, a clean trial needs far more runs.
 	wantedFaults = 5
 
-	// These bound the chance that a change which makes no difference would look like a cure.
+	// These bound the chance that a change which makes no difference would look like a workaround.
 	sureChance, likelyChance = 0.01, 0.10
 )
 
-// symptom is how a run went wrong, as coarsely as one fault may vary from run to run.
+// symptom is how a run went wrong. The classes are broad, since one fault varies from run to run.
 type symptom string
 
 const (
@@ -49,6 +49,24 @@ type trial struct {
 	place       Place
 	runs, wrong int
 	symptoms    []symptom
+	seconds     float64 // of all the runs
+	shown       evidence
+}
+
+// evidence is the run of a trial that reports show: the first that went wrong, or else the first.
+type evidence struct {
+	run    *report.Run
+	result report.Spec
+	number int
+}
+
+func (t *trial) record(run *report.Run, result report.Spec) {
+	s := symptomOf(&result)
+	if t.runs == 0 || t.wrong == 0 && s != "" {
+		t.shown = evidence{run, result, t.runs + 1}
+	}
+	t.seconds += run.Seconds
+	t.add(s)
 }
 
 func (t *trial) add(s symptom) {
@@ -59,10 +77,10 @@ func (t *trial) add(s symptom) {
 
 func (t *trial) clean() bool { return t != nil && t.runs > 0 && t.wrong == 0 }
 
-// experiment decides which runs to make. One wrong run shows that a change is no cure. To show
+// experiment decides which runs to make. One wrong run shows that a change is no workaround. To show
 // that it is one takes as many clean runs as the fault's rate calls for.
 type experiment struct {
-	patience int
+	repeat int // the value of --repeat
 	// run adds one run to a trial. It returns false if no more can be made.
 	run func(*trial) bool
 
@@ -75,8 +93,8 @@ type experiment struct {
 
 func (e *experiment) once(t *trial) { e.stopped = e.stopped || !e.run(t) }
 
-// provoke runs the command as given until it goes wrong once more, or has run so often.
-func (e *experiment) provoke(runs int) (wentWrong bool) {
+// reproduce runs the command as given until it goes wrong once more, up to this many times.
+func (e *experiment) reproduce(runs int) (wentWrong bool) {
 	for before := e.given.wrong; runs > 0 && !e.stopped; runs-- {
 		if e.once(e.given); e.given.wrong > before {
 			return true
@@ -88,12 +106,12 @@ func (e *experiment) provoke(runs int) (wentWrong bool) {
 // compare makes the runs for a fault that has shown.
 func (e *experiment) compare(others []*trial) {
 	e.others = others
-	e.settle()
-	// A library may choose one component here and another there. So the suspect is pinned on the control folder too.
-	if cure := e.find(component, (*trial).clean); cure != nil && e.control().clean() {
+	e.runInTurn()
+	// A library may choose a different component on each folder. So the suspect one is forced on the control folder too.
+	if workaround := e.find(component, (*trial).clean); workaround != nil && e.control().clean() {
 		if suspect := e.find(component, e.persists); suspect != nil {
 			e.others = append(e.others, &trial{change: suspect.change, place: OnControl})
-			e.settle()
+			e.runInTurn()
 		}
 	}
 	longest := 0
@@ -102,14 +120,14 @@ func (e *experiment) compare(others []*trial) {
 			longest = max(longest, t.runs)
 		}
 	}
-	if e.vanished = longest > 0 && !e.provoke(longest); !e.vanished {
-		e.settle()
+	if e.vanished = longest > 0 && !e.reproduce(longest); !e.vanished {
+		e.runInTurn()
 	}
 }
 
-// settle runs the trials in turn, so that a passing trouble of the machine meets them all alike.
-func (e *experiment) settle() {
-	for ran, limit := true, patienceFactor*e.patience; ran && !e.stopped; {
+// runInTurn runs the trials in turn, so that a temporary problem on the machine affects them all alike.
+func (e *experiment) runInTurn() {
+	for ran, limit := true, repeatFactor*e.repeat; ran && !e.stopped; {
 		ran = false
 		for _, t := range e.others {
 			if t.wrong == 0 && t.runs < limit && e.chance(t) > sureChance {
@@ -123,8 +141,8 @@ func (e *experiment) settle() {
 	}
 }
 
-// chance is that of all the wrong runs falling among those as given, were a clean trial's change of no
-// effect: Fisher's exact test. It is multiplied by the number of trials, since any of them might be so lucky.
+// chance is the probability that a trial stayed clean by luck, by Fisher's exact test against the runs as given.
+// It is multiplied by the number of trials, since any of them might be so lucky.
 func (e *experiment) chance(t *trial) float64 {
 	chance := stats.Fisher(stats.Tally{Wrong: e.given.wrong, Runs: e.given.runs}, stats.Tally{Runs: t.runs})
 	return min(float64(len(e.others))*chance, 1)
@@ -145,7 +163,7 @@ func (e *experiment) find(p part, is func(*trial) bool) *trial {
 // control is nil if there is no control folder.
 func (e *experiment) control() *trial { return e.find(folder, func(*trial) bool { return true }) }
 
-// cures lists the clean trials whose change a user can make.
-func (e *experiment) cures() []*trial {
+// workarounds lists the clean trials whose change a user can make.
+func (e *experiment) workarounds() []*trial {
 	return slices.DeleteFunc(slices.Clone(e.others), func(t *trial) bool { return !t.clean() || t.place != OnDir })
 }

@@ -14,7 +14,7 @@ type world func(t *trial) (float64, symptom)
 
 func simulate(w world, seed uint64, c circumstances) (answer, *experiment) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	e := &experiment{patience: 20, given: &trial{place: OnDir}}
+	e := &experiment{repeat: 20, given: &trial{place: OnDir}}
 	e.run = func(t *trial) bool {
 		rate, s := w(t)
 		if random.Float64() >= rate {
@@ -23,8 +23,8 @@ func simulate(w world, seed uint64, c circumstances) (answer, *experiment) {
 		t.add(s)
 		return true
 	}
-	if e.provoke(e.patience) {
-		e.compare((&Application{places: map[Place]*site{OnControl: {}}}).trials())
+	if e.reproduce(e.repeat) {
+		e.compare((&application{places: map[Place]*site{OnControl: {}}}).trials())
 	}
 	return e.answer(c), e
 }

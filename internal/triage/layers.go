@@ -7,7 +7,7 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// lowestFirst orders the layers.
+// lowestFirst orders the layers. A spec that goes wrong under several is blamed on the first.
 var lowestFirst = []blame.Layer{blame.Filesystem, blame.Library, blame.Together, blame.HDF5, blame.Undecided, blame.Nobody}
 
 // Attribution is what one stack's cells show, beside those of its baseline.
@@ -68,7 +68,7 @@ func byChance(dir Cell) Attribution {
 }
 
 // judgeLibrary compares an engine that uses MPI-IO with its baseline, which does the same
-// without. It says nothing where the baseline's own finding covers the library's cells.
+// without. It blames nobody where the baseline goes wrong too, since the baseline's own finding says why.
 func judgeLibrary(baseline string, ours, theirs map[Place]Cell) Attribution {
 	dir, control := theirs[OnDir], theirs[OnControl]
 	switch {

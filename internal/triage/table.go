@@ -1,5 +1,3 @@
-// Package triage says whether the filesystem, the MPI library or HDF5 is at fault. It runs the same
-// specs with several engines on two folders (Triage), or a user's command with one change at a time (Command).
 package triage
 
 import (
@@ -10,9 +8,6 @@ import (
 	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/report"
 )
-
-// Format is the version of triage.json.
-const Format = 1
 
 // Table is what triage.json stores.
 type Table struct {
@@ -36,16 +31,6 @@ type Stack struct {
 	// runs holds the runs at each place: one of all specs, and then any repeats of some.
 	runs map[Place][]*report.Run
 }
-
-// Place is where an engine runs.
-type Place string
-
-// The places.
-const (
-	OnDir     Place = "dir"
-	OnControl Place = "control"
-	Generic   Place = "ufs" // on the folder under test, with ROMIO's generic driver
-)
 
 func (e *Stack) places() []Place {
 	if e.component == engine.ROMIO {
@@ -73,7 +58,7 @@ type Cell struct {
 	Runs    int            `json:"runs"`
 	Wrong   int            `json:"wrong"`
 
-	// layoutNotAsked says that a layout hint was lost on a driver that sets no layouts.
+	// layoutNotAsked says that a striping hint had no effect because ROMIO used its generic driver, which ignores them.
 	layoutNotAsked bool
 }
 
@@ -108,7 +93,7 @@ func lostLayout(h report.Hint) bool {
 	return h.Status == "not applied" && slices.Contains([]string{"striping_factor", "striping_unit", "start_iodevice"}, h.Key)
 }
 
-// resultOf gives a spec the verdict of a run that hung before any spec, as that is what would have become of it.
+// resultOf finds a spec in a run. If the run went wrong before any spec began, that problem is the result of each.
 func resultOf(run *report.Run, id string) report.Spec {
 	i := slices.IndexFunc(run.Specs, func(s report.Spec) bool { return s.ID == id })
 	started := slices.ContainsFunc(run.Specs, func(s report.Spec) bool { return s.Verdict != report.NotRun })

@@ -4,17 +4,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 
-// Text is the table, the findings and the totals.
-func (t *Table) Text() string {
+// text is the table, the findings and the totals.
+func (t *Table) text() string {
 	var out strings.Builder
-	t.writeGrid(&out)
+	out.WriteString(words.Table(t.grid()))
 	t.writeFindings(&out)
 	out.WriteString("\n")
 	for _, note := range t.Notes {
@@ -32,46 +31,30 @@ func (t *Table) Text() string {
 	return fmt.Sprintf("%sOf %s, %s.\n", &out, words.Count(len(t.Specs), "spec"), strings.Join(totals, "; "))
 }
 
-func (t *Table) writeGrid(out *strings.Builder) {
-	var grid strings.Builder
-	w := tabwriter.NewWriter(&grid, 0, 0, 2, ' ', 0)
-	engines, places := "", "SPEC"
-	for _, e := range t.Engines {
-		var names []string
-		for _, place := range e.places() {
-			names = append(names, string(place))
-		}
-		engines, places = engines+"\t"+e.Name, places+"\t"+spaced(names)
-	}
-	_, _ = fmt.Fprintf(w, "%s\t\n%s\tAT FAULT\n", engines, places)
-	for _, row := range t.Specs {
-		line := row.ID
-		for _, e := range t.Engines {
-			var cells []string
+// grid has a column for each stack, which holds all its places side by side.
+func (t *Table) grid() [][]string {
+	line := func(first, last string, textAt func(*Stack, Place) string) []string {
+		columns := make([]string, len(t.Engines))
+		for i, e := range t.Engines {
 			for _, place := range e.places() {
-				cells = append(cells, row.Cells[e.Name][place].text())
+				columns[i] += fmt.Sprintf("%-7s ", textAt(e, place))
 			}
-			line += "\t" + spaced(cells)
 		}
+		return slices.Concat([]string{first}, columns, []string{last})
+	}
+	names := make([]string, len(t.Engines)+2)
+	for i, e := range t.Engines {
+		names[i+1] = e.Name
+	}
+	lines := [][]string{names, line("SPEC", "AT FAULT", func(_ *Stack, place Place) string { return string(place) })}
+	for _, row := range t.Specs {
+		atFault := ""
 		if row.Blame != blame.Nobody {
-			line += "\t" + row.Blame.Text()
-		} else {
-			line += "\t"
+			atFault = row.Blame.Text()
 		}
-		_, _ = fmt.Fprintln(w, line)
+		lines = append(lines, line(row.ID, atFault, func(e *Stack, place Place) string { return row.Cells[e.Name][place].text() }))
 	}
-	_ = w.Flush()
-	for line := range strings.Lines(grid.String()) {
-		out.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-}
-
-// spaced lines an engine's cells up under its name.
-func spaced(cells []string) (text string) {
-	for _, cell := range cells {
-		text += fmt.Sprintf("%-7s ", cell)
-	}
-	return text
+	return lines
 }
 
 // text is in capitals where the spec went wrong, and a dash where the engine does not run it.
@@ -82,7 +65,7 @@ func (c Cell) text() string {
 	if !c.bad() {
 		return string(c.Verdict)
 	}
-	if c.Verdict == "deviation" {
+	if c.Verdict == report.Deviation {
 		return "DEVIATE"
 	}
 	return strings.ToUpper(string(c.Verdict))
@@ -113,14 +96,6 @@ func (t *Table) blame() (all []report.Blame) {
 		all = append(all, b)
 	}
 	return all
-}
-
-// addBlame puts it in each cell too, since the cells of a night's results may be merged with others.
-func addBlame(whole *report.Run, atFault []report.Blame) {
-	whole.Blame = atFault
-	for _, cell := range whole.Cells {
-		cell.Blame = atFault
-	}
 }
 
 // writeFindings shows the evidence of each spec, and how to repeat the first.

@@ -3,24 +3,20 @@ package triage
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/pfstest/pfstest/drivers"
 	"github.com/pfstest/pfstest/internal/config/runconfig"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/mpiio"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/childrun"
-	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/report"
 )
@@ -32,32 +28,29 @@ const repeats = 2
 // nodeFlags spread a run over nodes, which a local control folder cannot serve.
 var nodeFlags = []string{"hosts", "hostfile", "launcher", "launcher-args", "launch-timeout", "ranks-per-node", "interface", "ports"}
 
-// Flags are those of run that triage takes too.
-var Flags = append([]string{
+// specFlags are those of run that triage takes too.
+var specFlags = append([]string{
 	"ranks", "focus", "skip", "label-filter", "hint", "stall", "timeout", "failover-wait", "time-scale", "strict", "expect", "seed",
 	"peer-dir", "fstype", "max-bytes", "mpiexec", "mpi-io", "out", "junit-dialect",
 }, nodeFlags...)
 
-// Triage is one use of the command.
-type Triage struct {
-	Settings *settings.Settings
-	// Compilers are the values of --mpicc, and HDF5Compilers those of --h5cc.
-	Compilers, HDF5Compilers []string
-	Control                  string
+// specTriage runs pfstest's specs with each stack, at each place.
+type specTriage struct {
+	session
+	// compilers are the values of --mpicc, and hdf5Compilers those of --h5cc.
+	compilers, hdf5Compilers []string
 
 	table Table
-	run   *run.Run
 	cells []*report.Run
 	ranks string // as the first run had them
 }
 
 // do gives the run the exit code of the worst child.
-func (t *Triage) do(ctx context.Context, r *run.Run) error {
-	s := t.Settings
-	t.table = Table{Format: Format, Dir: s.Abs(s.Dir), Control: s.Abs(cmp.Or(t.Control, os.TempDir()))}
-	t.run, r.Files = r, func() []output.File { t.table.judge(); return tableFile(t.table) }
+func (t *specTriage) do(ctx context.Context, r *run.Run) error {
+	t.table = Table{Format: tableFormat, Dir: t.folder(OnDir), Control: t.folder(OnControl)}
+	t.run, r.Files = r, func() []output.File { return tableFile(t.table) }
 	t.save(false)
-	err := t.findEngines(ctx)
+	err := t.findStacks(ctx)
 	if err == nil {
 		err = t.runAll(ctx)
 	}
@@ -68,14 +61,14 @@ func (t *Triage) do(ctx context.Context, r *run.Run) error {
 	t.save(true)
 	addBlame(&r.Results, t.table.blame())
 	r.Closing = func() {
-		r.View.Line("\n%sReports in %s", t.table.Text(), r.OutFolder())
+		r.View.Line("\n%sReports in %s", t.table.text(), r.OutFolder())
 		r.View.WarnOfCells(&r.Results)
 	}
 	return nil
 }
 
-func (t *Triage) runAll(ctx context.Context) error {
-	t.run.View.Line("dir is %s, control is %s, seed %d\n", t.table.Dir, t.table.Control, t.Settings.Seed)
+func (t *specTriage) runAll(ctx context.Context) error {
+	t.run.View.Line("dir is %s, control is %s, seed %d\n", t.table.Dir, t.table.Control, t.settings.Seed)
 	for _, e := range t.table.Engines {
 		for _, place := range e.places() {
 			if e.specs == nil {
@@ -87,6 +80,7 @@ func (t *Triage) runAll(ctx context.Context) error {
 			}
 		}
 	}
+	// A blame that rests on a spec passing elsewhere is checked by more runs.
 	for _, e := range t.table.Engines[1:] {
 		doubtful := blame.Together
 		if e.baseline == nil {
@@ -114,14 +108,14 @@ func (t *Table) blamed(e *Stack, atFault blame.Layer) (ids []string) {
 	return ids
 }
 
-// runOne runs the chosen specs, or again only some. It returns the child's refusal.
-func (t *Triage) runOne(ctx context.Context, e *Stack, place Place, only []string) string {
+// runOne runs the chosen specs, or only those with these ids. It returns the child's refusal.
+func (t *specTriage) runOne(ctx context.Context, e *Stack, place Place, only []string) string {
 	config, name := t.config(e, place), fmt.Sprintf("%s, %s", e.Name, place)
 	if only != nil {
 		config["focus"], name = "^("+strings.Join(only, "|")+")$", fmt.Sprintf("%s, run %d", name, len(e.runs[place])+1)
 	}
 	t.run.View.Status(name, 0, 0)
-	result := childrun.Child(childEnvironment(place))(ctx, config)
+	result := runChild(ctx, place, config)
 	result.Run.Cell, t.ranks = name, cmp.Or(t.ranks, result.Run.Settings["ranks"])
 	e.runs[place], t.cells = append(e.runs[place], result.Run), append(t.cells, result.Run)
 	if len(t.cells) == 1 {
@@ -134,9 +128,12 @@ func (t *Triage) runOne(ctx context.Context, e *Stack, place Place, only []strin
 	return result.Refused
 }
 
-func (t *Triage) config(e *Stack, place Place) runconfig.Config {
-	s := t.Settings
-	c := runconfig.Config{runconfig.Dir: t.table.Dir, "seed": fmt.Sprint(s.Seed)}
+func (t *specTriage) config(e *Stack, place Place) runconfig.Config {
+	s := t.settings
+	c := childrun.Inherit(s, func(flag string) bool {
+		return !slices.Contains(specFlags, flag) || slices.Contains([]string{"label-filter", "mpiexec", "mpi-io"}, flag)
+	}).With(e.config)
+	c[runconfig.Dir], c["seed"] = t.folder(place), fmt.Sprint(s.Seed)
 	filter := strings.TrimSpace(s.LabelFilter)
 	if e == t.table.Engines[0] { // the other engines keep to their own specs
 		filter = strings.TrimSuffix("("+mpiio.Specs+") && ("+filter+")", " && ()")
@@ -144,16 +141,6 @@ func (t *Triage) config(e *Stack, place Place) runconfig.Config {
 	if filter != "" {
 		c["label-filter"] = filter
 	}
-	for _, flag := range Flags {
-		own := slices.Contains([]string{"hint", "label-filter", "mpiexec", "mpi-io", "out", "junit-dialect"}, flag)
-		if s.Given(flag) && !own {
-			c[flag] = s.Flags.Lookup(flag).Value.String()
-		}
-	}
-	for key, value := range s.Hints {
-		c[runconfig.Hint+key] = value
-	}
-	c = c.With(e.config)
 	switch place {
 	case Generic:
 		c["mpi-io"] = engine.ROMIOGeneric
@@ -161,24 +148,16 @@ func (t *Triage) config(e *Stack, place Place) runconfig.Config {
 		maps.DeleteFunc(c, func(key, _ string) bool {
 			return key == "peer-dir" || key == "fstype" || slices.Contains(nodeFlags, key)
 		})
-		c[runconfig.Dir], c["launcher"], c["ranks"] = t.table.Control, "local", cmp.Or(t.ranks, fmt.Sprint(s.Ranks))
+		c["launcher"], c["ranks"] = "local", cmp.Or(t.ranks, fmt.Sprint(s.Ranks))
 	case OnDir:
 	}
 	return c
 }
 
-// childEnvironment leaves out the variables that stand for flags, which a child gets as flags or not at all.
-// What the driver is told of the folder under test does not hold for the control.
-func childEnvironment(place Place) []string {
-	return settings.EnvironmentWithout(func(name string) bool {
-		return settings.StandsForFlag(name) && (name != drivers.Variable || place == OnControl)
-	})
-}
-
-// caveats are the ways in which the control differs by less, or by more, than the filesystem.
-func (t *Triage) caveats() (notes []string) {
+// caveats warn where the filesystem is not the one difference between the two folders.
+func (t *specTriage) caveats() (notes []string) {
 	dir, control := t.cells[0], t.cells[1]
-	if dir.Mount != nil && control.Mount != nil && dir.Mount.Type == control.Mount.Type && dir.Mount.Source == control.Mount.Source {
+	if sameFilesystem(dir.Mount, control.Mount) {
 		notes = append(notes, "Both folders are on one filesystem, so a fault that needs that filesystem looks like the MPI library's or HDF5's: name another with --control.")
 	}
 	if len(dir.Nodes) > 1 {
@@ -187,7 +166,8 @@ func (t *Triage) caveats() (notes []string) {
 	return notes
 }
 
-func (t *Triage) save(complete bool) {
+func (t *specTriage) save(complete bool) {
+	t.table.judge()
 	whole := report.Merge(t.cells)
 	whole.Complete = whole.Complete && complete
 	if whole.ExitCode == report.ExitNothingChecked { // a control folder has no stripes, so it may skip every spec
@@ -198,11 +178,4 @@ func (t *Triage) save(complete bool) {
 	}
 	t.run.Results = *whole
 	t.run.Save()
-}
-
-const tableName = "triage.json"
-
-func tableFile(table any) []output.File {
-	text, _ := json.MarshalIndent(table, "", "  ") // It holds only strings and numbers.
-	return []output.File{{Name: tableName, Data: append(text, '\n')}}
 }

@@ -16,7 +16,7 @@ import (
 // privateReference stands in a command or a wrapper for the value of a private variable.
 var privateReference = regexp.MustCompile(`\$\{\{env\.([\w.-]+)\}\}`)
 
-// PublicKey is a key as reports spell it, which have no Private.
+// PublicKey is a key as reports spell it: "env.NAME" for "private.NAME".
 func PublicKey(key string) string {
 	if name, ok := strings.CutPrefix(key, Private); ok {
 		return Env + name
@@ -24,7 +24,7 @@ func PublicKey(key string) string {
 	return key
 }
 
-// PrivateVariables returns their values by name.
+// PrivateVariables returns the values of the private variables, by name.
 func (c Config) PrivateVariables() map[string]string {
 	private := map[string]string{}
 	for key, value := range c {
@@ -142,7 +142,7 @@ func IsSecret(key string) bool {
 	return ok && slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) })
 }
 
-// Redacted returns a key from whose recorded value a secret has been taken, or "".
+// Redacted returns the first key whose recorded value had a secret removed, or "".
 func (c Config) Redacted() string {
 	for _, key := range c.Keys() {
 		// A variable's name that stands for its value is the only unquoted $ in a recorded command.

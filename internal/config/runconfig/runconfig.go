@@ -31,10 +31,25 @@ const (
 	Private = "private." // a variable whose value reaches the run, and no report
 )
 
+// Programs are the keys that say which program a run executes, and how that is started.
+var Programs = []string{Binary, Wrapper, Command, Explore, Bench}
+
+// Subcommand names the command of pfstest that makes the run.
+func (c Config) Subcommand() string {
+	switch {
+	case c[Command] != "":
+		return "watch"
+	case c[Explore] != "":
+		return Explore
+	case c[Bench] != "":
+		return Bench
+	}
+	return "run"
+}
+
 // Of returns the configuration that a run had.
 func Of(run *report.Run) Config {
-	c := Config{}
-	maps.Copy(c, run.Settings)
+	c := Config(run.Settings).With(nil)
 	if run.Dir != "" {
 		c[Dir] = run.Dir
 	}
@@ -78,6 +93,9 @@ func (c Config) String() string {
 	return strings.Join(pairs, " ")
 }
 
+// IsVariable reports whether a key is an environment variable, public or private.
+func IsVariable(key string) bool { return strings.HasPrefix(PublicKey(key), Env) }
+
 // Shell is the command that a person would type. It takes private variables from that person's shell.
 func (c Config) Shell() string {
 	line := c.Assignments()
@@ -111,18 +129,10 @@ func (c Config) Argv(self string, extraFlags ...string) []string {
 
 func (c Config) argv(self string, extraFlags ...string) []string {
 	argv, _ := shellquote.Split(c[Wrapper])
-	subcommand := "run"
-	if c[Command] != "" {
-		subcommand = "watch"
-	} else if c[Explore] != "" {
-		subcommand = "explore"
-	} else if c[Bench] != "" {
-		subcommand = "bench"
-	}
-	argv = append(argv, cmp.Or(c[Binary], self), subcommand)
+	argv = append(argv, cmp.Or(c[Binary], self), c.Subcommand())
 	for _, key := range c.Keys() {
 		switch {
-		case key == Dir || key == Binary || key == Wrapper || key == Command || strings.HasPrefix(PublicKey(key), Env):
+		case key == Dir || key == Binary || key == Wrapper || key == Command || IsVariable(key):
 		case key == Explore:
 			argv = append(argv, "--for="+c[key])
 		case key == Bench:

@@ -3,7 +3,6 @@ package bisect
 import (
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"slices"
 
@@ -24,7 +23,6 @@ type Answer struct {
 
 	target    *report.Spec
 	good, bad runconfig.Config
-	defaults  runconfig.Config
 	elsewhere []diff.Change // differences that no run can try
 	search    search
 }
@@ -47,7 +45,12 @@ func (a *Answer) mix(keys []string) runconfig.Config {
 			delete(c, key)
 		}
 	}
-	maps.DeleteFunc(c, func(key, value string) bool { return a.defaults.Has(runconfig.Config{key: value}) })
+	// Defaults are left off the command line, but for these: without them, the seed is random and the ranks follow Slurm.
+	for key, value := range defaults().Recorded() {
+		if c[key] == value && key != "seed" && key != "ranks" {
+			delete(c, key)
+		}
+	}
 	return c
 }
 

@@ -10,9 +10,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pfstest/pfstest/internal/config/runconfig"
 	"github.com/pfstest/pfstest/internal/run/childrun"
+	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/verdict/diff"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
@@ -25,12 +27,8 @@ type Bisection struct {
 	Rate      float64 // the least rate at which the fault is taken to show
 	// Confidence is how sure to be that nothing in the answer is needless.
 	Confidence float64
-	// Repeatable tells the keys that can be given to a run from those that only describe one.
-	Repeatable func(key string) bool
-	// Defaults are left off the command lines.
-	Defaults runconfig.Config
-	Runner   childrun.Runner
-	Progress io.Writer
+	Runner     childrun.Runner
+	Progress   io.Writer
 }
 
 // selectionKeys choose which specs run and how often. They cannot change a verdict.
@@ -48,8 +46,8 @@ func (b *Bisection) Run(ctx context.Context) (*Answer, error) {
 	}
 	// Every run has the seed with which the fault was seen.
 	only := childrun.Only(pair.After, target)
-	good, bad := b.config(pair.Before), b.config(pair.After)
-	a := &Answer{target: target, good: good.With(only), bad: bad.With(only), defaults: b.Defaults}
+	good, bad := configOf(pair.Before), configOf(pair.After)
+	a := &Answer{target: target, good: good.With(only), bad: bad.With(only)}
 	// No run can be given a value of which only the fingerprint is known.
 	private := func(key, _ string) bool {
 		return runconfig.IsFingerprint(good[key]) || runconfig.IsFingerprint(bad[key])
@@ -62,7 +60,7 @@ func (b *Bisection) Run(ctx context.Context) (*Answer, error) {
 		}
 	}
 	for _, change := range diff.Compare(pair.Before, pair.After).Around {
-		if !b.Repeatable(change.What) || private(change.What, "") {
+		if !repeatable(change.What) || private(change.What, "") {
 			a.elsewhere = append(a.elsewhere, change)
 		}
 	}
@@ -88,7 +86,7 @@ func (b *Bisection) Run(ctx context.Context) (*Answer, error) {
 
 // target picks the spec to follow, in the first cell where it broke.
 func (b *Bisection) target() (diff.Pair, *report.Spec, error) {
-	pairs, _, _ := diff.Pairs(b.Good, b.Bad)
+	pairs, _, _ := diff.Pairs(b.Good.Split(), b.Bad.Split())
 	if len(pairs) == 0 {
 		return diff.Pair{}, nil, diff.ErrNoPairs
 	}
@@ -106,9 +104,18 @@ func (b *Bisection) target() (diff.Pair, *report.Spec, error) {
 	return diff.Pair{}, nil, errors.New("no spec goes wrong in BAD and not in GOOD; the good run comes first")
 }
 
-func (b *Bisection) config(run *report.Run) runconfig.Config {
+// defaults is run's flags with their default values.
+var defaults = sync.OnceValue(settings.New)
+
+// repeatable tells the keys that can be given to a run from those that only describe one.
+func repeatable(key string) bool {
+	return defaults().Flags.Lookup(key) != nil || strings.HasPrefix(key, runconfig.Hint) || strings.HasPrefix(key, runconfig.Env) ||
+		slices.Contains([]string{runconfig.Dir, runconfig.Binary, runconfig.Wrapper, runconfig.Command}, key)
+}
+
+func configOf(run *report.Run) runconfig.Config {
 	c := runconfig.Of(run)
-	maps.DeleteFunc(c, func(key, _ string) bool { return slices.Contains(selectionKeys, key) || !b.Repeatable(key) })
+	maps.DeleteFunc(c, func(key, _ string) bool { return slices.Contains(selectionKeys, key) || !repeatable(key) })
 	return c
 }
 

@@ -23,7 +23,6 @@ func bisect(t *testing.T, machine func(runconfig.Config) report.Verdict) (*Answe
 	t.Helper()
 	b := Bisection{
 		Good: runWith(report.Pass, "5"), Bad: runWith(report.Hang, "6"), Rate: 0.25, Confidence: 0.99, Progress: io.Discard,
-		Repeatable: func(key string) bool { return key != "kernel" },
 		Runner: func(_ context.Context, c runconfig.Config) childrun.Result {
 			return childrun.Result{Run: runWith(machine(c), "6")}
 		},

@@ -5,19 +5,12 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"github.com/pfstest/pfstest/internal/bench"
 	"github.com/pfstest/pfstest/internal/bench/task"
 	"github.com/pfstest/pfstest/internal/config/runconfig"
 	"github.com/pfstest/pfstest/internal/config/yamlfile"
 	"github.com/pfstest/pfstest/internal/run/settings"
 )
-
-func benchFlags() *pflag.FlagSet {
-	flags, _ := bench.Flags(settings.New())
-	return flags
-}
 
 // benchPatterns takes patterns, or true for all. False gives "", which makes a cell of specs.
 func benchPatterns(pair yamlfile.Pair) (string, error) {

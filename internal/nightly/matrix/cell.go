@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
-	"github.com/spf13/pflag"
 
 	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/config/runconfig"
@@ -47,19 +46,13 @@ type Cell struct {
 	Baseline string // a path, or ""
 
 	varied runconfig.Config
-	layers layers         // the first is the variables of the top level
-	flags  *pflag.FlagSet // of the command that runs it
+	layers layers // the first is the variables of the top level
 }
 
 func (d *decoder) cell(fixed layers, c combination) (Cell, error) {
 	all := slices.Concat(fixed, layers{c.identity}, c.added)
-	cell := Cell{Name: redact.ByForm(cmp.Or(all.get(nameKey), c.identity.String(), "default")), Baseline: all.get(baselineKey), varied: c.identity, layers: all, flags: d.run}
-	if all.get(runconfig.Command) != "" {
-		cell.flags = d.watch
-	} else if all.get(runconfig.Explore) != "" {
-		cell.flags = d.explore
-	} else if all.get(runconfig.Bench) != "" {
-		cell.flags = d.bench
+	cell := Cell{Name: redact.ByForm(cmp.Or(all.get(nameKey), c.identity.String(), "default")), Baseline: all.get(baselineKey), varied: c.identity, layers: all}
+	if cell.subcommand() == runconfig.Bench {
 		config := cell.OwnConfig().With(runconfig.Config{"pattern": all.get("pattern")})
 		if err := checkBench(config); err != nil {
 			return cell, err
@@ -136,36 +129,37 @@ func (c Cell) config(from layers) runconfig.Config {
 			config[key] = c.fillReferences(config[key])
 		}
 	}
-	if config[runconfig.Command] != "" {
-		delete(config, runconfig.Explore)
-		delete(config, runconfig.Bench)
-	} else if config[runconfig.Explore] != "" {
-		delete(config, "for")
-		delete(config, runconfig.Bench)
-	} else if config[runconfig.Bench] != "" {
-		delete(config, "pattern")
-	}
-	// Top-level settings that mean nothing to this kind of cell are for the other kind.
-	maps.DeleteFunc(config, func(key, _ string) bool {
-		name, member, _ := strings.Cut(key, ".")
-		switch {
-		case name == nameKey || name == baselineKey || name == dialectKey:
-			return true
-		case name == hintKey:
-			return member == "" || c.flags.Lookup(hintKey) == nil
-		case name == runconfig.Bench:
-			return config[key] == ""
-		case name == envKey || isVariable(key):
-			return member == ""
-		}
-		return c.flags.Lookup(key) == nil && !slices.Contains(ownKeys, key)
-	})
+	subcommand := c.subcommand()
+	maps.DeleteFunc(config, func(key, _ string) bool { return !appliesTo(subcommand, key) })
 	return config
 }
 
-func isVariable(key string) bool { return strings.HasPrefix(runconfig.PublicKey(key), runconfig.Env) }
+func (c Cell) subcommand() string {
+	programs := runconfig.Config{}
+	for _, key := range runconfig.Programs {
+		programs[key] = c.layers.get(key)
+	}
+	return programs.Subcommand()
+}
 
-// fillReferences works word by word, so that a value is never split or run. One
+// appliesTo reports whether a cell's child gets a key. One file may hold settings for cells of several kinds.
+func appliesTo(subcommand, key string) bool {
+	switch name, member, _ := strings.Cut(key, "."); {
+	case name == nameKey || name == baselineKey || name == dialectKey:
+		return false
+	case name == "pattern" || name == "for" && subcommand == runconfig.Explore: // The keys bench and explore stand for these.
+		return false
+	case name == runconfig.Explore || name == runconfig.Bench:
+		return name == subcommand
+	case name == hintKey:
+		return member != "" && slices.Contains(takenBy()[name], subcommand)
+	case name == envKey || runconfig.IsVariable(key):
+		return member != ""
+	}
+	return slices.Contains(takenBy()[key], subcommand) || slices.Contains(ownKeys, key)
+}
+
+// fillReferences works word by word, so that a value is never split or run. A reference
 // to a private variable stays, and is filled only as the cell starts.
 func (c Cell) fillReferences(line string) string {
 	words, _ := shellquote.Split(line)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/pfstest/pfstest/internal/config/runconfig"
@@ -16,7 +15,7 @@ import (
 )
 
 const (
-	// maxCells keeps a slip of the pen from asking for years of runs. It is also
+	// maxCells keeps a typing mistake from asking for years of runs. It is also
 	// the most entries of include, and of exclude.
 	maxCells = 4096
 	// maxNameBytes is for the names of all cells together, which every report repeats.
@@ -32,25 +31,17 @@ type Matrix struct {
 	Warnings []string
 }
 
-// combination is a cell in the making.
+// combination is one choice of a value on each axis, or an entry of include. It becomes a cell.
 type combination struct {
 	identity runconfig.Config // what its name is made of
 	added    layers           // by include
 	at       *yaml.Node
 }
 
-// Parse reads the text of a matrix file. It needs watch's flags, fresh on each
-// call, for cells that are commands.
-func Parse(path string, text []byte, watchFlags func() *pflag.FlagSet) (*Matrix, error) {
-	d := newDecoder(watchFlags)
-	m, err := yamlfile.Parse(path, text, d.matrix)
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range d.warnings {
-		m.Warnings = append(m.Warnings, path+":"+warning)
-	}
-	return m, nil
+// Parse reads the text of a matrix file.
+func Parse(path string, text []byte) (*Matrix, error) {
+	d := decoder{path: path, public: map[string]*yaml.Node{}, variables: map[string]bool{}, references: map[string][]string{}}
+	return yamlfile.Parse(path, text, d.matrix)
 }
 
 // OutOf finds the output folder in a file that Parse may refuse, or returns "".
@@ -77,7 +68,7 @@ func (d *decoder) matrix(root *yaml.Node) (*Matrix, error) {
 	if len(pairs) == 0 {
 		return nil, yamlfile.Errorf(root, "the file has no settings and no \"matrix:\"")
 	}
-	// It comes first, so that not even a complaint shows a private value.
+	// The public names are read first, so that not even an error message shows a private value.
 	if i := slices.IndexFunc(pairs, func(p yamlfile.Pair) bool { return p.Name() == publicKey }); i >= 0 {
 		if err := d.readPublic(pairs[i]); err != nil {
 			return nil, err
@@ -99,8 +90,8 @@ func (d *decoder) matrix(root *yaml.Node) (*Matrix, error) {
 	delete(fixed, outKey)
 	delete(fixed, nameKey) // a title for the file's readers
 	m.Shared = fixed.With(nil)
-	maps.DeleteFunc(m.Shared, func(key, _ string) bool { return !isVariable(key) })
-	maps.DeleteFunc(fixed, func(key, _ string) bool { return isVariable(key) })
+	maps.DeleteFunc(m.Shared, func(key, _ string) bool { return !runconfig.IsVariable(key) })
+	maps.DeleteFunc(fixed, func(key, _ string) bool { return runconfig.IsVariable(key) })
 	d.warnOfUnsetPublic()
 	taken := map[string]bool{}
 	for _, c := range combinations {
@@ -113,6 +104,7 @@ func (d *decoder) matrix(root *yaml.Node) (*Matrix, error) {
 		}
 		taken[cell.Name], m.Cells = true, append(m.Cells, cell)
 	}
+	m.Warnings = d.warnings
 	return m, nil
 }
 

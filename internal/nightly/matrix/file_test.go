@@ -6,18 +6,9 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/spf13/pflag"
 )
 
-func parse(text string) (*Matrix, error) {
-	return Parse("m.yaml", []byte(text), func() *pflag.FlagSet {
-		flags := pflag.NewFlagSet("watch", pflag.ContinueOnError)
-		flags.Duration("stall", time.Minute, "")
-		return flags
-	})
-}
+func parse(text string) (*Matrix, error) { return Parse("m.yaml", []byte(text)) }
 
 func TestExpansion(t *testing.T) {
 	for _, c := range []struct{ name, file, want string }{

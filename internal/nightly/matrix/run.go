@@ -78,7 +78,8 @@ func (e *Execution) Run(ctx context.Context) (*report.Run, error) {
 	return merge(runs), nil
 }
 
-// pending has no command to repeat it: with a large environment, thousands would fill the reports.
+// pending is the result of a cell that has not run yet. It has no command to repeat it:
+// with a large environment, thousands of those would fill the reports.
 func pending(cell Cell) *report.Run {
 	run := childrun.Unchecked(runconfig.Config{runconfig.Dir: cell.layers.get(runconfig.Dir)}, report.Error, "the matrix ended before this cell was done")
 	run.Complete, run.Problems[0].Repeat = false, ""

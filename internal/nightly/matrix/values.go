@@ -1,20 +1,23 @@
 package matrix
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/pfstest/pfstest/internal/bench"
 	"github.com/pfstest/pfstest/internal/config/runconfig"
 	"github.com/pfstest/pfstest/internal/config/yamlfile"
 	"github.com/pfstest/pfstest/internal/engine/hints"
 	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/watch"
 )
 
 // Keys that the matrix itself acts on.
@@ -31,47 +34,46 @@ const (
 	none = "none"
 )
 
-var ownKeys = []string{runconfig.Dir, runconfig.Binary, runconfig.Wrapper, runconfig.Command, runconfig.Explore, runconfig.Bench, envKey, nameKey}
+// ownKeys are the keys that are not flags.
+var ownKeys = append([]string{runconfig.Dir, envKey, nameKey}, runconfig.Programs...)
+
+// flagsOf makes the flags of a subcommand that a cell can run.
+func flagsOf(subcommand string) *pflag.FlagSet {
+	switch subcommand {
+	case "watch":
+		return watch.Command().Flags()
+	case "explore":
+		return settings.New().ExploreFlags()
+	case "bench":
+		flags, _ := bench.Flags(settings.New())
+		return flags
+	}
+	return settings.New().Flags
+}
+
+// takenBy lists, for each flag, the subcommands that take it. The first says what values are valid.
+var takenBy = sync.OnceValue(func() map[string][]string {
+	takers := map[string][]string{}
+	for _, subcommand := range []string{"run", "watch", "explore", "bench"} {
+		flagsOf(subcommand).VisitAll(func(flag *pflag.Flag) { takers[flag.Name] = append(takers[flag.Name], subcommand) })
+	}
+	return takers
+})
+
+func knownKeys() []string {
+	keys := slices.Concat(ownKeys, []string{"matrix", "include", "exclude", publicKey})
+	return slices.Sorted(slices.Values(slices.AppendSeq(keys, maps.Keys(takenBy()))))
+}
 
 // decoder turns the values of a matrix file into flat keys, and checks each as
 // the command that will take it would.
 type decoder struct {
-	watchFlags func() *pflag.FlagSet
-	// These say which flags each kind of cell takes. They are never set.
-	run, watch, explore, bench *pflag.FlagSet
-
-	public     map[string]*yaml.Node // by name, where the file says so
+	public     map[string]*yaml.Node // the variables listed under "public:", and where
 	variables  map[string]bool       // that the file sets
 	references map[string][]string   // by the command that has them
 	nameBytes  int                   // of the cells so far
+	path       string
 	warnings   []string
-}
-
-func newDecoder(watchFlags func() *pflag.FlagSet) *decoder {
-	return &decoder{
-		watchFlags: watchFlags, run: settings.New().Flags, watch: watchFlags(), explore: settings.New().ExploreFlags(), bench: benchFlags(),
-		public: map[string]*yaml.Node{}, variables: map[string]bool{}, references: map[string][]string{},
-	}
-}
-
-func (d *decoder) isFlag(name string) bool {
-	return cmp.Or(d.run.Lookup(name), d.watch.Lookup(name), d.bench.Lookup(name)) != nil
-}
-
-// flag returns a fresh flag of run, watch or bench.
-func (d *decoder) flag(name string) *pflag.Flag {
-	if d.run.Lookup(name) != nil {
-		return settings.New().Flags.Lookup(name)
-	}
-	return cmp.Or(d.watchFlags().Lookup(name), benchFlags().Lookup(name))
-}
-
-func (d *decoder) knownKeys() []string {
-	keys := slices.Concat(ownKeys, []string{"matrix", "include", "exclude", publicKey})
-	for _, flags := range []*pflag.FlagSet{d.run, d.watch, d.bench} {
-		flags.VisitAll(func(flag *pflag.Flag) { keys = append(keys, flag.Name) })
-	}
-	return slices.Compact(slices.Sorted(slices.Values(keys)))
 }
 
 // keyOf is the pair's name. What follows a dot keeps its case.
@@ -116,25 +118,26 @@ func (d *decoder) value(pair yamlfile.Pair) (runconfig.Config, error) {
 		err = yamlfile.Errorf(pair.Key, "%s belongs under \"matrix:\"", key)
 	case key == publicKey:
 		err = yamlfile.Errorf(pair.Key, "public belongs at the top level")
-	case member != "" || !d.isFlag(key) && !slices.Contains(ownKeys, key):
-		err = yamlfile.Unknown(pair.Key, "key", d.knownKeys())
+	case member != "" || takenBy()[key] == nil && !slices.Contains(ownKeys, key):
+		err = yamlfile.Unknown(pair.Key, "key", knownKeys())
 	case key == runconfig.Command || key == runconfig.Wrapper:
 		text, err = commandLine(pair)
 	case pair.Value.Kind == yaml.SequenceNode:
 		err = yamlfile.Errorf(pair.Key, "%s takes one value here; a list of values to vary goes under \"matrix:\"", key)
 	case key == runconfig.Explore:
-		text, err = d.flagValue(d.flag("for"), pair)
+		text, err = flagValue("for", pair)
 	case key == runconfig.Bench:
 		text, err = benchPatterns(pair)
-	case d.isFlag(key):
-		text, err = d.flagValue(d.flag(key), pair)
+	case takenBy()[key] != nil:
+		text, err = flagValue(key, pair)
 	default:
 		text, err = pair.Text()
 	}
 	return runconfig.Config{key: text}, err
 }
 
-func (d *decoder) flagValue(flag *pflag.Flag, pair yamlfile.Pair) (string, error) {
+func flagValue(name string, pair yamlfile.Pair) (string, error) {
+	flag := flagsOf(takenBy()[name][0]).Lookup(name) // a new one, since some flags add up their values
 	if flag.Value.Type() == "bool" {
 		value, err := pair.Bool()
 		return strconv.FormatBool(value), err
@@ -251,5 +254,5 @@ func (d *decoder) checkMember(key, name, value string, at *yaml.Node) error {
 }
 
 func (d *decoder) warn(at *yaml.Node, format string, args ...any) {
-	d.warnings = append(d.warnings, fmt.Sprintf("%d: %s", at.Line, fmt.Sprintf(format, args...)))
+	d.warnings = append(d.warnings, fmt.Sprintf("%s:%d: %s", d.path, at.Line, fmt.Sprintf(format, args...)))
 }

@@ -2,6 +2,7 @@
 package soak
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ type Soak struct {
 
 	Repeat       int           // 0 is no limit
 	For          time.Duration // no round starts after this; 0 is no limit
-	UntilFailure bool          // a known one does not count
+	UntilFailure bool          // a failure that the baseline lists does not count
 
 	Baseline baseline.Baseline
 	Runner   childrun.Runner
@@ -36,7 +37,7 @@ type Soak struct {
 
 // Run returns all rounds as one result, or an error if the first was refused.
 func (s *Soak) Run(ctx context.Context) (*report.Run, error) {
-	all := rounds{started: time.Now(), tallies: map[string]*tally{}}
+	all := rounds{started: time.Now()}
 	for round := 1; ; round++ {
 		seed := s.Seed + int64(round-1)
 		result := s.Runner(ctx, s.Config.With(runconfig.Config{"seed": strconv.FormatInt(seed, 10)}))
@@ -87,21 +88,19 @@ func (s *Soak) show(run *report.Run, round int, seed int64) {
 type rounds struct {
 	started  time.Time
 	first    *report.Run
-	order    []string
-	tallies  map[string]*tally
+	tallies  []*tally
 	problems []report.Spec
 }
 
 func (r *rounds) add(run *report.Run, round int, seed int64) {
-	if r.first == nil {
-		r.first = run
-	}
+	r.first = cmp.Or(r.first, run)
 	r.problems = append(r.problems, run.Problems...)
 	for _, spec := range run.Specs {
-		if r.tallies[spec.ID] == nil {
-			r.tallies[spec.ID], r.order = &tally{}, append(r.order, spec.ID)
+		i := slices.IndexFunc(r.tallies, func(t *tally) bool { return t.worst.ID == spec.ID })
+		if i < 0 {
+			i, r.tallies = len(r.tallies), append(r.tallies, &tally{worst: spec})
 		}
-		r.tallies[spec.ID].add(spec, round, seed, run.Strict)
+		r.tallies[i].add(spec, round, seed, run.Strict)
 	}
 }
 
@@ -109,8 +108,8 @@ func (r *rounds) result(known baseline.Baseline) *report.Run {
 	whole := *r.first
 	whole.Complete, whole.Seconds = false, time.Since(r.started).Seconds()
 	whole.Specs, whole.Problems = nil, r.problems
-	for _, id := range r.order {
-		whole.Specs = append(whole.Specs, r.tallies[id].result())
+	for _, t := range r.tallies {
+		whole.Specs = append(whole.Specs, t.result())
 	}
 	known.Apply(&whole)
 	whole.ExitCode = whole.Judge()

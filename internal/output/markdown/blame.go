@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -26,7 +27,7 @@ func writeBlame(out *strings.Builder, run *report.Run) {
 			}
 			lead := "This avoids it:"
 			for _, script := range b.Settings {
-				fmt.Fprintf(out, "\n%s\n\n    %s\n", lead, strings.ReplaceAll(printable(script), "\n", "\n    "))
+				fmt.Fprintf(out, "\n%s\n\n    %s\n", lead, strings.ReplaceAll(words.Printable(script), "\n", "\n    "))
 				lead = "So does this:"
 			}
 		}

@@ -21,7 +21,7 @@ const (
 	evidenceLimit = 8000
 )
 
-// Write describes the latest night of a history that has one, and leads with what changed in it.
+// Write describes the last readable night of a history, which must have one, and starts with what changed in it.
 func Write(w io.Writer, history *diff.History) error {
 	var out strings.Builder
 	last := history.Latest
@@ -66,7 +66,7 @@ func writeChanges(out *strings.Builder, d *diff.Diff, previous time.Time) {
 	for _, c := range d.Specs {
 		rows = append(rows, []string{string(c.Kind), c.ID, c.Cell, c.Transition()})
 	}
-	// A cell that has gone must not fall off the end of the table, behind times.
+	// These rows go ahead of the changes in time, so that the limit on rows does not cut them off.
 	var cells [][]string
 	for _, cell := range d.Removed {
 		cells = append(cells, []string{"cell gone", "", cell, ""})
@@ -163,7 +163,7 @@ func writeEvidence(out *strings.Builder, notable []diff.Wrong) {
 		}
 		shown[kind] = true
 		fmt.Fprintf(out, "\n## %s\n\n%s\n\n", escape(words.Cut(kind+": "+spec.Text, fieldLimit)), escape(words.Cut(spec.Cell+" "+spec.Source, fieldLimit)))
-		evidence := words.Cut(printable(spec.Evidence()), evidenceLimit)
+		evidence := words.Cut(words.Printable(spec.Evidence()), evidenceLimit)
 		fence := "```"
 		for strings.Contains(evidence, fence) {
 			fence += "`"
@@ -199,20 +199,11 @@ func table(out *strings.Builder, title string, header []string, rows [][]string)
 // escape keeps text as text, on one line.
 func escape(text string) string {
 	var out strings.Builder
-	for _, r := range strings.Join(strings.Fields(printable(text)), " ") {
+	for _, r := range strings.Join(strings.Fields(words.Printable(text)), " ") {
 		if strings.ContainsRune("\\`*_[]<>|&~$#@", r) {
 			out.WriteByte('\\')
 		}
 		out.WriteRune(r)
 	}
 	return out.String()
-}
-
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r < ' ' && r != '\n' && r != '\t' {
-			return '\uFFFD'
-		}
-		return r
-	}, text)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/pfstest/pfstest/internal/verdict/diff"
 )
 
-// still is the news of a result that is wrong, and did not break that night.
+// still is the kind of a result that was already wrong on the night before.
 const still diff.Kind = "still"
 
 // changes is a night's comparison with the one before, as the page lists it.
@@ -21,7 +21,7 @@ type changes struct {
 	Removed   []int       `json:"removed,omitempty"`
 }
 
-// finding is a row of the page: one spec, and the cells of which all that the row says is true.
+// finding is a row of the page: one change to one spec, and the cells that have it.
 type finding struct {
 	news
 	Cells []int `json:"cells"`

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/config/runconfig"
@@ -20,11 +19,12 @@ const textLimit = 2000
 // Page gathers nights, one at a time and oldest first. The zero value is empty.
 type Page struct {
 	data
-	evidence  evidence
-	specIndex map[string]int
-	cellIndex map[string]int
-	kindIndex map[kind]int
-	addresses map[string]int
+	evidence   evidence
+	specIndex  map[string]int
+	cellIndex  map[string]int
+	kindIndex  map[kind]int
+	valueIndex map[encoded]int
+	addresses  map[string]int
 }
 
 // data is what the page's script reads. A year of a matrix has a million
@@ -34,7 +34,7 @@ type data struct {
 	Cells  []string  `json:"cells"`
 	Nights []night   `json:"nights"`
 	Kinds  []kind    `json:"kinds"`
-	Values interned  `json:"values"`
+	Values []encoded `json:"values"`
 }
 
 type specRow struct {
@@ -78,37 +78,21 @@ type column struct {
 	Details map[int]int    `json:"details"` // by spec
 }
 
-// interned is a list of JSON values without repeats.
-type interned struct {
-	values []string
-	index  map[string]int
-}
+// encoded is a value that is already JSON.
+type encoded string
 
-func encode(value any) string {
+func (e encoded) MarshalJSON() ([]byte, error) { return []byte(e), nil }
+
+func encode(value any) encoded {
 	text, _ := json.Marshal(value) // all came from JSON
-	return cmp.Or(string(text), "null")
-}
-
-func (in *interned) add(text string) int {
-	i, ok := in.index[text]
-	if !ok {
-		if in.index == nil {
-			in.index = map[string]int{}
-		}
-		i, in.values = len(in.values), append(in.values, text)
-		in.index[text] = i
-	}
-	return i
-}
-
-func (in interned) MarshalJSON() ([]byte, error) {
-	return []byte("[" + strings.Join(in.values, ",") + "]"), nil
+	return cmp.Or(encoded(text), "null")
 }
 
 // Add takes what the page shows of the next night, and keeps no more of it.
 func (p *Page) Add(n *diff.Night) {
 	if p.specIndex == nil {
 		p.specIndex, p.cellIndex, p.kindIndex, p.addresses = map[string]int{}, map[string]int{}, map[kind]int{}, map[string]int{}
+		p.Values, p.valueIndex = []encoded{}, map[encoded]int{}
 	}
 	shown := night{Headline: n.Headline(), Wrong: len(n.Wrong), Columns: []*column{}}
 	if !n.Started.IsZero() {
@@ -153,10 +137,10 @@ func (p *Page) column(run *report.Run, details *[]detail) *column {
 	for what, value := range setup {
 		setup[what] = cut(value)
 	}
-	c.Specs, c.Codes, c.Setup = p.Values.add(encode(specs)), string(codes), p.Values.add(encode(setup))
-	for name, valueOf := range panels {
-		if value := encode(valueOf(run)); value != "null" {
-			c.Panels[name] = p.Values.add(value)
+	c.Specs, c.Codes, c.Setup = p.valueOf(encode(specs)), string(codes), p.valueOf(encode(setup))
+	for name, panel := range panels {
+		if value := encode(panel(run)); value != "null" {
+			c.Panels[name] = p.valueOf(value)
 		}
 	}
 	return c
@@ -164,6 +148,13 @@ func (p *Page) column(run *report.Run, details *[]detail) *column {
 
 func (p *Page) cellOf(name string) int {
 	return indexOf(p.cellIndex, runconfig.CellKey(name), &p.Cells)
+}
+
+// valueOf returns a value's index in Values.
+func (p *Page) valueOf(value encoded) int {
+	i := indexOf(p.valueIndex, value, &p.Values)
+	p.Values[i] = value
+	return i
 }
 
 // indexOf returns a key's place in a list, which gets a blank item if the key is new.
@@ -181,7 +172,7 @@ func cut(text string) string { return words.Cut(text, textLimit) }
 // finish puts in the evidence that there is room for.
 func (p *Page) finish() *data {
 	for _, d := range p.evidence.kept() {
-		d.column.Details[d.spec] = p.Values.add(d.shown.Value())
+		d.column.Details[d.spec] = p.valueOf(d.shown.Value())
 	}
 	return &p.data
 }

@@ -20,7 +20,7 @@ const (
 type detail struct {
 	column       *column
 	spec         int
-	shown, brief unique.Handle[string]
+	shown, brief unique.Handle[encoded]
 
 	verdict report.Verdict
 	wrong   bool
@@ -70,8 +70,8 @@ func (e *evidence) add(details []detail) {
 
 // trim makes room for the newest at the cost of the oldest. Equal details are counted once.
 func (e *evidence) trim() {
-	size, counted := 0, map[unique.Handle[string]]bool{}
-	fits := func(text unique.Handle[string], budget int) bool {
+	size, counted := 0, map[unique.Handle[encoded]]bool{}
+	fits := func(text unique.Handle[encoded], budget int) bool {
 		if !counted[text] && size+len(text.Value()) <= budget {
 			size, counted[text] = size+len(text.Value()), true
 		}

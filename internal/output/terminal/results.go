@@ -72,13 +72,7 @@ func (v *View) label(verdict report.Verdict) string {
 
 func pad(text string, width int) string { return fmt.Sprintf("%-*s", width, text) }
 
-func indented(text string) string {
-	var out strings.Builder
-	for line := range strings.Lines(printable(text)) {
-		out.WriteString(strings.TrimRight("  "+line, " \n") + "\n")
-	}
-	return out.String()
-}
+func indented(text string) string { return words.Indent(printable(text)) }
 
 // Closing prints the totals and, last, what the run can and cannot speak for.
 func (v *View) Closing(run *report.Run, outFolder string) {

@@ -7,9 +7,10 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// foldedSkips takes the skips that Result held back, and gives each reason once.
-// The caller holds the lock.
-func (v *View) foldedSkips() string {
+// showSkips prints the skips that Result held back, grouped by reason.
+func (v *View) showSkips() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	var reasons []string
 	ids := map[string][]string{}
 	for _, spec := range v.skips {
@@ -27,11 +28,5 @@ func (v *View) foldedSkips() string {
 		}
 		out.WriteString(v.label(report.Skip) + printable(" "+pad(which, idWidth)+" "+reason) + "\n" + list)
 	}
-	return out.String()
-}
-
-func (v *View) showSkips() {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.write(v.foldedSkips())
+	v.write(out.String())
 }

@@ -5,10 +5,8 @@ package terminal
 import (
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"golang.org/x/term"
 
@@ -106,12 +104,5 @@ func (v *View) width() int {
 	return plainWidth
 }
 
-// printable keeps a rank's output, or a folder's name, from driving the terminal. It also redacts, since a log is often published.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, redact.Text(text))
-}
+// printable also redacts, since a log is often published.
+func printable(text string) string { return words.Printable(redact.Text(text)) }

@@ -16,7 +16,7 @@ type outFolder struct {
 	alive io.WriteCloser
 }
 
-// removeWhenOrphaned gives the child its grace to write its last reports.
+// removeWhenOrphaned waits for this process to die, then up to 20 s for the child to write its last reports.
 const removeWhenOrphaned = `read child; read end
 for i in $(seq 200); do kill -0 "$child" || break; sleep 0.1; done
 rm -rf -- "$0"`

@@ -1,3 +1,4 @@
+// Package childrun makes a run in a child process, since Ginkgo runs only once in a process.
 package childrun
 
 import (
@@ -9,9 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -39,7 +38,7 @@ type Result struct {
 	// Run is never nil. If the child left none, its one problem says why.
 	Run *report.Run
 	Log []byte
-	// Reproducers are named as from the output folder, and so are they in Run.
+	// Reproducers have names relative to the output folder, both here and in Run.
 	Reproducers []output.File
 	// Refused is the child's reason for not starting on its specs.
 	Refused string
@@ -48,13 +47,13 @@ type Result struct {
 // A Runner makes one run. Cancelling the context interrupts it.
 type Runner func(context.Context, runconfig.Config) Result
 
-// Child returns a Runner whose children start from this environment. They spare the mount the search for reproducers.
+// Child returns a Runner whose children start from this environment, and do not search for reproducers.
 func Child(environment []string) Runner {
 	// A variable, since another build may not know the flag.
 	return ChildWithReproducers(append(environment, settings.Variable("no-reproducers")+"=true"))
 }
 
-// ChildWithReproducers is Child for a caller that keeps them.
+// ChildWithReproducers is Child for a caller that wants reproducers.
 func ChildWithReproducers(environment []string) Runner {
 	return func(ctx context.Context, c runconfig.Config) Result {
 		started := time.Now()
@@ -87,7 +86,7 @@ func run(ctx context.Context, c runconfig.Config, environment []string) Result {
 	}
 	var log tail
 	cmd := command(ctx, c.Argv(self, "--out="+out.path))
-	cmd.Env = append(environment[:len(environment):len(environment)], c.Environment()...)
+	cmd.Env = slices.Concat(environment, c.Environment())
 	cmd.Stdout, cmd.Stderr = &log, &log
 	ended := cmd.Start()
 	if ended == nil {
@@ -188,34 +187,12 @@ func (t *tail) lastLine() string {
 	return strings.TrimPrefix(string(text[bytes.LastIndexByte(text, '\n')+1:]), "pfstest: ")
 }
 
-// Only returns the keys that narrow a run to one spec, with the seed that gave it its verdict.
-func Only(run *report.Run, spec *report.Spec) runconfig.Config {
-	if run.Settings[runconfig.Command]+run.Settings[runconfig.Bench] != "" {
-		return nil
-	}
-	if run.Settings[runconfig.Explore] != "" {
-		return runconfig.Config{"seed": run.Settings["seed"]}
-	}
-	only := runconfig.Config{"focus": "^" + regexp.QuoteMeta(spec.ID) + "$"}
-	for _, key := range []string{"seed", "label-filter"} {
-		if value := run.Settings[key]; value != "" {
-			only[key] = value
-		}
-	}
-	if spec.Soak != nil {
-		if i := slices.IndexFunc(spec.Soak.Groups, func(g report.SoakGroup) bool { return g.First.Verdict == spec.Verdict }); i >= 0 {
-			only["seed"] = strconv.FormatInt(spec.Soak.Groups[i].Seed, 10)
-		}
-	}
-	return only
-}
-
 // annotate adds what the child could not know: how it was started.
 func annotate(c runconfig.Config, run *report.Run) {
 	if run.Settings == nil {
 		run.Settings = map[string]string{}
 	}
-	for _, key := range []string{runconfig.Binary, runconfig.Wrapper, runconfig.Command, runconfig.Explore, runconfig.Bench} {
+	for _, key := range runconfig.Programs {
 		if c[key] != "" {
 			run.Settings[key] = c[key]
 		}

@@ -81,27 +81,21 @@ func (b Baseline) about(run *report.Run, id string) []Entry {
 	return entries
 }
 
-// holdsIn takes a private variable's value and its fingerprint for the same.
+// holdsIn reports whether a run matches Cell and Where. A private variable's value matches its fingerprint.
 func (e Entry) holdsIn(run *report.Run) bool {
 	if e.Cell != "" && runconfig.CellKey(e.Cell) != runconfig.CellKey(run.Cell) {
 		return false
 	}
-	all := whereKeys(run)
+	all := runconfig.Config{}
+	for key, value := range diff.Surroundings(run) {
+		all[strings.ReplaceAll(key, " ", "-")] = value // as in "client-version"
+	}
 	for key, want := range e.Where {
 		if got, ok := all[key]; !ok || !runconfig.SameValue(key, got, want) {
 			return false
 		}
 	}
 	return true
-}
-
-// whereKeys returns all that Where can name, such as "ranks" and "client-version".
-func whereKeys(run *report.Run) runconfig.Config {
-	all := runconfig.Config{}
-	for key, value := range diff.Surroundings(run) {
-		all[strings.ReplaceAll(key, " ", "-")] = value
-	}
-	return all
 }
 
 // covers reports whether the entry excuses a verdict. It excuses pfstest's own errors only if it names them.

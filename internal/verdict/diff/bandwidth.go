@@ -14,56 +14,56 @@ import (
 const (
 	// A spread is taken from at least fewestNights, and at most mostNights.
 	fewestNights, mostNights = 3, 14
-	// leastDrop keeps a very steady figure from being reported for a trifle.
+	// leastDrop keeps a tiny change in a very steady bandwidth from being reported.
 	leastDrop = 0.05
 )
 
-// level is the recent values of one figure.
-type level struct {
+// series is the recent values of one bandwidth.
+type series struct {
 	usual []float64
 	// low holds the drops since the last usual night. They must not widen the spread, and hide the next.
 	low []float64
 }
 
-// floor is the least value that the usual ones account for. With few of them it allows for
-// a poor estimate, much as Student's t would. Noise scales with the figure, so it works on logarithms.
-func (l *level) floor() float64 {
-	n := float64(len(l.usual))
+// floor is the least value that is within the spread of the usual ones. With few of them it allows for
+// a poor estimate, much as Student's t would. Noise scales with the bandwidth, so it works on logarithms.
+func (s *series) floor() float64 {
+	n := float64(len(s.usual))
 	if n < fewestNights {
-		return slices.Min(l.usual) / timeFactor
+		return slices.Min(s.usual) / timeFactor
 	}
 	var mean, squares float64
-	for _, value := range l.usual {
+	for _, value := range s.usual {
 		mean += math.Log(value) / n
 	}
-	for _, value := range l.usual {
+	for _, value := range s.usual {
 		squares += math.Pow(math.Log(value)-mean, 2)
 	}
 	deviations := 3 + 8/(n-1)
-	return min(math.Exp(mean-deviations*math.Sqrt(squares/(n-1))), math.Exp(mean)*(1-leastDrop), slices.Min(l.usual))
+	return min(math.Exp(mean-deviations*math.Sqrt(squares/(n-1))), math.Exp(mean)*(1-leastDrop), slices.Min(s.usual))
 }
 
 // add takes the next night's value, and describes it if it is a drop. A drop that lasts becomes the usual.
-func (l *level) add(value float64) (drop string) {
-	if len(l.usual) == 0 || value >= l.floor() {
-		l.usual, l.low = append(l.usual[max(len(l.usual)+1-mostNights, 0):], value), nil
+func (s *series) add(value float64) (drop string) {
+	if len(s.usual) == 0 || value >= s.floor() {
+		s.usual, s.low = append(s.usual[max(len(s.usual)+1-mostNights, 0):], value), nil
 		return ""
 	}
-	earlier := fmt.Sprintf("%.0f", slices.Min(l.usual))
-	if len(l.usual) > 1 {
-		earlier += fmt.Sprintf("-%.0f in %s", slices.Max(l.usual), words.Count(len(l.usual), "run"))
+	earlier := fmt.Sprintf("%.0f", slices.Min(s.usual))
+	if len(s.usual) > 1 {
+		earlier += fmt.Sprintf("-%.0f in %s", slices.Max(s.usual), words.Count(len(s.usual), "run"))
 	}
-	if l.low = append(l.low, value); len(l.low) == fewestNights {
-		l.usual, l.low = l.low, nil
+	if s.low = append(s.low, value); len(s.low) == fewestNights {
+		s.usual, s.low = s.low, nil
 	}
 	return fmt.Sprintf("%s → %.0f MiB/s", earlier, value)
 }
 
-// levels follows each figure, by its cell, its id and its direction.
-type levels map[[3]string]*level
+// bandwidths has a series for each cell, result id and direction.
+type bandwidths map[[3]string]*series
 
 // add takes a night's cells, and returns their drops.
-func (all levels) add(cells []*report.Run) (drops []SpecChange) {
+func (all bandwidths) add(cells []*report.Run) (drops []SpecChange) {
 	for _, cell := range cells {
 		for _, r := range Results(cell) {
 			if r.Bandwidth == nil {
@@ -73,7 +73,7 @@ func (all levels) add(cells []*report.Run) (drops []SpecChange) {
 			for i, value := range []float64{r.Bandwidth.Write, r.Bandwidth.Read} {
 				key := [3]string{runconfig.CellKey(cell.Cell), r.ID, []string{"write", "read"}[i]}
 				if all[key] == nil {
-					all[key] = &level{}
+					all[key] = &series{}
 				}
 				if value <= 0 {
 					continue
@@ -88,9 +88,4 @@ func (all levels) add(cells []*report.Run) (drops []SpecChange) {
 		}
 	}
 	return drops
-}
-
-// addDrops puts them in their place among the changes.
-func (d *Diff) addDrops(drops []SpecChange) {
-	d.Specs = slices.Insert(d.Specs, d.Count(Broke)+d.Count(Lost), drops...)
 }

@@ -36,7 +36,7 @@ var kinds = []Kind{Broke, Lost, Dropped, Fixed, Changed, Slower, Faster}
 // Result is what one spec, or one kind of problem, came to in a cell.
 type Result struct {
 	*report.Spec
-	Problem bool // it is listed only when it happens
+	Problem bool // it is outside any spec, so a run that does not have it does not list it
 	Wrong   bool // it counts against its run
 }
 
@@ -110,11 +110,7 @@ type Pair struct{ Before, After *report.Run }
 var ErrNoPairs = errors.New("the two results share no cell; to compare two cells, name their folders under cells/")
 
 // Pairs matches cells by name. Two single runs match whatever their names.
-func Pairs(before, after *report.Run) (pairs []Pair, added, removed []*report.Run) {
-	return pairCells(before.Split(), after.Split())
-}
-
-func pairCells(olds, news []*report.Run) (pairs []Pair, added, removed []*report.Run) {
+func Pairs(olds, news []*report.Run) (pairs []Pair, added, removed []*report.Run) {
 	if len(olds) == 1 && len(news) == 1 {
 		return []Pair{{olds[0], news[0]}}, nil, nil
 	}
@@ -134,14 +130,13 @@ func pairCells(olds, news []*report.Run) (pairs []Pair, added, removed []*report
 
 // Compare finds what differs between two runs, or two matrices.
 func Compare(before, after *report.Run) *Diff {
-	d, figures := compare(Pairs(before, after)), levels{}
-	figures.add(before.Split())
-	d.addDrops(figures.add(after.Split()))
-	return d
+	var history History
+	history.Add(before)
+	return history.Add(after).Diff
 }
 
-func compare(pairs []Pair, added, removed []*report.Run) *Diff {
-	d := &Diff{Compared: len(pairs)}
+func compare(pairs []Pair, added, removed []*report.Run, drops []SpecChange) *Diff {
+	d := &Diff{Compared: len(pairs), Specs: drops}
 	d.Around, d.unknownAround = compareSurroundings(pairs)
 	for _, pair := range pairs {
 		d.compareSpecs(pair)

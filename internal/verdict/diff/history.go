@@ -44,6 +44,7 @@ type Streak struct {
 	Earlier   int `json:"earlier,omitempty"`   // runs with a bad verdict before it
 }
 
+// trouble is the latest streak of one result.
 type trouble struct {
 	Streak
 	verdict report.Verdict // "" once the streak has ended
@@ -60,8 +61,8 @@ type History struct {
 	// Latest is the last night that could, or nil.
 	Latest *Night
 
-	troubles map[string]map[string]*trouble // by the cell's key, and then by id
-	levels   levels
+	troubles   map[string]map[string]*trouble // by the cell's key, and then by id
+	bandwidths bandwidths
 }
 
 // AddUnreadable adds a night whose file could not be read.
@@ -76,12 +77,11 @@ func (h *History) Add(run *report.Run) *Night {
 	n := &Night{Number: len(h.Dates), Started: run.Started, Run: run, Cells: run.Split()}
 	broke := map[[2]string]bool{}
 	if h.Latest == nil {
-		h.troubles, h.levels = map[string]map[string]*trouble{}, levels{}
-		h.levels.add(n.Cells)
+		h.troubles, h.bandwidths = map[string]map[string]*trouble{}, bandwidths{}
+		h.bandwidths.add(n.Cells)
 	} else {
-		pairs, added, removed := pairCells(h.Latest.Cells, n.Cells)
-		n.Diff, n.Previous = compare(pairs, added, removed), h.Latest.Number
-		n.Diff.addDrops(h.levels.add(n.Cells))
+		pairs, added, removed := Pairs(h.Latest.Cells, n.Cells)
+		n.Diff, n.Previous = compare(pairs, added, removed, h.bandwidths.add(n.Cells)), h.Latest.Number
 		for _, pair := range pairs { // The names of two single runs may differ.
 			if was, is := runconfig.CellKey(pair.Before.Cell), runconfig.CellKey(pair.After.Cell); was != is {
 				h.troubles[is] = h.troubles[was]

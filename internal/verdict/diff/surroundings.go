@@ -11,7 +11,7 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// Change is a fact around the specs that differs, and the cells where it does.
+// Change is a difference in the set-up, such as the kernel or a hint, and the cells that have it.
 type Change struct {
 	What   string   `json:"what"`
 	Before string   `json:"before"`
