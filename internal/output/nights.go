@@ -2,9 +2,9 @@ package output
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"time"
 
@@ -102,6 +102,9 @@ func (f *storedFile) take() (run *report.Run) {
 	return run
 }
 
+// startedField matches the key "started" of a run, ahead of any nested value that might have its own.
+var startedField = regexp.MustCompile(`^[^{\[]*\{[^{\[]*"started"\s*:\s*"([^"]*)"`)
+
 // startOf finds when a run started. As pfstest writes it, that is in a file's
 // first lines, which even a truncated one has.
 func startOf(path string) (started time.Time) {
@@ -111,19 +114,9 @@ func startOf(path string) (started time.Time) {
 		return started
 	}
 	defer func() { _ = file.Close() }()
-	head := json.NewDecoder(io.LimitReader(file, headLength))
-	if first, _ := head.Token(); first != json.Delim('{') {
+	head, _ := io.ReadAll(io.LimitReader(file, headLength)) // The full read reports any error.
+	if match := startedField.FindSubmatch(head); match != nil && started.UnmarshalText(match[1]) == nil {
 		return started
-	}
-	for head.More() {
-		var value json.RawMessage
-		key, _ := head.Token()
-		if head.Decode(&value) != nil {
-			break
-		}
-		if key == "started" && json.Unmarshal(value, &started) == nil {
-			return started
-		}
 	}
 	if run, err := ReadResults(path); err == nil { // Another tool has sorted its keys.
 		return run.Started

@@ -85,3 +85,9 @@ func TestWhatCannotBeReadIsRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestANightWithAByteOrderMarkSortsByItsDate(t *testing.T) {
+	if got, want := nightsOf(t, "\ufeff"+shard(t, "a", 48), shard(t, "a", 0)), "|a1|a3"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
