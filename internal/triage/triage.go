@@ -42,7 +42,9 @@ type specTriage struct {
 
 	table Table
 	cells []*report.Run
-	ranks string // as the first run had them
+	// decisive is the cells without those that ran on the control folder and met no problem there.
+	decisive []*report.Run
+	ranks    string // as the first run had them
 }
 
 // do gives the run the exit code of the worst child.
@@ -118,6 +120,9 @@ func (t *specTriage) runOne(ctx context.Context, e *Stack, place Place, only []s
 	result := runChild(ctx, place, config)
 	result.Run.Cell, t.ranks = name, cmp.Or(t.ranks, result.Run.Settings["ranks"])
 	e.runs[place], t.cells = append(e.runs[place], result.Run), append(t.cells, result.Run)
+	if place != OnControl || len(result.Run.Problems) > 0 {
+		t.decisive = append(t.decisive, result.Run)
+	}
 	if len(t.cells) == 1 {
 		t.run.View.Warn(result.Run.Warning)
 	}
@@ -171,10 +176,7 @@ func (t *specTriage) save(complete bool) {
 	whole := report.Merge(t.cells)
 	whole.Complete = whole.Complete && complete
 	if whole.ExitCode == report.ExitNothingChecked { // a control folder has no stripes, so it may skip every spec
-		onDir := slices.DeleteFunc(slices.Clone(t.cells), func(run *report.Run) bool {
-			return strings.HasSuffix(run.Cell, string(OnControl)) && len(run.Problems) == 0
-		})
-		whole.ExitCode = report.Merge(onDir).ExitCode
+		whole.ExitCode = report.Merge(t.decisive).ExitCode
 	}
 	t.run.Results = *whole
 	t.run.Save()

@@ -13,7 +13,7 @@ func IsLauncher(name string) bool {
 	return slices.Contains([]string{"mpiexec", "mpirun", "orterun", "prterun", "prun", "mpirun_rsh", "srun", "aprun", "jsrun", "flux-job"}, family)
 }
 
-// IsInterpreter recognises a program whose next argument is the real one.
+// IsInterpreter recognises a program that takes a script as its argument.
 func IsInterpreter(word string) bool { return interpreter.MatchString(path.Base(word)) }
 
 // IsRunner recognises a program that runs the tests of a suite.

@@ -1,5 +1,5 @@
 // Package yamlfile reads the YAML files that users type, so that every
-// complaint names a line.
+// error names a line.
 package yamlfile
 
 import (
@@ -50,7 +50,7 @@ func parse(text []byte) (*yaml.Node, error) {
 	}
 }
 
-// explain adds the likely cause of a syntax error, where it is one that pasting leaves.
+// explain adds the likely cause of a syntax error, if the file shows signs of text pasted from a web page.
 func explain(err error, text []byte) error {
 	at := regexp.MustCompile("(?m)^ *\t|^```|\u00a0").FindIndex(text)
 	if at == nil {
@@ -59,7 +59,7 @@ func explain(err error, text []byte) error {
 	return fmt.Errorf("%w (line %d has a tab for indentation, a no-break space or a ``` fence)", err, 1+bytes.Count(text[:at[0]], []byte("\n")))
 }
 
-// messageLimit keeps a complaint that quotes a huge value to one screen.
+// messageLimit keeps an error that quotes a huge value to one screen.
 const messageLimit = 1500
 
 type lineError struct {
@@ -97,7 +97,7 @@ type Pair struct{ Key, Value *yaml.Node }
 // Name is the key in lower case, with hyphens for underscores.
 func (p Pair) Name() string { return strings.ReplaceAll(strings.ToLower(p.Key.Value), "_", "-") }
 
-// Pairs lists a mapping, after merging any "<<" keys. What names it in an error.
+// Pairs lists a mapping, after merging any "<<" keys. The argument what names it in an error.
 func Pairs(node *yaml.Node, what string) ([]Pair, error) {
 	if IsNull(node) {
 		return nil, nil

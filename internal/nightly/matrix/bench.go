@@ -28,19 +28,19 @@ func benchPatterns(pair yamlfile.Pair) (string, error) {
 	return cmp.Or(strings.Join(kinds, ","), task.All), nil
 }
 
-// checkBench refuses a cell that pfstest bench would. It folds the key "pattern" into the key "bench".
-func checkBench(config runconfig.Config) error {
-	if pattern := config["pattern"]; pattern != "" && config[runconfig.Bench] != task.All {
-		return errors.New("bench names the patterns already: leave out pattern")
+// checkBench refuses a cell that pfstest bench would. It returns the patterns, which the key "bench" or "pattern" names.
+func checkBench(cell Cell) (patterns string, err error) {
+	config, pattern := cell.OwnConfig(), cell.layers.get("pattern")
+	if pattern != "" && config[runconfig.Bench] != task.All {
+		return "", errors.New("bench names the patterns already: leave out pattern")
 	}
-	config[runconfig.Bench] = cmp.Or(config["pattern"], config[runconfig.Bench])
-	delete(config, "pattern")
+	config["pattern"] = cmp.Or(pattern, config[runconfig.Bench])
 	flags, options := bench.Flags(settings.New())
-	for key, value := range config.With(runconfig.Config{"pattern": config[runconfig.Bench]}) {
-		if flags.Lookup(key) != nil && key != hintKey {
+	for key, value := range config {
+		if flags.Lookup(key) != nil {
 			_ = flags.Set(key, value) // Each value has been checked by itself.
 		}
 	}
-	_, err := options.Config()
-	return err
+	_, err = options.Config()
+	return config["pattern"], err
 }

@@ -53,11 +53,11 @@ func (d *decoder) cell(fixed layers, c combination) (Cell, error) {
 	all := slices.Concat(fixed, layers{c.identity}, c.added)
 	cell := Cell{Name: redact.ByForm(cmp.Or(all.get(nameKey), c.identity.String(), "default")), Baseline: all.get(baselineKey), varied: c.identity, layers: all}
 	if cell.subcommand() == runconfig.Bench {
-		config := cell.OwnConfig().With(runconfig.Config{"pattern": all.get("pattern")})
-		if err := checkBench(config); err != nil {
+		patterns, err := checkBench(cell)
+		if err != nil {
 			return cell, err
 		}
-		cell.layers = append(all, runconfig.Config{runconfig.Bench: config[runconfig.Bench]})
+		cell.layers = append(all, runconfig.Config{runconfig.Bench: patterns})
 	}
 	if _, ok := all.lookup(outKey); ok {
 		return cell, errors.New("out cannot vary: a matrix has one output folder")

@@ -68,7 +68,7 @@ func (e *evidence) add(details []detail) {
 	}
 }
 
-// trim makes room for the newest at the cost of the oldest. Equal details are counted once.
+// trim shortens or drops the oldest details, until all fit the budgets. Equal details are counted once.
 func (e *evidence) trim() {
 	size, counted := 0, map[unique.Handle[encoded]]bool{}
 	fits := func(text unique.Handle[encoded], budget int) bool {

@@ -13,10 +13,8 @@ import (
 
 // Change is a difference in the set-up, such as the kernel or a hint, and the cells that have it.
 type Change struct {
-	What   string   `json:"what"`
-	Before string   `json:"before"`
-	After  string   `json:"after"`
-	Cells  []string `json:"cells"`
+	What, Before, After string
+	Cells               []string
 }
 
 // compareSurroundings also counts the pairs that it could not compare.

@@ -39,7 +39,7 @@ var (
 	reference   = regexp.MustCompile(`^['"]?(?:\\?\$(?:\\?\{.*|[A-Z_][A-Z0-9_]*)|private-[0-9a-f]{8}|` + Mark + `|<hidden>|--\w.*|)['"]?$`)
 	logicalLine = regexp.MustCompile(`(?s)(?:\\.|[^\n])+\n?|\n`)
 	nextPair    = regexp.MustCompile(`(?:,|\\?&)\w+=`)
-	// keywords keep the expressions, which are slow, from nearly every text.
+	// The expressions are slow, so they run only on a text that has one of these keywords.
 	keywords = []string{"://", "secret", "pass", "cred", "token", "cookie", "jwt", "auth", "key", "pwd", "-u"}
 )
 
