@@ -80,9 +80,5 @@ func (c *Check) tidy(badNodes []string) {
 	if i := slices.IndexFunc(c.Fit, func(cl *clients.Client) bool { return !slices.Contains(badNodes, cl.Node) }); i >= 0 {
 		sound = c.Fit[i]
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), max(time.Until(c.deadline), 0)+tidyTime)
-	defer cancel()
-	for _, path := range c.Tidy(ctx, sound) {
-		c.site.View.Line("pfstest: %s may be left: remove it later with pfstest clean", path)
-	}
+	c.Tidy(max(time.Until(c.deadline), 0)+tidyTime, sound, c.site.View)
 }

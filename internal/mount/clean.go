@@ -2,7 +2,6 @@ package mount
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -42,8 +41,8 @@ func clean(ctx context.Context, site *run.Site, olderThan time.Duration) error {
 		return err
 	}
 	sweeping, failed := sweepings[0], 0
-	if sweeping.Problem != "" {
-		return errors.New(string(sweeping.Problem))
+	if err := sweeping.Problem.Err(); err != nil {
+		return err
 	}
 	for _, folder := range sweeping.Folders {
 		did := "kept"

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/pfstest/pfstest/internal/cluster/jobs"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/known"
@@ -29,13 +28,8 @@ func (s *Site) ForEngine(ctx context.Context) engine.Site {
 	for _, node := range s.Agents.AllRanks() {
 		site.Hosts = append(site.Hosts, s.Agents.Nodes[node].Name)
 	}
-	site.Run = func(what string, task wire.Task, ranks int) (outcomes map[int]wire.Outcome, err error) {
-		failure := newTaskError(what)
-		job := Job{Task: task, NodeOf: s.Agents.AllRanks()[:ranks], Title: what, Limit: s.Scaled(s.Timeout)}
-		if s.RunJob(ctx, job, &failure.Spec, func(job *jobs.Job) { outcomes = job.Outcomes() }); outcomes == nil {
-			return nil, failure
-		}
-		return outcomes, nil
+	site.Run = func(what string, task wire.Task, ranks int) (map[int]wire.Outcome, error) {
+		return s.outcomes(ctx, Job{Task: task, NodeOf: s.Agents.AllRanks()[:ranks], Title: what})
 	}
 	return site
 }
@@ -46,16 +40,9 @@ func (s *Site) makeLocalFolder(ctx context.Context) (string, error) {
 		return s.localFolder, nil
 	}
 	s.localFolder = filepath.Join(s.Abs(os.TempDir()), scratch.NewName())
-	order := scratch.Order{Path: s.localFolder, Owner: scratch.Self(s.localFolder)}
-	err := Change(ctx, s, "make a local folder for the MPI library", scratch.Make, order)
+	err := s.makeFolder(ctx, "make a local folder for the MPI library", s.localFolder)
 	if err != nil && !IsUnfinished(err) {
 		s.localFolder, err = "", fmt.Errorf("the MPI engine needs a local folder, which TMPDIR names: %w", err)
 	}
 	return s.localFolder, err
-}
-
-func (s *Site) removeLocalFolder() {
-	if s.localFolder != "" && s.tidy("remove the MPI library's local folder", s.localFolder) != nil {
-		s.View.Line("%s may be left: remove it later with pfstest clean", s.localFolder)
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/pfstest/pfstest/internal/cluster/jobs"
 	"github.com/pfstest/pfstest/internal/cluster/join"
@@ -74,17 +73,13 @@ func (s *Site) unfitNodes(ctx context.Context) (absences []join.Absence) {
 		switch cl := set.Fit[i]; {
 		case answer.Err != nil:
 			cl.Unfit = clients.UnfitBy(answer.Err)
-		case answer.Value != "": // The problem ends with the error, after a path that differs on each node.
-			cl.Unfit = &clients.Unfitness{Text: "it cannot make a folder" + string(answer.Value[max(strings.LastIndex(string(answer.Value), ": "), 0):])}
+		case answer.Value.Text != "": // The text has a path that differs on each node.
+			cl.Unfit = &clients.Unfitness{Text: "it cannot make a folder: " + answer.Value.Errno.Error()}
 		default:
 			sound = cl
 		}
 	}
-	tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-	defer cancel()
-	for _, path := range set.Tidy(tidying, sound) {
-		s.View.Line("%s may be left: remove it later with pfstest clean", path)
-	}
+	set.Tidy(patience, sound, s.View)
 	if sound == nil || !set.Trusted || errors.Is(ctx.Err(), context.Canceled) {
 		return nil
 	}

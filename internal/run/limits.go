@@ -56,7 +56,7 @@ func (s *Site) blameProcessLimit(errno unix.Errno, result *report.Spec) {
 
 // room is what the first node that cannot write a new file finds, or else the first node.
 func (s *Site) room(ctx context.Context) (room scratch.Room, known bool) {
-	rooms, _ := runTask(ctx, s, scratch.CheckRoom, s.Scratch[0], s.Agents.OnePerNode(), s.briefLimits("check that the filesystem has room"))
+	rooms, _ := runTask(ctx, s, scratch.CheckRoom, s.Scratch[0], s.briefJob("check that the filesystem has room", s.Agents.OnePerNode()))
 	for i := range rooms {
 		if i == 0 || room.Limit == 0 && rooms[i].Limit != 0 {
 			room = rooms[i]
@@ -114,7 +114,7 @@ func (r *Run) RemoveFolder(ctx context.Context, name string) {
 		r.AddProblem(failed.Spec)
 	} else if err != nil && !r.Site.stopAtLastingLimit(ctx) {
 		// On a mount that still works this is no verdict: Close tries again.
-		problem := report.Spec{ID: "RUN", Text: what, Verdict: report.Error, Summary: err.Error()}
+		problem := newTaskError(what, err.Error()).Spec
 		if r.Site.CheckMount(ctx, &problem) != "" {
 			r.AddProblem(problem)
 		}

@@ -38,12 +38,12 @@ func (s *Site) Locate(ctx context.Context) error {
 		}
 		return errors.New(text)
 	}
-	if dir.Problem != "" {
-		return refuse(string(dir.Problem))
+	if dir.Problem.Text != "" {
+		return refuse(dir.Problem.Text)
 	}
 	for node, seen := range byNode {
 		// A node that cannot find the folder is named when it looks for the scratch folder.
-		if seen[0].Problem == "" && !s.FSTypes.Allow(seen[0].Type) {
+		if seen[0].Problem.Text == "" && !s.FSTypes.Allow(seen[0].Type) {
 			where := cmp.Or(seen[0].Type, "a filesystem of unknown type")
 			if len(byNode) > 1 {
 				where += " on node " + s.Agents.Nodes[node].Name
@@ -52,7 +52,7 @@ func (s *Site) Locate(ctx context.Context) error {
 		}
 	}
 	for i, location := range byNode[0] {
-		if location.Problem == "" {
+		if location.Problem.Text == "" {
 			s.folders[i], s.Scratch[i] = location.Path, filepath.Join(location.Path, filepath.Base(s.Scratch[i]))
 		}
 	}

@@ -26,10 +26,8 @@ func (r *Rounds) Resume(inputs map[int]wire.Input) { r.job.Resume(inputs) }
 // Await watches the ranks until all have paused or one has stopped the job, and returns their
 // outcomes. Otherwise it ends the job, and the error is a *TaskError.
 func (r *Rounds) Await(ctx context.Context, what string, stall, limit time.Duration) (map[int]wire.Outcome, error) {
-	l := r.site.limits(what, limit)
-	l.Stall = stall
-	failure := newTaskError(what)
-	if r.site.supervise(ctx, r.job, l, &failure.Spec) {
+	failure := newTaskError(what, "")
+	if r.site.supervise(ctx, r.job, Job{Title: what, Stall: stall, Limit: limit}, &failure.Spec) {
 		return r.job.Outcomes(), nil
 	}
 	r.site.end(r.job, &failure.Spec)
@@ -38,9 +36,7 @@ func (r *Rounds) Await(ctx context.Context, what string, stall, limit time.Durat
 
 // Overdue reports whether the ranks stall, or are still at work after a limit. It seeks no cause.
 func (r *Rounds) Overdue(ctx context.Context, what string, stall, limit time.Duration) bool {
-	l := r.site.limits(what, limit).Limits
-	l.Stall = stall
-	ending := r.job.Watch(ctx, l)
+	ending := r.job.Watch(ctx, r.site.limits(Job{Title: what, Stall: stall, Limit: limit}))
 	return ending == jobs.OutOfTime || ending == jobs.Stalled
 }
 

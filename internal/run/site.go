@@ -53,7 +53,7 @@ type Site struct {
 	request     join.Request // that the nodes were started with
 	localFolder string       // for the engine, once it has asked for one
 	folders     []string     // the user's folder, through each mount
-	made        bool
+	made        []string     // the folders that Close is to remove
 	// limitMet is the errno of a limit of the environment that the last spec or task met, or 0.
 	limitMet unix.Errno
 	// dead says why no more can be run, or is "".
@@ -102,8 +102,8 @@ func (s *Site) Prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.Mount = probed[0].Result; probed[0].Problem != "" {
-		return fmt.Errorf("cannot use folder %q: %s", s.Folder(), probed[0].Problem)
+	if s.Mount = probed[0].Result; probed[0].Problem.Text != "" {
+		return fmt.Errorf("cannot use folder %q: %s", s.Folder(), probed[0].Problem.Text)
 	}
 	return nil
 }
@@ -112,9 +112,15 @@ func (s *Site) makeScratch(ctx context.Context) error {
 	if err := s.Locate(ctx); err != nil {
 		return err
 	}
-	order := scratch.Order{Path: s.Scratch[0], Owner: scratch.Self(s.Scratch[0])}
-	err := Change(ctx, s, "make the scratch folder", scratch.Make, order)
-	s.made = err == nil || IsUnfinished(err) // even if the call hangs, it may have been made
+	return s.makeFolder(ctx, "make the scratch folder", s.Scratch[0])
+}
+
+// makeFolder makes a folder with an owner file, for Close or a later pfstest clean to remove.
+func (s *Site) makeFolder(ctx context.Context, what, path string) error {
+	err := Change(ctx, s, what, scratch.Make, scratch.NewOrder(path))
+	if err == nil || IsUnfinished(err) { // even if the call hangs, it may have been made
+		s.made = append(s.made, path)
+	}
 	return err
 }
 
@@ -124,12 +130,12 @@ func (s *Site) findClients(ctx context.Context) error {
 		return err
 	}
 	var blind []string
-	var problem scratch.Problem
+	var problem string
 	for index, node := range s.Agents.Nodes {
 		node.Device = views[index][0].Device
 		for _, view := range views[index] {
-			if view.Problem != "" {
-				blind, problem = append(blind, node.Name), view.Problem
+			if view.Problem.Text != "" {
+				blind, problem = append(blind, node.Name), view.Problem.Text
 			}
 		}
 	}
@@ -165,16 +171,14 @@ func (s *Site) OneRank() []int {
 // It takes no context, since it has to run after an interrupt too.
 func (s *Site) Close() {
 	defer s.endAgents()
-	s.removeLocalFolder()
-	if !s.made {
-		return
-	}
-	err := errors.New(mountDead)
-	if s.dead != mountDead {
-		err = s.tidy("remove the scratch folder", s.Scratch[0])
-	}
-	if err != nil {
-		s.View.Line("%s may be left (%v): remove it later with pfstest clean", s.Scratch[0], err)
+	for _, path := range slices.Backward(s.made) {
+		err := errors.New(mountDead)
+		if s.dead != mountDead || path == s.localFolder {
+			err = firstProblem(runTask(context.Background(), s, scratch.Remove, path, s.briefJob("remove the scratch folder", s.OneRank())))
+		}
+		if err != nil {
+			s.View.Line("%s may be left (%v): remove it later with pfstest clean", path, err)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -24,33 +25,20 @@ const (
 	ranksWithOutput = 16
 )
 
-type limits struct {
-	jobs.Limits
-	what     string
-	failover time.Duration
-	dir      string // where the job's files are, or "" if its hang is not to be reported
-}
-
 // Scaled applies --time-scale.
 func (s *Site) Scaled(d time.Duration) time.Duration { return time.Duration(float64(d) * s.TimeScale) }
 
-func (s *Site) limits(what string, hard time.Duration) limits {
-	tick := func(elapsed, still time.Duration) { s.View.Status(what, elapsed, still) }
-	return limits{Limits: jobs.Limits{Stall: s.Stall, Hard: hard, Tick: tick}, what: what, failover: s.FailoverWait}
-}
-
-func (s *Site) briefLimits(what string) limits {
-	l := s.limits(what, s.Scaled(s.Timeout))
-	l.Stall, l.failover = min(s.Stall, briefStall), 0
-	return l
+func (s *Site) limits(j Job) jobs.Limits {
+	tick := func(elapsed, still time.Duration) { s.View.Status(j.Title, elapsed, still) }
+	return jobs.Limits{Stall: cmp.Or(j.Stall, s.Stall), Hard: cmp.Or(j.Limit, s.Scaled(s.Timeout)), Tick: tick}
 }
 
 // supervise watches a job. It reports true if the ranks finished, or one ended
 // the job on purpose; otherwise it has put the verdict in result.
-func (s *Site) supervise(ctx context.Context, job *jobs.Job, l limits, result *report.Spec) bool {
+func (s *Site) supervise(ctx context.Context, job *jobs.Job, j Job, result *report.Spec) bool {
 	start := time.Now()
 	defer func() { result.Seconds += time.Since(start).Seconds() }()
-	ending, scene := s.watch(ctx, job, l, result)
+	ending, scene := s.watch(ctx, job, j, result)
 	if died := ending == jobs.RankStopped && job.Stopper().Outcome.Ending == wire.Died; (died || ending == jobs.Unreachable) && output.SignalFollows(ctx) {
 		ending = jobs.Cancelled
 	}
@@ -62,7 +50,7 @@ func (s *Site) supervise(ctx context.Context, job *jobs.Job, l limits, result *r
 	case jobs.OutOfTime:
 		finding := diagnose.Moving(job.Inspect())
 		result.Verdict, result.Diagnosis = judge.Verdict(judge.OutOfTime), &finding.Diagnosis
-		result.Summary = strings.TrimSuffix(fmt.Sprintf("still making progress at the limit of %v; %s", l.Hard, finding.Summary), "; ")
+		result.Summary = strings.TrimSuffix(fmt.Sprintf("still making progress at the limit of %v; %s", s.limits(j).Hard, finding.Summary), "; ")
 	case jobs.Cancelled:
 		result.Verdict, result.Summary = report.NotRun, context.Cause(ctx).Error()
 		if finding := diagnose.Moving(job.Inspect()); finding.Summary != "" {
@@ -78,11 +66,11 @@ func (s *Site) supervise(ctx context.Context, job *jobs.Job, l limits, result *r
 			}
 		}
 		finding := callHang(scene, result)
-		if l.dir != "" {
+		if j.Dir != "" {
 			result.Seconds += time.Since(start).Seconds()
 			start = time.Now()
 			s.View.Announce(result)
-			s.askServers(ctx, job, finding, l.dir, result)
+			s.askServers(ctx, job, finding, j.Dir, result)
 		}
 	}
 	return false

@@ -13,25 +13,31 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// Job is a task for fresh ranks.
+// Job is a task for fresh ranks, and the limits that the watchdog holds them to.
 type Job struct {
 	Task   wire.Task
 	NodeOf []int
 	Title  string // for the status line
-	Limit  time.Duration
-	// Dir is where the job's files are.
+	// Stall and Limit, if set, replace --stall and --timeout.
+	Stall, Limit time.Duration
+	// Dir is where the job's files are. If it is "", a hang is not announced, and the servers are not asked about it.
 	Dir string
 	// NewSpec drops the journals of earlier jobs.
 	NewSpec bool
+
+	ignoresFailover bool // --failover-wait does not apply
+}
+
+// briefJob is for a check or a clean-up, which must not wait long for a mount that may have hung already.
+func (s *Site) briefJob(what string, nodeOf []int) Job {
+	return Job{Title: what, NodeOf: nodeOf, Stall: min(s.Stall, briefStall), ignoresFailover: true}
 }
 
 // RunJob runs a job under the watchdog, and returns how long it took. If the ranks finish, or one ends
 // the job on purpose, collect is called while they can still be asked. Otherwise result gets the verdict.
 func (s *Site) RunJob(ctx context.Context, j Job, result *report.Spec, collect func(*jobs.Job)) time.Duration {
-	l := s.limits(j.Title, j.Limit)
-	l.dir = j.Dir
 	job := s.Agents.Start(j.Task, j.NodeOf, j.NewSpec)
-	if s.supervise(ctx, job, l, result) {
+	if s.supervise(ctx, job, j, result) {
 		collect(job)
 	}
 	s.end(job, result)
@@ -47,45 +53,58 @@ type TaskError struct {
 
 func (t *TaskError) Error() string { return t.Summary }
 
-func newTaskError(what string) *TaskError {
-	return &TaskError{Spec: report.Spec{ID: "RUN", Text: what, Verdict: report.Error}}
-}
-
-// Task runs a task that is not a spec, under the watchdog, and returns each
-// rank's output. If it does not finish, the error is a *TaskError.
-func Task[In, Out any](ctx context.Context, s *Site, what string, task rank.Task[In, Out], in In, nodeOf []int) ([]Out, error) {
-	l := s.limits(what, s.Scaled(s.Timeout))
-	l.dir = s.Scratch[0]
-	return runTask(ctx, s, task, in, nodeOf, l)
-}
-
-// Quietly is Task for a job that is likely to hang. It has a stall time of its own, and prints nothing.
-func Quietly[In, Out any](ctx context.Context, s *Site, what string, task rank.Task[In, Out], in In, nodeOf []int, stall time.Duration) ([]Out, error) {
-	l := s.briefLimits(what)
-	l.Stall = stall
-	return runTask(ctx, s, task, in, nodeOf, l)
-}
-
-// Change is Task on one rank, for a task whose only output is what went wrong. That becomes the error.
-func Change[In any](ctx context.Context, s *Site, what string, task rank.Task[In, scratch.Problem], in In) error {
-	problems, err := Task(ctx, s, what, task, in, s.OneRank())
-	if err == nil && problems[0] != "" {
-		return errors.New(string(problems[0]))
-	}
-	return err
+func newTaskError(what, summary string) *TaskError {
+	return &TaskError{Spec: report.Spec{ID: "RUN", Text: what, Verdict: report.Error, Summary: summary}}
 }
 
 // IsUnfinished tells a job that hung or died from a task that reported a problem.
 func IsUnfinished(err error) bool { return errors.As(err, new(*TaskError)) }
 
-func runTask[In, Out any](ctx context.Context, s *Site, task rank.Task[In, Out], in In, nodeOf []int, limits limits) ([]Out, error) {
-	failure := newTaskError(limits.what)
-	if len(nodeOf) == 0 {
-		failure.Summary = "no node is left"
-		return nil, failure
+// Task runs a task that is not a spec, under the watchdog, and returns each
+// rank's output. If it does not finish, the error is a *TaskError.
+func Task[In, Out any](ctx context.Context, s *Site, what string, task rank.Task[In, Out], in In, nodeOf []int) ([]Out, error) {
+	return runTask(ctx, s, task, in, Job{Title: what, NodeOf: nodeOf, Dir: s.Scratch[0]})
+}
+
+// Quietly is Task for a job that is likely to hang. It has a stall time of its own, and prints nothing.
+func Quietly[In, Out any](ctx context.Context, s *Site, what string, task rank.Task[In, Out], in In, nodeOf []int, stall time.Duration) ([]Out, error) {
+	return runTask(ctx, s, task, in, Job{Title: what, NodeOf: nodeOf, Stall: stall, ignoresFailover: true})
+}
+
+// Change is Task on one rank, for a task whose only output is what went wrong. That becomes the error.
+func Change[In any](ctx context.Context, s *Site, what string, task rank.Task[In, scratch.Problem], in In) error {
+	return firstProblem(Task(ctx, s, what, task, in, s.OneRank()))
+}
+
+func firstProblem(problems []scratch.Problem, err error) error {
+	if err != nil {
+		return err
 	}
-	job := s.Agents.Start(task.With(in), nodeOf, false)
-	finished := s.supervise(ctx, job, limits, &failure.Spec)
+	return problems[0].Err()
+}
+
+func runTask[In, Out any](ctx context.Context, s *Site, task rank.Task[In, Out], in In, j Job) ([]Out, error) {
+	j.Task = task.With(in)
+	outcomes, err := s.outcomes(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	outputs := make([]Out, len(j.NodeOf))
+	for rank, outcome := range outcomes {
+		if outputs[rank], err = task.Output(outcome); err != nil {
+			return nil, newTaskError(j.Title, fmt.Sprintf("rank %d's answer cannot be read: %v", rank, err))
+		}
+	}
+	return outputs, nil
+}
+
+// outcomes runs a job that is not a spec. If it does not finish, the error is a *TaskError.
+func (s *Site) outcomes(ctx context.Context, j Job) (map[int]wire.Outcome, error) {
+	if len(j.NodeOf) == 0 {
+		return nil, newTaskError(j.Title, "no node is left")
+	}
+	job, failure := s.Agents.Start(j.Task, j.NodeOf, false), newTaskError(j.Title, "")
+	finished := s.supervise(ctx, job, j, &failure.Spec)
 	if failure.Verdict == report.Hang || failure.Verdict == report.Crash {
 		for _, rank := range job.Inspect().Ranks {
 			failure.Position = max(failure.Position, rank.Flight.Position)
@@ -94,22 +113,5 @@ func runTask[In, Out any](ctx context.Context, s *Site, task rank.Task[In, Out],
 	if s.end(job, &failure.Spec); !finished {
 		return nil, failure
 	}
-	outputs := make([]Out, len(nodeOf))
-	for rank, outcome := range job.Outcomes() {
-		var err error
-		if outputs[rank], err = task.Output(outcome); err != nil {
-			failure.Summary = fmt.Sprintf("rank %d's answer cannot be read: %v", rank, err)
-			return nil, failure
-		}
-	}
-	return outputs, nil
-}
-
-// tidy removes a folder, also after an interrupt.
-func (s *Site) tidy(what, path string) error {
-	problems, err := runTask(context.Background(), s, scratch.Remove, path, s.OneRank(), s.briefLimits(what))
-	if err == nil && problems[0] != "" {
-		return errors.New(string(problems[0]))
-	}
-	return err
+	return job.Outcomes(), nil
 }

@@ -10,19 +10,19 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pfstest/pfstest/internal/output/terminal"
 	"github.com/pfstest/pfstest/internal/run/task/scratch"
-	"github.com/pfstest/pfstest/internal/run/task/survey"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
 
 // making is a request for a scratch folder. It stays open when the next is tried, so that a late folder can be removed.
 type making struct {
-	name  string
-	maker *Client
-	done  chan struct{}
-	made  survey.Made
-	err   error
+	name    string
+	maker   *Client
+	done    chan struct{}
+	problem scratch.Problem
+	err     error
 }
 
 // These are how many times longer a step of a trial takes than to survey a mount, and than to make a scratch folder. They count the calls.
@@ -40,7 +40,6 @@ func (s *Set) makeScratch(ctx context.Context, maker *Client, try int, lastHope 
 		ctx, cancel = context.WithTimeoutCause(ctx, max(s.Patience/2, time.Duration(maker.step.Load())/2), ErrSilent)
 		defer cancel()
 	}
-	path := maker.Path(m.name)
 	subject := fmt.Sprint("scratch ", try)
 	if err := maker.awaitEarlier(ctx, subject); err != nil {
 		return "", UnfitBy(err)
@@ -48,8 +47,8 @@ func (s *Set) makeScratch(ctx context.Context, maker *Client, try int, lastHope 
 	go func() {
 		defer close(m.done)
 		began := time.Now()
-		m.made, m.err = call(context.WithoutCancel(ctx), maker, maker.threadFor(subject), survey.Make, scratch.Order{Path: path, Owner: scratch.Self(path)})
-		if m.err == nil && m.made.Problem == "" && ctx.Err() == nil { // a better sign than the survey
+		m.problem, m.err = call(context.WithoutCancel(ctx), maker, maker.threadFor(subject), scratch.Make, scratch.NewOrder(maker.Path(m.name)))
+		if m.err == nil && m.problem.Text == "" && ctx.Err() == nil { // a better sign than the survey
 			maker.step.Store(int64(foldersInAStep * time.Since(began)))
 		}
 	}()
@@ -59,21 +58,24 @@ func (s *Set) makeScratch(ctx context.Context, maker *Client, try int, lastHope 
 		s.late = append(s.late, m)
 		return "", UnfitBy(context.Cause(ctx))
 	}
-	switch made := m.made; {
+	switch p := m.problem; {
 	case m.err != nil:
 		s.late = append(s.late, m)
 		return "", UnfitBy(m.err)
-	case slices.Contains([]unix.Errno{unix.EACCES, unix.EPERM, unix.ENOTDIR, unix.ENAMETOOLONG}, made.Errno):
-		return "", &Unfitness{Kind: judge.Unmet, Text: string(made.Problem)}
-	case made.Problem != "":
-		return "", &Unfitness{Kind: report.Refusal, Text: string(made.Problem), Doubtful: made.Errno == unix.ENOSPC || made.Errno == unix.EDQUOT, Own: maker.Mount.Explains(made.Errno)}
+	case slices.Contains([]unix.Errno{unix.EACCES, unix.EPERM, unix.ENOTDIR, unix.ENAMETOOLONG}, p.Errno):
+		return "", &Unfitness{Kind: judge.Unmet, Text: p.Text}
+	case p.Text != "":
+		return "", &Unfitness{Kind: report.Refusal, Text: p.Text, Doubtful: p.Errno == unix.ENOSPC || p.Errno == unix.EDQUOT, Own: maker.Mount.Explains(p.Errno)}
 	}
 	s.made = append(s.made, m)
 	return m.name, nil
 }
 
-// Tidy removes the scratch folders, and returns those that may be left. It uses a sound client, if there is one.
-func (s *Set) Tidy(ctx context.Context, sound *Client) []string {
+// Tidy removes the scratch folders within a time, and tells the user of any that may be left. It uses a sound
+// client, if there is one. It takes no context, since it has to run after an interrupt too.
+func (s *Set) Tidy(within time.Duration, sound *Client, view *terminal.View) {
+	ctx, cancel := context.WithTimeout(context.Background(), within)
+	defer cancel()
 	folders := slices.Concat(s.made, s.late)
 	left := make([]string, len(folders))
 	var all sync.WaitGroup
@@ -91,11 +93,15 @@ func (s *Set) Tidy(ctx context.Context, sound *Client) []string {
 					return
 				}
 			}
-			if problem, err := Call(ctx, by, "removal", scratch.Remove, left[i]); err == nil && problem == "" {
+			if problem, err := Call(ctx, by, "removal", scratch.Remove, left[i]); err == nil && problem.Text == "" {
 				left[i] = ""
 			}
 		})
 	}
 	all.Wait()
-	return slices.DeleteFunc(left, func(path string) bool { return path == "" })
+	for _, path := range left {
+		if path != "" {
+			view.Line("%s may be left: remove it later with pfstest clean", path)
+		}
+	}
 }

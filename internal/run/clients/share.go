@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
-	"github.com/pfstest/pfstest/internal/run/task/survey"
+	"github.com/pfstest/pfstest/internal/run/task/scratch"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -94,17 +95,20 @@ func (s *Set) LikeliestFirst(clients []*Client) []*Client {
 	return order
 }
 
+// visibleWithin allows for a client that has cached a folder's listing.
+const visibleWithin = 1500 * time.Millisecond
+
 // lookFor sorts clients by whether they see a new folder.
 func (s *Set) lookFor(ctx context.Context, name string, maker *Client, clients []*Client) group {
 	g := group{maker: maker, scratch: name, others: map[*Client]*Unfitness{}}
-	for i, answer := range AskAll(ctx, clients, s.Patience, func(ctx context.Context, cl *Client) (string, error) {
-		return Call(ctx, cl, "", survey.Find, survey.Search{Path: cl.Path(name), Within: s.Patience / 2})
+	for i, answer := range AskAll(ctx, clients, s.Patience, func(ctx context.Context, cl *Client) (scratch.Problem, error) {
+		return Call(ctx, cl, "", scratch.Find, scratch.Search{Path: cl.Path(name), Within: min(visibleWithin, s.Patience/2)})
 	}) {
 		switch cl := clients[i]; {
 		case answer.Err != nil:
 			g.others[cl] = UnfitBy(answer.Err)
-		case answer.Value != "":
-			text := fmt.Sprintf("it does not see a folder that another client made (%s); %q is on %s at %s", answer.Value, cl.Folder, cl.Mount.Type, cl.Mount.Point)
+		case answer.Value.Text != "":
+			text := fmt.Sprintf("it does not see a folder that another client made (%s); %q is on %s at %s", answer.Value.Text, cl.Folder, cl.Mount.Type, cl.Mount.Point)
 			g.others[cl] = &Unfitness{Kind: report.StaleName, Text: text}
 		default:
 			g.sharing = append(g.sharing, cl)

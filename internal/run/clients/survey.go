@@ -85,12 +85,12 @@ func (s *Set) describe(ctx context.Context, cl *Client) (*Unfitness, error) {
 	switch at, types := locations[0], &s.settings.FSTypes; {
 	case at.Unmounted != "" && (len(*types) == 0 || !types.Allow(at.Type)):
 		return &Unfitness{Kind: judge.Unmet, Text: at.Unmounted + " is in /etc/fstab but is not mounted", Own: true}, nil
-	case (at.Type != "" || at.Problem == "") && !types.Allow(at.Type):
+	case (at.Type != "" || at.Problem.Text == "") && !types.Allow(at.Type):
 		return &Unfitness{Kind: judge.Unmet, Text: fmt.Sprintf("folder %q is on %s, and --fstype asks for %s", cl.Folder, at.Type, types), Own: at.Type != ""}, nil
-	case cl.Mount.Explains(at.Errno):
-		return &Unfitness{Kind: report.Refusal, Text: string(at.Problem), Own: true}, nil
-	case at.Problem != "":
-		return &Unfitness{Kind: judge.Unmet, Text: string(at.Problem)}, nil
+	case cl.Mount.Explains(at.Problem.Errno):
+		return &Unfitness{Kind: report.Refusal, Text: at.Problem.Text, Own: true}, nil
+	case at.Problem.Text != "":
+		return &Unfitness{Kind: judge.Unmet, Text: at.Problem.Text}, nil
 	}
 	return nil, nil
 }
@@ -114,19 +114,18 @@ func (s *Set) LookAgain(ctx context.Context) {
 	for _, cl := range s.LikeliestFirst(s.Fit)[:min(len(s.Fit), controls)] {
 		asked = append(asked, new(*cl)) // a copy, as the original is at work
 	}
-	answers := AskAll(ctx, asked, s.Patience/2, func(ctx context.Context, cl *Client) (string, error) {
-		if unfit, err := s.describe(ctx, cl); err != nil {
-			return "", err
-		} else if unfit != nil {
-			return unfit.Text, nil
+	answers := AskAll(ctx, asked, s.Patience/2, func(ctx context.Context, cl *Client) (fit bool, err error) {
+		if unfit, err := s.describe(ctx, cl); err != nil || unfit != nil {
+			return false, err
 		}
-		return Call(ctx, cl, "", survey.Find, survey.Search{Path: cl.Path(s.Scratch)})
+		problem, err := Call(ctx, cl, "", scratch.Find, scratch.Search{Path: cl.Path(s.Scratch)})
+		return err == nil && problem.Text == "", err
 	})
-	answered := slices.DeleteFunc(slices.Clone(answers[len(unfit):]), func(a Answer[string]) bool { return a.Err != nil })
+	answered := slices.DeleteFunc(slices.Clone(answers[len(unfit):]), func(a Answer[bool]) bool { return a.Err != nil })
 	fair := ctx.Err() == nil && 2*len(answered) >= len(asked)-len(unfit)
 	for i, cl := range unfit {
 		switch first := *cl.Unfit; {
-		case answers[i] == Answer[string]{}:
+		case answers[i].Value:
 			cl.Unfit = &Unfitness{Kind: first.Kind, Text: "not checked: at first " + first.Text + ", but a second look found nothing wrong", Doubtful: true}
 		case first.Kind == judge.Stalled && !fair:
 			cl.Unfit = &Unfitness{Kind: first.Kind, Text: first.Text + ", but the others are too slow to compare with in this --timeout", Doubtful: true}

@@ -13,13 +13,13 @@ import (
 // untouched is the time that a new folder is given, so that even a file made and removed at once shows.
 var untouched = unix.Timeval{Sec: 1_000_000_000}
 
-// Make makes a folder inside the scratch folder. It returns what went wrong, or "".
+// Make makes a folder inside the scratch folder.
 var Make = rank.Define("make-workdir", func(_ *rank.Env, path string) scratch.Problem {
 	if err := sysio.Mkdir(path, 0o700); err != nil {
-		return scratch.Problem(err.Error())
+		return scratch.ProblemOf(err)
 	}
 	_ = sysio.Do("utimes", path, func() error { return unix.Utimes(path, []unix.Timeval{untouched, untouched}) })
-	return ""
+	return scratch.Problem{}
 })
 
 // Remove removes the folder, and reports whether anything may have been made in it.

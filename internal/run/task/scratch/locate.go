@@ -1,7 +1,6 @@
 package scratch
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,7 +23,6 @@ type Location struct {
 	// Unmounted is a mount point of /etc/fstab that the folder lies under, and that has nothing mounted on it.
 	Unmounted string
 	Problem   Problem
-	Errno     unix.Errno // of the problem
 }
 
 // Locate finds each of the folders. It writes nothing.
@@ -42,7 +40,7 @@ func locate(folder string) Location {
 	actual, err := resolve(inside)
 	if err != nil {
 		location := Location{Path: typed, Unmounted: unmountedAbove(typed, typed), Problem: unusable(folder, err)}
-		if errors.As(err, &location.Errno); location.Errno == unix.ENOENT && filepath.Dir(typed) != typed {
+		if location.Problem.Errno == unix.ENOENT && filepath.Dir(typed) != typed {
 			above := filepath.Dir(typed)
 			if target, err := os.Readlink(typed); err == nil { // a link that leads nowhere
 				above = paths.Abs(above, target)

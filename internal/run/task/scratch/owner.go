@@ -23,8 +23,8 @@ type Owner struct {
 	Clock   string `json:"clock,omitempty"` // the time namespace, which shifts Started
 }
 
-// Self describes this process as the owner of a folder.
-func Self(path string) Owner {
+// thisProcess describes this process as the owner of a folder.
+func thisProcess(path string) Owner {
 	host, _ := os.Hostname()
 	processes, _ := os.Readlink("/proc/self/ns/pid")
 	clock, _ := os.Readlink("/proc/self/ns/time")
@@ -52,7 +52,7 @@ func statOf(pid int) (procfs.ProcStat, error) {
 // nor is the time for which the folder has been idle, as a job may be suspended.
 // It also reports whether this machine is in a position to tell.
 func (o Owner) provedDead(idle time.Duration) (dead, visible bool, reason string) {
-	self := Self("")
+	self := thisProcess("")
 	boot, processes, _ := strings.Cut(o.Process, " ")
 	var system unix.Sysinfo_t
 	switch {

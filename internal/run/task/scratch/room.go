@@ -25,14 +25,9 @@ var CheckRoom = rank.Define("check-room", func(_ *rank.Env, dir string) Room {
 	if st, err := sysio.Statfs(dir); err == nil {
 		room.FreeBytes = int64(st.Bavail) * st.Frsize
 	}
-	path := filepath.Join(dir, "probe-"+NewName())
-	file, err := sysio.Open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
-	if err == nil {
-		data := make([]byte, 256<<10)
-		_, _ = rand.Read(data) // Zeros would take no room where files are compressed.
-		_, err = file.WriteAt(data, 0)
-		err = errors.Join(err, file.Close(), sysio.Unlink(path))
-	}
+	path, data := filepath.Join(dir, "probe-"+NewName()), make([]byte, 256<<10)
+	_, _ = rand.Read(data) // Zeros would take no room where files are compressed.
+	err := errors.Join(writeNew(path, data, 0o600, false), sysio.Unlink(path))
 	for _, errno := range []unix.Errno{unix.ENOSPC, unix.EDQUOT, unix.EROFS} {
 		if errors.Is(err, errno) {
 			room.Limit = errno

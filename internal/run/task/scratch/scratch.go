@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,76 +30,45 @@ const (
 // NewName returns a name for a scratch folder that no other run has.
 func NewName() string { return prefix + strings.ToLower(rand.Text()[:12]) }
 
-// Problem is a sentence on what went wrong, or "".
-type Problem string
-
-func problem(err error) Problem {
-	if err == nil {
-		return ""
-	}
-	return Problem(strings.ReplaceAll(err.Error(), "\n", "; "))
-}
-
 // Order is the input of Make.
 type Order struct {
 	Path  string
 	Owner Owner
 }
 
-// Make makes the scratch folder.
-var Make = rank.Define("make-scratch", func(_ *rank.Env, order Order) Problem {
-	problem, _ := order.Make()
-	return problem
-})
+// NewOrder asks for a folder that this process is to own.
+func NewOrder(path string) Order { return Order{path, thisProcess(path)} }
 
-// Make is the task of that name, for one that needs the errno too.
-func (order Order) Make() (_ Problem, errno unix.Errno) {
+// Make makes a scratch folder.
+var Make = rank.Define("make-scratch", func(_ *rank.Env, order Order) Problem {
 	err := makeOwned(order)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESTALE) { // A clean may have removed it while it was empty.
 		err = makeOwned(order)
 	}
-	errors.As(err, &errno)
-	return unusable(filepath.Dir(order.Path), err), errno
-}
+	return unusable(filepath.Dir(order.Path), err)
+})
 
 func makeOwned(order Order) error {
-	err := sysio.Mkdir(order.Path, 0o700)
-	if err == nil {
-		if err = writeOwner(order); err != nil {
-			_ = sysio.RemoveAll(order.Path)
-		}
+	owner, _ := json.Marshal(order.Owner) // it holds only numbers and text
+	if err := sysio.Mkdir(order.Path, 0o700); err != nil {
+		return err
+	}
+	err := writeNew(filepath.Join(order.Path, ownerFile), owner, 0o600, false)
+	if err != nil {
+		_ = sysio.RemoveAll(order.Path)
 	}
 	return err
 }
 
-func unusable(dir string, err error) Problem {
-	var errno unix.Errno
-	errors.As(err, &errno)
-	switch errno {
-	case unix.ENOENT:
-		return Problem(fmt.Sprintf("folder %q does not exist", dir))
-	case unix.ENOTDIR:
-		return Problem(fmt.Sprintf("%q is a file, not a folder", dir))
-	case unix.EROFS:
-		return Problem(fmt.Sprintf("folder %q is on a read-only mount", dir))
-	case unix.ENOSPC, unix.EDQUOT:
-		return Problem(fmt.Sprintf("folder %q is full: %v", dir, errno))
-	case 0:
-		return problem(err)
-	}
-	return Problem(fmt.Sprintf("cannot write in folder %q: %v", dir, errno))
-}
-
-func writeOwner(order Order) error {
-	text, err := json.Marshal(order.Owner)
+// writeNew makes a file that must not exist yet.
+func writeNew(path string, content []byte, mode uint32, synced bool) error {
+	file, err := sysio.Open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
-	file, err := sysio.Open(filepath.Join(order.Path, ownerFile), unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
-	if err != nil {
-		return err
+	if _, err = file.WriteAt(content, 0); synced {
+		err = errors.Join(err, file.Sync())
 	}
-	_, err = file.WriteAt(text, 0)
 	return errors.Join(err, file.Close())
 }
 
@@ -113,11 +81,11 @@ type Probed struct {
 // Probe probes the mount, in the scratch folder.
 var Probe = rank.Define("probe", func(_ *rank.Env, path string) Probed {
 	result, err := fsprobe.Probe(path)
-	return Probed{result, problem(err)}
+	return Probed{result, ProblemOf(err)}
 })
 
 // Remove removes a spec's folder, or the whole scratch folder.
-var Remove = rank.Define("tidy", func(_ *rank.Env, path string) Problem { return problem(remove(path)) })
+var Remove = rank.Define("tidy", func(_ *rank.Env, path string) Problem { return ProblemOf(remove(path)) })
 
 // remove takes the owner file last, so that what a failure leaves can still be cleaned.
 func remove(path string) error {
@@ -149,13 +117,13 @@ var CheckMount = rank.Define("check-mount", func(_ *rank.Env, paths []string) Pr
 	for _, path := range paths {
 		probe := filepath.Join(path, "probe-"+NewName())
 		if err := sysio.Mkdir(probe, 0o700); err != nil {
-			return problem(err)
+			return ProblemOf(err)
 		}
 		if err := sysio.Rmdir(probe); err != nil {
-			return problem(err)
+			return ProblemOf(err)
 		}
 	}
-	return ""
+	return Problem{}
 })
 
 // Staged is a file in the scratch folder, for other nodes to read or run.
@@ -172,20 +140,15 @@ var Stage = rank.Define("stage", func(_ *rank.Env, staged Staged) Problem {
 	if staged.Executable {
 		var err error
 		if staged.Content, err = os.ReadFile(role.Image); err != nil {
-			return problem(err)
+			return ProblemOf(err)
 		}
 	}
-	file, err := sysio.Open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o700)
-	if err != nil {
-		return problem(err)
-	}
-	_, err = file.WriteAt(staged.Content, 0)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil || !staged.Executable {
-		return problem(err)
+	if err := writeNew(path, staged.Content, 0o700, true); err != nil || !staged.Executable {
+		return ProblemOf(err)
 	}
 	// This fails on a mount with noexec.
-	return problem(sysio.Do("execute", path, func() error { return unix.Access(path, unix.X_OK) }))
+	return ProblemOf(sysio.Do("execute", path, func() error { return unix.Access(path, unix.X_OK) }))
 })
 
 // Unstage gives the copy's space back. If that fails, it goes with the scratch folder.
-var Unstage = rank.Define("unstage", func(_ *rank.Env, path string) Problem { return problem(sysio.RemoveAll(path)) })
+var Unstage = rank.Define("unstage", func(_ *rank.Env, path string) Problem { return ProblemOf(sysio.RemoveAll(path)) })

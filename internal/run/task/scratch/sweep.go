@@ -79,7 +79,7 @@ func sweep(path string, olderThan time.Duration) Swept {
 	}
 	if dead {
 		if err := remove(path); err != nil {
-			return Swept{Path: path, Failed: true, Reason: string(problem(err))}
+			return Swept{Path: path, Failed: true, Reason: ProblemOf(err).Text}
 		}
 	}
 	return Swept{Path: path, Removed: dead, Reason: reason}

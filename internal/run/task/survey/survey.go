@@ -55,7 +55,9 @@ var Survey = rank.Define("survey", func(_ *rank.Env, folder string) Mount {
 		Options: options(info),
 		Local:   info.Major != 0 || slices.Contains([]string{"tmpfs", "ramfs", "rootfs", "overlay", "btrfs", "zfs"}, info.FSType),
 	}
-	m.Cache, _, _ = scratch.Identify(folder)
+	if st, err := sysio.Stat(folder); err == nil {
+		m.Cache = scratch.ClientOf(folder, st.Dev)
+	}
 	m.Took = time.Since(began)
 	t := known.Find(m.Type, os.Getenv(drivers.Variable))
 	if t.Driver == drivers.Lustre {
@@ -78,38 +80,4 @@ func options(info *mountinfo.Info) []string {
 		return slices.DeleteFunc(all, func(option string) bool { return option == "rw" })
 	}
 	return all
-}
-
-// Made is the output of Make.
-type Made struct {
-	Problem scratch.Problem
-	Errno   unix.Errno
-}
-
-// Make makes a scratch folder.
-var Make = rank.Define("make-shared", func(_ *rank.Env, order scratch.Order) (made Made) {
-	made.Problem, made.Errno = order.Make()
-	return made
-})
-
-// visibleWithin allows for a client that has cached a folder's listing.
-const visibleWithin = 1500 * time.Millisecond
-
-// Find looks for a new folder, and says why it is not found.
-var Find = rank.Define("look", func(_ *rank.Env, in Search) string {
-	_, err := sysio.Stat(in.Path)
-	for deadline := time.Now().Add(min(visibleWithin, in.Within)); err != nil && time.Now().Before(deadline); {
-		time.Sleep(100 * time.Millisecond)
-		_, err = sysio.Stat(in.Path)
-	}
-	if err != nil {
-		return sysio.WithoutPath(err).Error()
-	}
-	return ""
-})
-
-// Search is the input of Look.
-type Search struct {
-	Path   string
-	Within time.Duration
 }
