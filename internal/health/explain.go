@@ -2,7 +2,6 @@ package health
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -30,9 +29,7 @@ func (c *Check) explain(run *report.Run) {
 		run.Specs = append(run.Specs, result)
 	}
 	run.Health, run.Problems, run.Clients, run.Dir, run.LeftOut = &a.Health, c.problems, c.Caches(), c.site.Folder(), c.site.Absences()
-	for i, node := range c.site.Agents.Nodes {
-		run.Nodes = append(run.Nodes, report.Node{Name: node.Name, Ranks: fmt.Sprint(i), Kernel: node.Kernel})
-	}
+	run.Nodes = c.site.DescribedNodes()
 	if len(c.Fit) > 0 {
 		m := c.Fit[0].Mount
 		run.Mount = &report.Mount{Type: m.Type, Source: m.Source, Options: strings.Join(m.Options, ","), Driver: c.driver, ClientVersion: m.ClientVersion}

@@ -1,5 +1,5 @@
 // Package health is the coordinator's half of pfstest health. It has the fit
-// clients run the trials that check/culprit plans, and has an answer by its
+// clients run the trials that package culprit plans, and has an answer by its
 // deadline whatever they do.
 package health
 

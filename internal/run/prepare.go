@@ -50,16 +50,19 @@ func (r *Run) describeSite() {
 	r.Results.Dir, r.Results.Warning = r.Site.Folder(), r.Site.Warning
 	r.Results.Clients, r.Results.Hints = r.Site.Clients(), r.Settings.Hints
 	r.Results.Settings["ranks"] = strconv.Itoa(r.Settings.Ranks) // the hosts may have decided it
-	first := 0
-	for _, node := range r.Site.Agents.Nodes {
-		ranks := make([]int, node.Ranks)
-		for i := range ranks {
-			ranks[i] = first + i
-		}
-		first += node.Ranks
-		r.Results.Nodes = append(r.Results.Nodes, report.Node{Name: node.Name, Ranks: words.Ranges(ranks), Kernel: node.Kernel, Address: node.Address})
+	r.Results.Nodes, r.Results.Mount = r.Site.DescribedNodes(), r.Site.Described()
+}
+
+// DescribedNodes is the nodes as results record them.
+func (s *Site) DescribedNodes() (nodes []report.Node) {
+	ranks := make([][]int, len(s.Agents.Nodes))
+	for rank, node := range s.Agents.AllRanks() {
+		ranks[node] = append(ranks[node], rank)
 	}
-	r.Results.Mount = r.Site.Described()
+	for i, node := range s.Agents.Nodes {
+		nodes = append(nodes, report.Node{Name: node.Name, Ranks: words.Ranges(ranks[i]), Kernel: node.Kernel, Address: node.Address})
+	}
+	return nodes
 }
 
 // Described is the mount as results record it, or nil before the probe.

@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -61,12 +60,7 @@ func Read(r io.Reader) (List, error) {
 
 // Parse reads a list such as "n[01-04,07], login:2", or the lines of a host file.
 func Parse(text string) (List, error) {
-	p := parser{
-		index:    map[string]int{},
-		joiner:   regexp.MustCompile(`\s*([=*])\s*`),
-		count:    regexp.MustCompile(`^([^:]*|\[[^]]*\])[:*]([^:]*)$`),
-		goodName: regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]*$`),
-	}
+	p := parser{index: map[string]int{}}
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
 	for i, line := range lines {
 		if err := p.line(line); err != nil && len(lines) > 1 {
@@ -85,9 +79,16 @@ type parser struct {
 	list     List
 	index    map[string]int // by name in lower case
 	mentions int
-
-	joiner, count, goodName *regexp.Regexp
 }
+
+var (
+	spacedSign = regexp.MustCompile(`\s*([=*])\s*`)
+	// A word ends at a space, a comma or a semicolon, but not inside brackets, even if they are left open.
+	wordPattern = regexp.MustCompile(`(\[[^]]*\]?|[^[\s\v\x85\pZ,;])+`)
+	withCount   = regexp.MustCompile(`^([^:]*|\[[^]]*\])[:*]([^:]*)$`)
+	goodName    = regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]*$`)
+	binding     = regexp.MustCompile(`^(undefined|<null>|\d+,\d+(:\d+,\d+)*)$`)
+)
 
 // entry is a name or a range, and the count that follows it.
 type entry struct {
@@ -98,7 +99,8 @@ type entry struct {
 func (p *parser) line(line string) error {
 	line, _, _ = strings.Cut(line, "#")
 	var entries []entry
-	for _, word := range splitOutsideBrackets(p.joiner.ReplaceAllString(withoutQueue(line), "$1")) {
+	for _, word := range wordPattern.FindAllString(spacedSign.ReplaceAllString(withoutQueue(line), "$1"), -1) {
+		word = strings.Join(strings.Fields(word), "")
 		if word = strings.Trim(word, `"'`); !isAddress(word) {
 			word = strings.Trim(word, ":") // what is left of "host : 4"
 		}
@@ -115,7 +117,7 @@ func (p *parser) line(line string) error {
 			default:
 				return fmt.Errorf("%q is not understood: after a host, only slots=N is", word)
 			}
-		} else if parts := p.count.FindStringSubmatch(word); parts != nil && !isAddress(word) {
+		} else if parts := withCount.FindStringSubmatch(word); parts != nil && !isAddress(word) {
 			entries, count, counted = append(entries, entry{pattern: parts[1]}), parts[2], true
 		} else if !counted {
 			entries = append(entries, entry{pattern: word})
@@ -150,8 +152,6 @@ func withoutQueue(line string) string {
 	return line
 }
 
-var binding = regexp.MustCompile(`^(undefined|<null>|\d+,\d+(:\d+,\d+)*)$`)
-
 func setCount(entries []entry, word, count string) error {
 	slots, err := strconv.Atoi(count)
 	switch {
@@ -177,7 +177,7 @@ func (p *parser) add(e entry) (err error) {
 		return errTooMany
 	}
 	for _, name := range names {
-		if !isAddress(name) && (len(name) > maxName || !p.goodName.MatchString(name)) {
+		if !isAddress(name) && (len(name) > maxName || !goodName.MatchString(name)) {
 			return fmt.Errorf("%.64q is not a host name", name)
 		}
 		i, repeated := p.index[strings.ToLower(name)]
@@ -194,24 +194,4 @@ func (p *parser) add(e entry) (err error) {
 func isAddress(word string) bool {
 	address, err := netip.ParseAddr(strings.Trim(word, "[]"))
 	return err == nil && address.Zone() == ""
-}
-
-func splitOutsideBrackets(line string) (words []string) {
-	var word strings.Builder
-	inside := false
-	for _, r := range line + " " {
-		inside = r == '[' || inside && r != ']'
-		switch space := unicode.IsSpace(r); {
-		case inside && space:
-		case inside || !space && r != ',' && r != ';':
-			word.WriteRune(r)
-		case word.Len() > 0:
-			words = append(words, word.String())
-			word.Reset()
-		}
-	}
-	if word.Len() > 0 { // a bracket was left open
-		words = append(words, word.String())
-	}
-	return words
 }

@@ -48,18 +48,16 @@ func (r *arrivals) await(ctx context.Context, connected <-chan *member) error {
 		if !slices.ContainsFunc(absent, r.launched.Serves) {
 			return r.leaveOutAbsent(ctx)
 		}
-		late := make(chan struct{})
-		stop := link.After(r.patience(), func() { close(late) })
+		waiting, stop := link.WithTimeout(ctx, r.patience(), nil)
 		over := false
 		select {
 		case m := <-connected:
 			r.add(m)
 		case <-r.launched.Exits:
-		case <-late:
+		case <-waiting.Done():
 			over = true
 		case <-lastCall:
 			over, r.lastCalled = true, true
-		case <-ctx.Done():
 		}
 		if stop(); ctx.Err() != nil {
 			return context.Cause(ctx)

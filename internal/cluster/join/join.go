@@ -58,7 +58,7 @@ type member struct {
 // ping sends a message for the node's kernel to acknowledge. If none has been
 // acknowledged for too long, it says so.
 func (m *member) ping() string {
-	m.conn.Send(ping{})
+	m.conn.Send(wire.Alive{})
 	if silent := m.silence.Measure(m.socket); silent >= link.SilenceLimit {
 		coordinator, _ := os.Hostname()
 		return fmt.Sprintf("nothing from %s has reached it at %s for %s", coordinator, link.Remote(m.socket), words.Seconds(silent))
@@ -74,8 +74,8 @@ func Gather(ctx context.Context, request Request) (Gathered, error) {
 	gathered, err := gather(ctx, request)
 	// A launcher for all nodes may give up on all because of one.
 	inTime := request.LastCall.IsZero() || time.Now().Before(request.LastCall)
-	if _, absent := errors.AsType[absentError](err); absent && inTime && request.MinNodes > 0 && request.Apart() != nil {
-		request.Plan = request.Apart()
+	if _, absent := errors.AsType[absentError](err); absent && inTime && request.MinNodes > 0 && request.PerHost() != nil {
+		request.Plan = request.PerHost()
 		return gather(ctx, request)
 	}
 	return gathered, err

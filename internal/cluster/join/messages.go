@@ -22,7 +22,6 @@ func init() {
 	gob.Register(linkTrial{})
 	gob.Register(proceed{})
 	gob.Register(linkReport{})
-	gob.Register(ping{})
 }
 
 // hello is an agent's first message. Other builds must be able to read it, so no field may change its type.
@@ -54,9 +53,6 @@ type linkReport struct {
 	By       map[int]netip.Addr
 	Failures []string
 }
-
-// ping is ignored by the agent.
-type ping struct{}
 
 // build identifies this executable by its bytes, which also finds a damaged copy. A CRC is
 // enough for that, and a cryptographic hash would be most of what an agent does as it starts.

@@ -130,9 +130,8 @@ func linkUp(ctx context.Context, members []*member, nodes []*jobs.Node, choice l
 const linksTimeout = 30 * time.Second
 
 func runTrial(ctx context.Context, members []*member, peers []wire.Peer, chosen func(self, nodes int) []int) ([]linkReport, error) {
-	ctx, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	defer link.After(linksTimeout, func() { giveUp(nil) })()
+	ctx, cancel := link.WithTimeout(ctx, linksTimeout, nil)
+	defer cancel()
 	answers := make([]chan any, len(members))
 	for i, m := range members {
 		trial := linkTrial{Peers: wire.Peers{}}

@@ -1,9 +1,7 @@
 package launch
 
 import (
-	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -17,31 +15,19 @@ func (p *Plan) Without(names []string) *Plan {
 	return &rest
 }
 
-// mostApart keeps a mistake that fails on every host from flooding a scheduler with commands.
-const mostApart = 256
+// mostSplit keeps a mistake that fails on every host from flooding a scheduler with commands.
+const mostSplit = 256
 
-// Apart returns a plan in which a host that cannot start takes no other with it,
+// PerHost returns a plan in which a host that cannot start takes no other with it,
 // as each has a command of its own. It is nil if that is no change, or cannot be done.
-func (p *Plan) Apart() *Plan {
-	together := p.Kind != template && !p.Kind.secretOnStdin || strings.Contains(p.Launcher, "{hosts}") && !strings.Contains(p.Launcher, hostField)
-	if hosts := len(p.List.Hosts); p.apart || !together || hosts < 2 || hosts > mostApart {
+func (p *Plan) PerHost() *Plan {
+	takesHosts := p.Kind != template || strings.Contains(p.Launcher, hostsField)
+	if hosts := len(p.List.Hosts); p.perHost || !takesHosts || hosts < 2 || hosts > mostSplit {
 		return nil
 	}
-	apart := *p
-	apart.apart = true
-	return &apart
-}
-
-func (p *Plan) commands(ctx context.Context, agent Agent) (commands [][]string) {
-	if !p.apart {
-		return p.Kind.commands(p, ctx, agent)
-	}
-	one := *p
-	for i := range p.List.Hosts {
-		one.List.Hosts = p.List.Hosts[i : i+1]
-		commands = append(commands, p.Kind.commands(&one, ctx, func(string) []string { return agent(strconv.Itoa(i)) })...)
-	}
-	return commands
+	split := *p
+	split.perHost = true
+	return &split
 }
 
 // Retry starts a host's own process once more, if it has ended.

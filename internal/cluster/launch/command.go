@@ -22,6 +22,7 @@ const SecretVariable = "PFSTEST_INTERNAL_SECRET"
 const (
 	commandField = "{command}"
 	hostField    = "{host}"
+	hostsField   = "{hosts}"
 )
 
 // Agent returns an agent's command line. hostID tells the agent which host it is
@@ -34,10 +35,13 @@ const byHostname = "-"
 // Kind is a family of launchers that take the same arguments.
 type Kind struct {
 	programs []string
-	// commands start one agent on each host, free to use all of its cores. They tell
+	// command starts one agent on each of the hosts, free to use all of its cores. It tells
 	// the launcher not to end the others when one dies, so that the run can say which did.
-	commands      func(p *Plan, ctx context.Context, agent Agent) [][]string
-	secretOnStdin bool
+	command func(p *Plan, hosts hostNames, agent Agent) []string
+	// oneHost means that a command takes only one host, and gets the secret on its standard input.
+	oneHost bool
+	// hasFamilies means that its arguments depend on what it prints for --version.
+	hasFamilies bool
 	// OwnNodeNames means that its names for nodes need not be host names.
 	OwnNodeNames bool
 	// Quiet means that it may print nothing when a node lacks the executable.
@@ -46,75 +50,82 @@ type Kind struct {
 
 var (
 	kinds = []*Kind{
-		{programs: []string{"srun"}, commands: (*Plan).srun, OwnNodeNames: true},
-		{programs: []string{"mpiexec", "mpirun"}, commands: (*Plan).mpiexec, Quiet: true},
-		{programs: []string{"ssh"}, commands: (*Plan).ssh, secretOnStdin: true},
-		{programs: []string{"flux"}, commands: (*Plan).flux, OwnNodeNames: true},
-		{programs: []string{"qrsh"}, commands: (*Plan).qrsh, secretOnStdin: true},
-		{programs: []string{"pbs_tmrsh", "blaunch"}, commands: (*Plan).eachHost, secretOnStdin: true},
+		{programs: []string{"srun"}, command: (*Plan).srun, OwnNodeNames: true},
+		{programs: []string{"mpiexec", "mpirun"}, command: (*Plan).mpiexec, hasFamilies: true, Quiet: true},
+		{programs: []string{"ssh"}, command: (*Plan).ssh, oneHost: true},
+		{programs: []string{"flux"}, command: (*Plan).flux, OwnNodeNames: true},
+		{programs: []string{"qrsh"}, command: (*Plan).qrsh, oneHost: true},
+		{programs: []string{"pbs_tmrsh", "blaunch"}, command: (*Plan).hostThenCommand, oneHost: true},
 	}
-	template = &Kind{commands: (*Plan).template, secretOnStdin: true}
+	template = &Kind{command: (*Plan).template}
 )
 
-func (p *Plan) count() string { return strconv.Itoa(len(p.List.Hosts)) }
-func (p *Plan) names() string { return strings.Join(p.List.Names(), ",") }
-
-// once is a single command for all hosts. The user's arguments follow ours, and so override them.
-func (p *Plan) once(agent []string, args ...string) [][]string {
-	return [][]string{slices.Concat(p.words[:1], args, p.words[1:], agent)}
+// commands is one command for all hosts, or one for each.
+func (p *Plan) commands(ctx context.Context, agent Agent) (commands [][]string) {
+	if p.Kind.hasFamilies && p.version == "" {
+		p.version, _ = p.ask(ctx, "--version")
+	}
+	if !p.perHost {
+		return [][]string{p.Kind.command(p, p.List.Names(), agent)}
+	}
+	for i, host := range p.List.Names() {
+		commands = append(commands, p.Kind.command(p, hostNames{host}, func(string) []string { return agent(strconv.Itoa(i)) }))
+	}
+	return commands
 }
 
-func (p *Plan) srun(_ context.Context, agent Agent) [][]string {
-	return p.once(agent("SLURMD_NODENAME"),
-		"--nodes="+p.count(), "--ntasks="+p.count(), "--ntasks-per-node=1", "--nodelist="+p.names(), "--job-name=pfstest",
+type hostNames []string
+
+func (h hostNames) count() string { return strconv.Itoa(len(h)) }
+func (h hostNames) list() string  { return strings.Join(h, ",") }
+
+// withArgs puts the user's arguments after ours, so that they override them.
+func (p *Plan) withArgs(agent []string, args ...string) []string {
+	return slices.Concat(p.words[:1], args, p.words[1:], agent)
+}
+
+func (p *Plan) srun(hosts hostNames, agent Agent) []string {
+	return p.withArgs(agent("SLURMD_NODENAME"),
+		"--nodes="+hosts.count(), "--ntasks="+hosts.count(), "--ntasks-per-node=1", "--nodelist="+hosts.list(), "--job-name=pfstest",
 		"--overlap", "--whole", "--cpu-bind=none", "--mpi=none", "--export=ALL", "--chdir=/", "--input=none",
 		"--kill-on-bad-exit=0", "--wait=0", "--no-kill")
 }
 
-func (p *Plan) mpiexec(ctx context.Context, agent Agent) [][]string {
-	if p.version == "" {
-		p.version, _ = p.ask(ctx, "--version")
-	}
+func (p *Plan) mpiexec(hosts hostNames, agent Agent) []string {
+	hydra := p.withArgs(agent("PMI_RANK"), "-n", hosts.count(), "-ppn", "1", "-hosts", hosts.list(), "-wdir", "/", "-disable-auto-cleanup")
 	switch FamilyOf(p.version) {
 	case OpenMPI:
-		return p.once(agent("OMPI_COMM_WORLD_RANK"),
-			"-n", p.count(), "--host", p.names(), "--map-by", "seq:oversubscribe", "--bind-to", "none", "--wdir", "/", "--stdin", "none",
+		return p.withArgs(agent("OMPI_COMM_WORLD_RANK"),
+			"-n", hosts.count(), "--host", hosts.list(), "--map-by", "seq:oversubscribe", "--bind-to", "none", "--wdir", "/", "--stdin", "none",
 			"-x", SecretVariable, "--enable-recovery", "--mca", "orte_keep_fqdn_hostnames", "1")
 	case Hydra:
-		return p.once(agent("PMI_RANK"), "-n", p.count(), "-ppn", "1", "-hosts", p.names(), "-wdir", "/", "-disable-auto-cleanup")
+		return hydra
 	case IntelMPI:
-		command := p.once(agent("PMI_RANK"), "-n", p.count(), "-ppn", "1", "-hosts", p.names(), "-wdir", "/", "-disable-auto-cleanup")
-		return [][]string{slices.Concat([]string{"env", "I_MPI_PIN=0"}, IntelVariables(os.Getenv), command[0])}
+		return slices.Concat([]string{"env", "I_MPI_PIN=0"}, IntelVariables(os.Getenv), hydra)
 	case PALS:
-		return p.once(agent("PALS_RANKID"), "-n", p.count(), "--ppn", "1", "--hosts", p.names(), "--cpu-bind", "none", "--wdir", "/", "--no-abort-on-failure")
+		return p.withArgs(agent("PALS_RANKID"), "-n", hosts.count(), "--ppn", "1", "--hosts", hosts.list(), "--cpu-bind", "none", "--wdir", "/", "--no-abort-on-failure")
 	default:
 		var parts []string
-		for _, host := range p.List.Names() {
+		for _, host := range hosts {
 			parts = slices.Concat(parts, []string{":", "-n", "1", "-host", host}, agent(byHostname))
 		}
-		return [][]string{slices.Concat(p.words, parts[1:])}
+		return slices.Concat(p.words, parts[1:])
 	}
 }
 
 // flux would give each task one core, and bind it there, were the nodes not asked for whole.
-func (p *Plan) flux(_ context.Context, agent Agent) [][]string {
-	return p.once(agent(byHostname), "run", "--nodes="+p.count(), "--ntasks="+p.count(), "--exclusive", "--requires=host:"+p.names(),
+func (p *Plan) flux(hosts hostNames, agent Agent) []string {
+	return p.withArgs(agent(byHostname), "run", "--nodes="+hosts.count(), "--ntasks="+hosts.count(), "--exclusive", "--requires=host:"+hosts.list(),
 		"--job-name=pfstest", "--cwd=/", "--setopt=exit-timeout=none")
 }
 
 // qrsh hands the words to a shell. It is not given -V, since Grid Engine keeps a task's variables in a file that others can read.
-func (p *Plan) qrsh(_ context.Context, agent Agent) (commands [][]string) {
-	for i, host := range p.List.Names() {
-		commands = append(commands, slices.Concat(p.words, []string{"-inherit", host, "exec " + shellquote.Join(agent(strconv.Itoa(i))...)}))
-	}
-	return commands
+func (p *Plan) qrsh(hosts hostNames, agent Agent) []string {
+	return slices.Concat(p.words, []string{"-inherit", hosts[0], "exec " + shellquote.Join(agent(byHostname)...)})
 }
 
-func (p *Plan) eachHost(_ context.Context, agent Agent) (commands [][]string) {
-	for i, host := range p.List.Names() {
-		commands = append(commands, slices.Concat(p.words, []string{host}, agent(strconv.Itoa(i))))
-	}
-	return commands
+func (p *Plan) hostThenCommand(hosts hostNames, agent Agent) []string {
+	return slices.Concat(p.words, hosts, agent(byHostname))
 }
 
 // NeedsSecretFile reports a launcher that is known to pass on neither variables nor standard input.
@@ -123,30 +134,20 @@ func (p *Plan) NeedsSecretFile() bool {
 }
 
 // ssh keeps an option's first value, so the user's come first. A terminal would echo the secret.
-func (p *Plan) ssh(_ context.Context, agent Agent) (commands [][]string) {
-	for i, host := range p.List.Names() {
-		remote := "exec " + shellquote.Join(agent(strconv.Itoa(i))...)
-		commands = append(commands, slices.Concat(p.words, []string{"-T", "-o", "BatchMode=yes", host, remote}))
-	}
-	return commands
+func (p *Plan) ssh(hosts hostNames, agent Agent) []string {
+	return slices.Concat(p.words, []string{"-T", "-o", "BatchMode=yes", hosts[0], "exec " + shellquote.Join(agent(byHostname)...)})
 }
 
-func (p *Plan) template(_ context.Context, agent Agent) (commands [][]string) {
-	if !strings.Contains(p.Launcher, hostField) {
-		return [][]string{p.fill(agent("SLURMD_NODENAME"), "")}
+// template makes {command} several words where it stands alone, and quotes it for a shell inside a longer word.
+func (p *Plan) template(hosts hostNames, agent Agent) (words []string) {
+	command, host := agent("SLURMD_NODENAME"), hosts[0]
+	if strings.Contains(p.Launcher, hostField) { // Beside {host}, the other fields stand for the whole run.
+		hosts = p.List.Names()
 	}
-	for i, host := range p.List.Names() {
-		commands = append(commands, p.fill(agent(strconv.Itoa(i)), host))
-	}
-	return commands
-}
-
-// fill makes {command} several words where it stands alone, and quotes it for a shell inside a longer word.
-func (p *Plan) fill(agent []string, host string) (words []string) {
-	fields := strings.NewReplacer(commandField, shellquote.Join(agent...), hostField, host, "{hosts}", p.names(), "{nodes}", p.count())
+	fields := strings.NewReplacer(commandField, shellquote.Join(command...), hostField, host, hostsField, hosts.list(), "{nodes}", hosts.count())
 	for _, word := range p.words {
 		if word == commandField {
-			words = append(words, agent...)
+			words = append(words, command...)
 		} else {
 			words = append(words, fields.Replace(word))
 		}
@@ -163,7 +164,7 @@ func (p *Plan) checkTemplate(agent []string) error {
 	for i, word := range p.words {
 		before, after, found := strings.Cut(word, commandField)
 		shells := cmdline.Shells(p.words[:i])
-		// The quoting of fill holds for one shell, and outside quotes.
+		// The quoting in template holds for one shell, and outside quotes.
 		quoted := word != commandField && shells <= 1 && cmdline.Shells(strings.Fields(before)) == 0 && !strings.ContainsAny(before+after, "'\"`\\#<")
 		if found && !quoted && (word != commandField || shells > 0) {
 			return fmt.Errorf("--launcher: a shell in the template could split or run the path %q: use a path with no spaces or special characters", agent[awkward])

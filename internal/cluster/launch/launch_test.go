@@ -64,6 +64,7 @@ func TestCommands(t *testing.T) {
 		{Launcher: "ssh", LauncherArgs: "-p 2222"}:     `ssh -p 2222 -T -o BatchMode=yes b 'exec '\''/my dir/pfstest'\'' 1'`,
 		{Launcher: "srun", LauncherArgs: "-p 'a b'"}:   `--no-kill -p 'a b' '/my dir/pfstest' SLURMD_NODENAME`,
 		{Launcher: "flux run -N{nodes} {command}"}:     `flux run -N2 '/my dir/pfstest' SLURMD_NODENAME`,
+		{Launcher: "on {host} of {hosts} {command}"}:   `on b of a,b '/my dir/pfstest' 1`,
 		{Launcher: "blaunch {host} {command}"}:         `blaunch b '/my dir/pfstest' 1`,
 		{Launcher: "pdsh -w {hosts} 'nice {command}'"}: `pdsh -w a,b 'nice '\''/my dir/pfstest'\'' SLURMD_NODENAME'`,
 	} {
@@ -72,7 +73,7 @@ func TestCommands(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		commands := plan.Kind.commands(plan, t.Context(), agent)
+		commands := plan.commands(t.Context(), agent)
 		if got := shellquote.Join(commands[len(commands)-1]...); !strings.HasSuffix(got, want) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}

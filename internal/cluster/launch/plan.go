@@ -36,10 +36,9 @@ type Plan struct {
 	List hostlist.List
 	Kind *Kind
 	// words is the program and the user's extra arguments, or the template.
-	words []string
-	// apart gives each host a command of its own, and version is what an mpiexec has said of itself.
-	apart   bool
-	version string
+	words   []string
+	perHost bool   // each host gets a command of its own
+	version string // what an mpiexec has printed for --version
 }
 
 // Surroundings is what a plan depends on besides flags.
@@ -124,7 +123,7 @@ func (p *Plan) readLauncher() error {
 		if p.words, err = shellquote.Split(p.Launcher); err != nil {
 			return fmt.Errorf("--launcher: %w", err)
 		}
-		if p.Kind = template; len(extra) > 0 {
+		if p.Kind, p.perHost = template, strings.Contains(p.Launcher, hostField); len(extra) > 0 {
 			return errors.New("a launcher template holds its own arguments: leave out --launcher-args")
 		}
 		return nil
@@ -137,7 +136,7 @@ func (p *Plan) readLauncher() error {
 	var known []string
 	for _, kind := range kinds {
 		if known = append(known, kind.programs...); slices.Contains(kind.programs, family) {
-			p.Kind, p.words = kind, append([]string{program}, extra...)
+			p.Kind, p.perHost, p.words = kind, kind.oneHost, append([]string{program}, extra...)
 			return nil
 		}
 	}

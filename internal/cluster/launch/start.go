@@ -30,11 +30,11 @@ func (p *Plan) Start(ctx context.Context, agent Agent, secret link.Secret) (*Lau
 		return nil, err
 	}
 	l := &Launch{Exits: make(chan struct{}, 1)}
+	input := ""
+	if p.Kind.oneHost || p.Kind == template {
+		input = string(secret) + "\n"
+	}
 	for _, words := range p.commands(ctx, agent) {
-		input := ""
-		if p.Kind.secretOnStdin {
-			input = string(secret) + "\n"
-		}
 		started, err := start(words, input, l.Exits, SecretVariable+"="+string(secret))
 		if err != nil {
 			l.Stop(0)

@@ -4,6 +4,7 @@ package link
 
 import (
 	"bytes"
+	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -12,6 +13,8 @@ import (
 	"io"
 	"net"
 	"time"
+
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // Secret is known to the processes of one run. It never crosses a connection,
@@ -70,18 +73,35 @@ func (s Secret) call(conn io.ReadWriter, callee int) (ourProof []byte, err error
 }
 
 // answer reads a fixed number of bytes, so nothing from an unknown caller reaches a decoder.
-func (s Secret) answer(conn io.ReadWriter, self int) bool {
+func (s Secret) answer(conn io.ReadWriter, self int) error {
 	hello := make([]byte, len(greeting)+nonceSize)
 	if _, err := io.ReadFull(conn, hello); err != nil || !bytes.HasPrefix(hello, []byte(greeting)) {
-		return false
+		return errWrongPeer
 	}
 	theirs, ours := hello[len(greeting):], nonce()
 	if _, err := conn.Write(append(ours, s.proof("callee", self, theirs, ours)...)); err != nil {
-		return false
+		return err
 	}
 	proof := make([]byte, sha256.Size)
-	_, err := io.ReadFull(conn, proof)
-	return err == nil && hmac.Equal(proof, s.proof("caller", self, theirs, ours))
+	if _, err := io.ReadFull(conn, proof); err != nil || !hmac.Equal(proof, s.proof("caller", self, theirs, ours)) {
+		return errWrongPeer
+	}
+	return nil
+}
+
+// handshake runs one end's half, and closes the connection if that fails or takes too long.
+func handshake(ctx context.Context, conn io.Closer, half func() error) error {
+	ctx, cancel := WithTimeout(ctx, proofTimeout, errors.New("connected, then no answer in "+words.Seconds(proofTimeout)))
+	defer cancel()
+	stopWatching := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	err := half()
+	if !stopWatching() {
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		_ = conn.Close()
+	}
+	return err
 }
 
 // Serve hands each caller that proves the secret to its own goroutine, until the listener is closed.
@@ -96,14 +116,9 @@ func (s Secret) Serve(listener *net.TCPListener, self int, handle func(*net.TCPC
 			continue
 		}
 		go func() {
-			stop := After(proofTimeout, func() { _ = conn.Close() })
-			proved := s.answer(conn, self)
-			stop()
-			if !proved {
-				_ = conn.Close()
-				return
+			if handshake(context.Background(), conn, func() error { return s.answer(conn, self) }) == nil {
+				handle(conn)
 			}
-			handle(conn)
 		}()
 	}
 }

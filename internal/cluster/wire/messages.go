@@ -103,14 +103,15 @@ type (
 		Hostname, Kernel string
 		PID              int
 	}
-	// Beat is sent every BeatInterval, with or without jobs. It speaks for the nodes whose beats the sender relays too.
+	// Beat is the heartbeat, sent every BeatInterval, with or without jobs. It speaks for the nodes whose beats the sender relays too.
 	Beat struct {
 		Pulses      []Pulse
 		BadLinks    []string // links that are broken or silent, as sentences
 		LinkOverdue bool     // a link is overdue, so it is too early to blame a rank
 		Silent      []int    // nodes whose beats have stopped, so it is too early as well
 	}
-	// Alive keeps the connection in use while an agent's beats go through its parent.
+	// Alive keeps the connection in use while an agent's beats go through its parent. The coordinator
+	// sends it too, for the node's kernel to acknowledge. Neither end acts on it.
 	Alive struct{}
 	// Locate asks for the PeersPerAnswer nodes from First on.
 	Locate struct{ First int }

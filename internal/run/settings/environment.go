@@ -1,10 +1,36 @@
 package settings
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/spf13/pflag"
 )
+
+// Variable is a flag's name in the environment.
+func Variable(flag string) string {
+	return "PFSTEST_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// ReadEnvironment fills in what no flag gave. It reads every variable, and returns the first mistake.
+func (s *Settings) ReadEnvironment() (err error) {
+	if s.Dir == "" {
+		s.Dir = os.Getenv(DirVariable)
+	}
+	s.Flags.VisitAll(func(flag *pflag.Flag) {
+		value := strings.Trim(os.Getenv(Variable(flag.Name)), "\r\n")
+		if value == "" || flag.Changed {
+			return
+		}
+		if refused := flag.Value.Set(value); refused != nil && err == nil {
+			err = fmt.Errorf("%s=%q: %w", Variable(flag.Name), value, refused)
+		}
+		flag.Changed = true
+	})
+	return err
+}
 
 // EnvironmentWithout returns this process's environment without some variables.
 func EnvironmentWithout(unwanted func(name string) bool) []string {

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -67,27 +66,13 @@ func (n *Nightly) addNightlyFlags(f *pflag.FlagSet) {
 	f.Var(Duration(&n.For, time.Second), "for", "keep starting rounds for this long")
 	f.BoolVar(&n.UntilFailure, "until-failure", false, "keep starting rounds until one goes wrong")
 	f.Var(Number(&n.Load, 0, 4096), "load", "keep this many busy threads on each node")
-	f.Var(atMost{Duration(&n.Jitter, 0), &n.Jitter, maxJitter}, "jitter", "pause ranks at seeded places, for up to this long each time")
+	f.Var(durationBetween(&n.Jitter, 0, maxJitter), "jitter", "pause ranks at seeded places, for up to this long each time")
 	f.StringVar(&n.Baseline, "baseline", "", "`file` of known failures, which then do not count")
 	f.Var(Choice(&n.Dialect, Jenkins, CDash), "junit-dialect", "the form of junit.xml (default jenkins)")
 }
 
 // Soaking reports whether the run is to be repeated.
 func (n *Nightly) Soaking() bool { return n.Rounds > 0 || n.For > 0 || n.UntilFailure }
-
-type atMost struct {
-	pflag.Value
-	target *time.Duration
-	most   time.Duration
-}
-
-func (v atMost) Set(text string) error {
-	err := v.Value.Set(text)
-	if err == nil && *v.target > v.most {
-		return fmt.Errorf("want at most %v", v.most)
-	}
-	return err
-}
 
 // The two steps of pfstest durability, and the names under which they travel.
 const (

@@ -34,7 +34,7 @@ var notRepeated = []string{"no-reproducers", "focus", "skip", "label-filter", "o
 
 // Repeat is the shell command that runs one spec again as this run did.
 func (s *Settings) Repeat(how Invocation, id string, big bool) string {
-	flags := s.shaping(notRepeated)
+	flags := s.givenFlags(s.Flags, notRepeated...)
 	if big {
 		flags = append(flags, [2]string{"label-filter", "big"})
 	}
@@ -43,23 +43,19 @@ func (s *Settings) Repeat(how Invocation, id string, big bool) string {
 
 // Again is the shell command that runs a command without specs as it ran this time.
 func (s *Settings) Again(command string, accepted *pflag.FlagSet) string {
-	flags := among(accepted, s.shaping([]string{"out", "seed", "junit-dialect"}))
+	flags := s.givenFlags(accepted, "out", "seed", "junit-dialect")
 	return s.command(Invocation{Words: []string{os.Args[0], command}}, append(flags, [2]string{"seed", fmt.Sprint(s.Seed)}))
 }
 
 // Replay is the shell command that runs a saved program as this exploration would.
 func (s *Settings) Replay(path string) string {
 	how := Invocation{Words: []string{os.Args[0], "explore"}}
-	return s.command(how, among(s.ExploreFlags(), s.shaping(slices.Concat(notRepeated, SoakFlags)))) + " --replay " + words.Quote(path)
+	return s.command(how, s.givenFlags(s.ExploreFlags(), slices.Concat(notRepeated, SoakFlags)...)) + " --replay " + words.Quote(path)
 }
 
-// among leaves out the flags that only the environment has set, and that a command would refuse.
-func among(accepted *pflag.FlagSet, flags [][2]string) [][2]string {
-	return slices.DeleteFunc(flags, func(flag [2]string) bool { return accepted.Lookup(flag[0]) == nil })
-}
-
-// shaping lists the flags that were given, with their values, but for some.
-func (s *Settings) shaping(but []string) (flags [][2]string) {
+// givenFlags lists the flags that were given, with their values, but for some. It also leaves
+// out those that the command does not accept, which only the environment can have set.
+func (s *Settings) givenFlags(accepted *pflag.FlagSet, but ...string) (flags [][2]string) {
 	s.Flags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed && !slices.Contains(but, flag.Name) {
 			flags = append(flags, [2]string{flag.Name, flag.Value.String()})
@@ -68,7 +64,7 @@ func (s *Settings) shaping(but []string) (flags [][2]string) {
 	if len(s.Hints) > 0 {
 		flags = append(flags, [2]string{"hint", s.Hints.String()})
 	}
-	return flags
+	return slices.DeleteFunc(flags, func(flag [2]string) bool { return accepted.Lookup(flag[0]) == nil })
 }
 
 func (s *Settings) command(how Invocation, flags [][2]string) string {

@@ -3,10 +3,7 @@
 package settings
 
 import (
-	"fmt"
 	"math/rand/v2"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -91,29 +88,6 @@ func New() *Settings {
 	s.addNightlyFlags(f)
 	f.StringVar(&s.Out, "out", "pfstest-out", "`folder` for results.json and junit.xml")
 	return s
-}
-
-// Variable is a flag's name in the environment.
-func Variable(flag string) string {
-	return "PFSTEST_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
-}
-
-// ReadEnvironment fills in what no flag gave. It reads every variable, and returns the first mistake.
-func (s *Settings) ReadEnvironment() (err error) {
-	if s.Dir == "" {
-		s.Dir = os.Getenv(DirVariable)
-	}
-	s.Flags.VisitAll(func(flag *pflag.Flag) {
-		value := strings.Trim(os.Getenv(Variable(flag.Name)), "\r\n")
-		if value == "" || flag.Changed {
-			return
-		}
-		if refused := flag.Value.Set(value); refused != nil && err == nil {
-			err = fmt.Errorf("%s=%q: %w", Variable(flag.Name), value, refused)
-		}
-		flag.Changed = true
-	})
-	return err
 }
 
 // Given reports whether the user set a flag, in either way.

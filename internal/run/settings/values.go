@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -54,13 +55,19 @@ func Number[T int | float64](target *T, least, most T) pflag.Value {
 
 // Duration is a flag for a time with a unit.
 func Duration(target *time.Duration, least time.Duration) pflag.Value {
+	return durationBetween(target, least, math.MaxInt64)
+}
+
+func durationBetween(target *time.Duration, least, most time.Duration) pflag.Value {
 	return value[time.Duration]{target, "time", func(text string) (time.Duration, error) {
 		d, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
-		if err != nil {
+		switch {
+		case err != nil:
 			return 0, errors.New("want a time with a unit, such as 30s, 5m or 1h")
-		}
-		if d < least {
+		case d < least:
 			return 0, fmt.Errorf("want at least %v", least)
+		case d > most:
+			return 0, fmt.Errorf("want at most %v", most)
 		}
 		return d, nil
 	}}
@@ -122,6 +129,15 @@ func (r *Regexp) Matches(texts ...string) bool {
 	return r.compiled != nil && slices.ContainsFunc(texts, r.compiled.MatchString)
 }
 
+// MatchesName is Matches for other suites' names of tests. The match must start the
+// name, with or without its "t_", and "cchunk1" does not match "cchunk10".
+func (r *Regexp) MatchesName(names ...string) bool {
+	return r.compiled != nil && slices.ContainsFunc(names, func(name string) bool {
+		at, number := r.compiled.FindStringIndex(name), len(strings.TrimRight(name, "0123456789"))
+		return at != nil && (at[0] == 0 || name[:at[0]] == "t_") && (at[1] <= number || at[1] == len(name))
+	})
+}
+
 // FSTypes is a flag for types of filesystem, parted by commas.
 type FSTypes []string
 
@@ -148,15 +164,6 @@ func (t FSTypes) Allow(mountType string) bool {
 	return len(t) == 0 || slices.ContainsFunc(t, func(name string) bool { return slices.Contains(names, name) })
 }
 
-// MatchesName is Matches for other suites' names of tests. The match must start the
-// name, with or without its "t_", and "cchunk1" does not match "cchunk10".
-func (r *Regexp) MatchesName(names ...string) bool {
-	return r.compiled != nil && slices.ContainsFunc(names, func(name string) bool {
-		at, number := r.compiled.FindStringIndex(name), len(strings.TrimRight(name, "0123456789"))
-		return at != nil && (at[0] == 0 || name[:at[0]] == "t_") && (at[1] <= number || at[1] == len(name))
-	})
-}
-
 // Hints is a flag for MPI-IO hints. One value may hold several, parted by
 // spaces, commas or semicolons, as the environment variable has to.
 type Hints map[string]string
@@ -164,14 +171,12 @@ type Hints map[string]string
 // Type names the flag's argument.
 func (*Hints) Type() string { return "key=value" }
 
-func (h *Hints) String() string { return strings.Join(h.Pairs(), " ") }
-
-// Pairs lists the hints as "key=value", in order.
-func (h *Hints) Pairs() (pairs []string) {
+func (h *Hints) String() string {
+	var pairs []string
 	for _, key := range slices.Sorted(maps.Keys(*h)) {
 		pairs = append(pairs, key+"="+(*h)[key])
 	}
-	return pairs
+	return strings.Join(pairs, " ")
 }
 
 // Set adds hints. A value runs up to the next key, since some hold commas.
