@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -37,63 +39,57 @@ func WithTimeout(ctx context.Context, d time.Duration, cause error) (context.Con
 	return ctx, func() { cancel(nil) }
 }
 
-type attempt struct {
-	index int
-	conn  *net.TCPConn
-	proof []byte
-	err   error
-}
-
 // Dial connects to a node by the first of its addresses on which it proves to
 // be that node. The error says what happened on each.
 func (s Secret) Dial(callee int, addresses []netip.AddrPort) (*net.TCPConn, error) {
-	ctx, abandon := context.WithCancel(context.Background())
-	defer abandon()
-	results, failures := make(chan attempt), make([]string, len(addresses))
-	for started, failed := 0, 0; failed < len(addresses); {
-		var next <-chan time.Time
-		if index := started; index < len(addresses) {
-			go func() {
-				result := s.try(ctx, callee, addresses[index])
-				result.index = index
-				select {
-				case results <- result:
-				case <-ctx.Done():
-					if result.err == nil {
-						_ = result.conn.Close()
-					}
-				}
-			}()
-			started, next = started+1, time.After(headStart)
-		}
-		select {
-		case <-next:
-		case result := <-results:
-			if result.err == nil {
-				_, _ = result.conn.Write(result.proof) // a failure shows at the first use
-				return result.conn, nil
-			}
-			failures[result.index] = fmt.Sprintf("%s (%s)", addresses[result.index].Addr(), Reason(result.err))
-			failed++
-		}
-	}
 	if len(addresses) == 0 {
 		return nil, errors.New("any address: it has none of its own")
 	}
-	return nil, errors.New(strings.Join(failures, " or "))
+	ctx, abandon := context.WithCancel(context.Background())
+	defer abandon()
+	var kept atomic.Pointer[net.TCPConn]
+	var trying sync.WaitGroup
+	failures := make([]string, len(addresses))
+	for i, address := range addresses {
+		ended := make(chan struct{})
+		trying.Go(func() {
+			defer close(ended)
+			switch conn, proof, err := s.try(ctx, callee, address); {
+			case err != nil:
+				failures[i] = fmt.Sprintf("%s (%s)", address.Addr(), Reason(err))
+			case kept.CompareAndSwap(nil, conn):
+				_, _ = conn.Write(proof) // a failure shows at the first use
+				abandon()
+			default:
+				_ = conn.Close()
+			}
+		})
+		select {
+		case <-ended:
+		case <-time.After(headStart):
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	if trying.Wait(); kept.Load() == nil {
+		return nil, errors.New(strings.Join(failures, " or "))
+	}
+	return kept.Load(), nil
 }
 
-func (s Secret) try(ctx context.Context, callee int, address netip.AddrPort) (a attempt) {
+// try connects and checks the callee's proof. It returns ours, which is still to be sent.
+func (s Secret) try(ctx context.Context, callee int, address netip.AddrPort) (conn *net.TCPConn, proof []byte, err error) {
 	connecting, cancel := WithTimeout(ctx, connectTimeout, errors.New("no answer in "+words.Seconds(connectTimeout)))
 	defer cancel()
-	if a.conn, a.err = new(net.Dialer).DialTCP(connecting, "tcp", netip.AddrPort{}, address); a.err != nil {
-		return attempt{err: cmp.Or(context.Cause(connecting), a.err)}
+	if conn, err = new(net.Dialer).DialTCP(connecting, "tcp", netip.AddrPort{}, address); err != nil {
+		return nil, nil, cmp.Or(context.Cause(connecting), err)
 	}
-	a.err = handshake(ctx, a.conn, func() (err error) {
-		a.proof, err = s.call(a.conn, callee)
+	err = handshake(ctx, conn, func() (err error) {
+		proof, err = s.call(conn, callee)
 		return err
 	})
-	return a
+	return conn, proof, err
 }
 
 // Reason is a network error without the addresses that it repeats.
