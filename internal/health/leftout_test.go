@@ -3,6 +3,7 @@ package health_test
 import (
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/pfstest/pfstest/internal/testing/e2e"
 	"github.com/pfstest/pfstest/internal/testing/faultfs"
 	"github.com/pfstest/pfstest/internal/testing/faultfs/faulttest"
+	"github.com/pfstest/pfstest/internal/testing/testenv"
 )
 
 // These are about pfstest run, and are here for the bed.
@@ -39,4 +41,15 @@ func TestARunNamesTheOSTThatItsFailuresShare(t *testing.T) {
 	env := lustreEnv(t)
 	e2e.Must(t, unix.Setxattr(fs.Dir(), lustre.Attribute, lustre.Encode(lustre.PlainLayout(lustre.Plain{Pattern: lustre.RAID0, StripeCount: 1, StartIndex: 2})), 0))
 	e2e.Command{Args: []string{"run", fs.Dir(), "--ranks=2", "--focus=^CONS-0[13]$"}, Env: env}.Start(t).Wait().Expect(1, "All 2 failures involve OST0002")
+}
+
+// The agent of n2 dies while n1 makes the scratch folder, and so between two tasks that run on every node.
+func TestANodeLostDuringSetUpIsNamed(t *testing.T) {
+	t.Parallel()
+	testenv.NeedProgram(t, "pgrep", "procps")
+	const dies = `(until compgen -G "$clients/client1/lost/pfstest-*"; do sleep 0.05; done
+		kill -KILL $(pgrep --ns "$(</run/nodes/n2)" --nslist net -f role=agent)) &>/dev/null &
+		export PFSTEST_LAUNCH_TIMEOUT=2m`
+	slow := faultfs.Fault{When: faultfs.When{Calls: []faultfs.Call{faultfs.Write}, File: ".pfstest-owner"}, Do: faultfs.Delay(3 * time.Second)}
+	bed{nodes: 3}.play(t, scene{name: "lost", args: "run --ranks-per-node 1 --focus '^CONS-01$'", before: dies, faults: onNode(1, slow), code: 3, says: "node n2 is lost"})
 }

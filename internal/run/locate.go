@@ -24,7 +24,7 @@ func (s *Site) Locate(ctx context.Context) error {
 			return fmt.Errorf("%s: it has %d bytes, and may have %d", judge.Limit(unix.ENAMETOOLONG), len(folder), longestFolder)
 		}
 	}
-	byNode, err := Task(ctx, s, "find the folder", scratch.Locate, s.folders, s.Agents.OnePerNode())
+	byNode, err := Task(ctx, s, "find the folder", scratch.Locate, s.folders, s.everyNode())
 	if err != nil {
 		return err
 	}

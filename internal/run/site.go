@@ -125,7 +125,7 @@ func (s *Site) makeFolder(ctx context.Context, what, path string) error {
 }
 
 func (s *Site) findClients(ctx context.Context) error {
-	views, err := Task(ctx, s, "find the scratch folder on each node", scratch.Visit, s.Scratch, s.Agents.OnePerNode())
+	views, err := Task(ctx, s, "find the scratch folder on each node", scratch.Visit, s.Scratch, s.everyNode())
 	if err != nil {
 		return err
 	}
@@ -166,6 +166,9 @@ func (s *Site) OneRank() []int {
 	nodes := s.Agents.OnePerNode()
 	return nodes[:min(len(nodes), 1)]
 }
+
+// everyNode places rank i on node i. It includes any node that is lost, so that the watchdog names it.
+func (s *Site) everyNode() []int { return slices.Compact(s.Agents.AllRanks()) }
 
 // Close removes the scratch folder, if the mount allows, and ends the agents.
 // It takes no context, since it has to run after an interrupt too.
