@@ -38,7 +38,7 @@ var topicTexts = [topics]string{
 type account struct {
 	report.Health
 	findings [topics][]judge.Finding
-	lines    [topics]folded
+	lines    [topics]namesByText
 }
 
 // add records a finding. Without a name it is about the whole filesystem.
@@ -73,13 +73,13 @@ func (a *account) result(about topic, notChecked string) report.Spec {
 	return result
 }
 
-// folded gathers the names that have the same text.
-type folded struct {
+// namesByText gathers the names that have the same text.
+type namesByText struct {
 	texts []string
 	names map[string][]string
 }
 
-func (f *folded) add(text string, names ...string) {
+func (f *namesByText) add(text string, names ...string) {
 	if f.names == nil {
 		f.names = map[string][]string{}
 	}
@@ -90,7 +90,7 @@ func (f *folded) add(text string, names ...string) {
 }
 
 // lines writes each text after its names, the commonest first.
-func (f *folded) lines(between string) (lines []string) {
+func (f *namesByText) lines(between string) (lines []string) {
 	slices.SortStableFunc(f.texts, func(a, b string) int { return len(f.names[b]) - len(f.names[a]) })
 	for _, text := range f.texts {
 		lines = append(lines, strings.TrimPrefix(fold(f.names[text])+between+text, between))

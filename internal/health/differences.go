@@ -27,7 +27,7 @@ func (c *Check) differences() (facts []report.Fact) {
 	options := differingOptions(alike)
 	// A value of "" is not known.
 	compare := func(label string, among []*clients.Client, value func(*clients.Client) string) {
-		var values folded
+		var values namesByText
 		for _, cl := range among {
 			if text := value(cl); text != "" {
 				values.add(text, cl.Name)
@@ -75,7 +75,7 @@ func filesystemOf(cl *clients.Client) string {
 
 func clockOf(cl *clients.Client) string {
 	switch off := cl.ClockAhead.Round(time.Second); {
-	case cl.Greeting.Now.IsZero():
+	case cl.Presence.Now.IsZero():
 		return ""
 	case off >= clockTolerance:
 		return off.String() + " ahead"

@@ -55,10 +55,10 @@ func check(ctx context.Context, r *run.Run) error {
 	if err := c.site.StartUnlinked(ctx, results.Started.Add(c.site.Timeout/2)); err != nil {
 		return err
 	}
-	// The patience leaves room for the survey, the first round and two rounds of retests to run out of it.
+	// A call gets a fifth of the time, so that the survey, the first round and two rounds of retests can each wait for one that hangs.
 	c.Set = clients.Survey(ctx, c.site.Agents, c.site.Folders(), c.site.Settings, time.Until(c.deadline)/5)
 	var working sync.WaitGroup
-	working.Go(func() { c.LookAgain(ctx) })
+	working.Go(func() { c.Recheck(ctx) })
 	if len(c.Fit) > 0 && c.listTargets(ctx) {
 		c.series = c.planSeries()
 	}
@@ -67,18 +67,18 @@ func check(ctx context.Context, r *run.Run) error {
 	}
 	working.Wait()
 	c.explain(results)
-	c.tidy(results.Health.BadNodes)
+	c.removeScratch(results.Health.BadNodes)
 	return c.refusal()
 }
 
 // These are how long the scratch folder's removal, and then the agents' end, may run past the deadline.
-const tidyTime, endTime = 200 * time.Millisecond, 500 * time.Millisecond
+const removalTime, endTime = 200 * time.Millisecond, 500 * time.Millisecond
 
-// tidy removes the scratch folders, if there is time and the mount allows. It goes on after an interrupt.
-func (c *Check) tidy(badNodes []string) {
+// removeScratch removes the scratch folders, if there is time and the mount allows. It goes on after an interrupt.
+func (c *Check) removeScratch(badNodes []string) {
 	var sound *clients.Client
 	if i := slices.IndexFunc(c.Fit, func(cl *clients.Client) bool { return !slices.Contains(badNodes, cl.Node) }); i >= 0 {
 		sound = c.Fit[i]
 	}
-	c.Tidy(max(time.Until(c.deadline), 0)+tidyTime, sound, c.site.View)
+	c.RemoveScratch(max(time.Until(c.deadline), 0)+removalTime, sound, c.site.View)
 }

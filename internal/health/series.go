@@ -106,7 +106,7 @@ func (s *series) runRound(ctx context.Context, planned []culprit.Trial) {
 		}
 		t := &trial{Result: culprit.Result{Trial: plan}, began: time.Now(), done: make(chan struct{})}
 		s.begun = append(s.begun, t)
-		go s.take(ctx, t, len(s.begun))
+		go s.runTrial(ctx, t, len(s.begun))
 		awaited.Go(func() {
 			t.await(ctx, s.pace.lagging)
 			<-slots
@@ -118,43 +118,43 @@ func (s *series) runRound(ctx context.Context, planned []culprit.Trial) {
 // cacheTime is more than the second for which FUSE filesystems, such as GlusterFS, trust a cache by default.
 const cacheTime = 1500 * time.Millisecond
 
-// take takes a trial through its steps, and keeps what each found.
-func (s *series) take(ctx context.Context, t *trial, number int) {
+// runTrial takes a trial through its steps, and keeps what each found.
+func (s *series) runTrial(ctx context.Context, t *trial, number int) {
 	defer close(t.done)
 	writer, reader, on := s.Fit[t.Writer], s.Fit[t.Reader], s.on[t.Target]
 	dir := fmt.Sprintf("%s/%d-%s", s.Scratch, number, on.Name)
-	turn := task.Turn{Key: s.machine.Seed<<24 + uint64(number), Target: on.Target, Alone: writer == reader}
-	if !turn.Alone {
-		turn.KeepOpen, turn.Grace = !reader.Mount.CloseToOpen, min(cacheTime, s.Patience*2/3)
+	in := task.StepInput{Key: s.machine.Seed<<24 + uint64(number), Target: on.Target, Alone: writer == reader}
+	if !in.Alone {
+		in.KeepOpen, in.Grace = !reader.Mount.CloseToOpen, min(cacheTime, s.Patience*2/3)
 	}
-	for turn.Step = range task.Steps {
+	for in.Step = range task.Steps {
 		by := writer
-		if turn.Step.ByReader() {
+		if in.Step.ByReader() {
 			by = reader
 		}
-		if turn.Step < task.Remove && !by.HasTime(ctx) {
+		if in.Step < task.Remove && !by.HasTime(ctx) {
 			s.giveUp(t)
 			break
 		}
-		turn.Dir = by.Path(dir)
+		in.Dir = by.Path(dir)
 		began := time.Now()
-		taken, err := clients.Call(ctx, by, on.Name, task.Take, turn)
+		result, err := clients.Call(ctx, by, on.Name, task.RunStep, in)
 		if by.Took(time.Since(began)); ctx.Err() != nil {
 			return
 		}
 		if err != nil {
 			why := clients.UnfitBy(err)
-			taken.Failures = map[culprit.Check]culprit.Failure{culprit.Data: {Finding: judge.Finding{Kind: why.Kind}, Text: why.Text}}
+			result.Failures = map[culprit.Check]culprit.Failure{culprit.Data: {Finding: judge.Finding{Kind: why.Kind}, Text: why.Text}}
 		}
-		if goesOn := s.record(t, turn, taken); errors.Is(err, clients.ErrSilent) {
+		if goesOn := s.record(t, in, result); errors.Is(err, clients.ErrSilent) {
 			return
 		} else if !goesOn {
 			break
 		}
 	}
-	if turn.Step < task.Remove && t.step > 0 { // The writer lets go of its locks.
-		turn.Step, turn.Dir = task.Remove, writer.Path(dir)
-		_, _ = clients.Call(ctx, writer, on.Name, task.Take, turn)
+	if in.Step < task.Remove && t.step > 0 { // The writer lets go of its locks.
+		in.Step, in.Dir = task.Remove, writer.Path(dir)
+		_, _ = clients.Call(ctx, writer, on.Name, task.RunStep, in)
 	}
 }
 
@@ -165,22 +165,22 @@ func (s *series) giveUp(t *trial) {
 	t.givenUp = time.Now()
 }
 
-// record takes in a step, and reports whether the trial goes on.
-func (s *series) record(t *trial, turn task.Turn, taken task.Taken) bool {
+// record adds a step's result to its trial, and reports whether the trial goes on.
+func (s *series) record(t *trial, in task.StepInput, result task.StepResult) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if taken.Elsewhere != "" {
-		s.elsewhere[s.on[t.Target]] = taken.Elsewhere
+	if result.Elsewhere != "" {
+		s.elsewhere[s.on[t.Target]] = result.Elsewhere
 		t.Target = culprit.None
 	}
 	times := &t.Writing
 	if t.step.ByReader() {
 		times = &t.Reading
 	}
-	for call, took := range taken.Times {
+	for call, took := range result.Times {
 		times.Note(culprit.Call(call), took)
 	}
-	for check, failure := range taken.Failures {
+	for check, failure := range result.Failures {
 		if failure.Alone = t.step == task.WriteAndLock; !t.Outcomes[check].Ran {
 			t.Outcomes[check] = culprit.Outcome{Ran: true, Failure: &failure}
 		}
@@ -190,7 +190,7 @@ func (s *series) record(t *trial, turn task.Turn, taken task.Taken) bool {
 			s.pace.note(time.Since(t.began))
 		}
 		for check := range culprit.Checks {
-			t.Outcomes[check].Ran = check != culprit.Coherent || !turn.Alone && t.Outcomes[culprit.Fresh].Failure == nil
+			t.Outcomes[check].Ran = check != culprit.Coherent || !in.Alone && t.Outcomes[culprit.Fresh].Failure == nil
 		}
 	}
 	t.ended = t.step == task.Steps || t.Outcomes[culprit.Data].Failure != nil

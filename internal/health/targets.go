@@ -18,7 +18,7 @@ type target struct {
 	down, doubted bool
 }
 
-// listers is how many clients are asked for the targets, so that none is taken at its word.
+// listers is how many clients are asked for the targets, so that one faulty client cannot have a target blamed.
 const listers = 3
 
 // listTargets reports whether the trials can go on.

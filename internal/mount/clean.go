@@ -36,15 +36,15 @@ func clean(ctx context.Context, site *run.Site, olderThan time.Duration) error {
 		return err
 	}
 	const what = "remove the scratch folders of dead runs"
-	sweepings, err := run.Task(ctx, site, what, scratch.Sweep, scratch.SweepOrder{Dir: site.Folder(), OlderThan: olderThan}, site.OneRank())
+	results, err := run.Task(ctx, site, what, scratch.Sweep, scratch.SweepOrder{Dir: site.Folder(), OlderThan: olderThan}, site.OneRank())
 	if err != nil {
 		return err
 	}
-	sweeping, failed := sweepings[0], 0
-	if err := sweeping.Problem.Err(); err != nil {
+	swept, failed := results[0], 0
+	if err := swept.Problem.Err(); err != nil {
 		return err
 	}
-	for _, folder := range sweeping.Folders {
+	for _, folder := range swept.Folders {
 		did := "kept"
 		switch {
 		case folder.Failed:
@@ -54,7 +54,7 @@ func clean(ctx context.Context, site *run.Site, olderThan time.Duration) error {
 		}
 		fmt.Printf("%s %s: %s\n", did, folder.Path, folder.Reason)
 	}
-	if len(sweeping.Folders) == 0 {
+	if len(swept.Folders) == 0 {
 		fmt.Printf("no scratch folders of yours in %s\n", site.Folder())
 	}
 	if failed > 0 {

@@ -27,15 +27,15 @@ func (s *Site) Absences() (all []report.Absence) {
 	return all
 }
 
-// gatherFit starts the nodes twice: to see which can use the folder, and then to link those up.
-func (s *Site) gatherFit(ctx context.Context, request join.Request) error {
+// startFitNodes starts the nodes twice: to see which can use the folder, and then to link those up.
+func (s *Site) startFitNodes(ctx context.Context, request join.Request) error {
 	unlinked := request
 	unlinked.Unlinked, unlinked.RanksGiven = true, false
 	if err := s.gather(ctx, unlinked); err != nil {
 		return err
 	}
 	s.leaveOut(s.unfitNodes(ctx)...)
-	if err := s.withdraw(); err != nil {
+	if err := s.useLocalAgent(); err != nil {
 		return err
 	}
 	for {
@@ -51,11 +51,11 @@ func (s *Site) gatherFit(ctx context.Context, request join.Request) error {
 	}
 }
 
-// withdraw has a local agent take over from the nodes, since a launcher or --ports may allow only one agent on each.
-func (s *Site) withdraw() error {
+// useLocalAgent has a local agent take over from the nodes, since a launcher or --ports may allow only one agent on each.
+func (s *Site) useLocalAgent() error {
 	local, err := jobs.StartLocal(1, s.Transport, s.Wait)
 	if err == nil {
-		s.takeOver(local)
+		s.replaceAgents(local)
 	}
 	return err
 }
@@ -79,7 +79,7 @@ func (s *Site) unfitNodes(ctx context.Context) (absences []join.Absence) {
 			sound = cl
 		}
 	}
-	set.Tidy(patience, sound, s.View)
+	set.RemoveScratch(patience, sound, s.View)
 	if sound == nil || !set.Trusted || errors.Is(ctx.Err(), context.Canceled) {
 		return nil
 	}
@@ -99,16 +99,17 @@ func (s *Site) unfitNodes(ctx context.Context) (absences []join.Absence) {
 	return absences
 }
 
-// regroup starts the nodes again after a spec that has ended the run, and lets it go on if the fault is left out with a node.
-func (s *Site) regroup(ctx context.Context) {
+// restartNodes starts the nodes again under --min-nodes, after a fault that would end the run.
+// The run goes on only if a node was lost, or is now left out.
+func (s *Site) restartNodes(ctx context.Context) {
 	// Files that the nodes were started from are gone by now.
 	if s.MinNodes == 0 || s.plan == nil || s.request.SecretFile != "" || ctx.Err() != nil {
 		return
 	}
 	before := len(s.LeftOut)
-	err := s.withdraw()
+	err := s.useLocalAgent()
 	if err == nil {
-		err = s.spread(ctx, s.request)
+		err = s.startNodes(ctx, s.request)
 	}
 	if err == nil && len(s.LeftOut) == before && s.dead != nodeLost {
 		return

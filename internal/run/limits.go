@@ -35,15 +35,15 @@ func checkProcessLimit(ranks int) error {
 	return nil
 }
 
-// accusing are the labels of the facts that lay a failure on the filesystem or the library.
-var accusing = []string{"our side", "finding", "source", "documented", "level"}
+// blamingLabels are the labels of the facts that lay a failure on the filesystem or the library.
+var blamingLabels = []string{"our side", "finding", "source", "documented", "level"}
 
-// blameLimit puts a result down to a limit of the environment, which says nothing of the filesystem.
+// blameLimit attributes a result to a limit of the environment, which says nothing of the filesystem.
 func (s *Site) blameLimit(errno unix.Errno, result *report.Spec) {
 	s.limitMet = errno
 	result.Verdict, result.Summary = judge.Verdict(judge.Environment), judge.Limit(errno)+": "+result.Summary
 	result.Finding, result.Diagnosis = nil, nil
-	result.Facts = slices.DeleteFunc(result.Facts, func(f report.Fact) bool { return slices.Contains(accusing, f.Label) })
+	result.Facts = slices.DeleteFunc(result.Facts, func(f report.Fact) bool { return slices.Contains(blamingLabels, f.Label) })
 }
 
 // blameProcessLimit is blameLimit for a process that could not start or go on. The
@@ -127,7 +127,7 @@ func (r *Run) Recover(ctx context.Context, moreToDo bool) {
 		r.Site.stopAtLastingLimit(ctx)
 	}
 	if r.Site.dead != "" && moreToDo {
-		r.Site.regroup(ctx)
+		r.Site.restartNodes(ctx)
 		r.reportLeftOut()
 	}
 	r.Site.limitMet = 0

@@ -62,7 +62,7 @@ func (s *Site) makeOnAllNodes(ctx context.Context) error {
 	// What go test builds is in a folder that other nodes do not see.
 	hidden := strings.Contains(request.Executable, "/go-build")
 	if !hidden && !s.plan.NeedsSecretFile() {
-		if err := s.spread(ctx, request); err == nil {
+		if err := s.startNodes(ctx, request); err == nil {
 			return s.makeScratch(ctx)
 		} else if !errors.Is(err, join.ErrNoSecret) {
 			return err
@@ -71,11 +71,11 @@ func (s *Site) makeOnAllNodes(ctx context.Context) error {
 	if err := s.makeScratch(ctx); err != nil {
 		return err
 	}
-	return s.spreadFromScratch(ctx, request, hidden)
+	return s.startNodesFromScratch(ctx, request, hidden)
 }
 
-// spreadFromScratch is for nodes that need the executable or the secret from the scratch folder, which only we can read.
-func (s *Site) spreadFromScratch(ctx context.Context, request join.Request, withExecutable bool) error {
+// startNodesFromScratch is for nodes that need the executable or the secret from the scratch folder, which only we can read.
+func (s *Site) startNodesFromScratch(ctx context.Context, request join.Request, withExecutable bool) error {
 	request.SecretFile = filepath.Join(s.Scratch[0], "probe-secret")
 	files := []scratch.Staged{{Path: request.SecretFile, Content: []byte(request.Secret)}}
 	if withExecutable {
@@ -92,7 +92,7 @@ func (s *Site) spreadFromScratch(ctx context.Context, request join.Request, with
 			return fmt.Errorf("cannot pass the run's secret to the other nodes: %w", err)
 		}
 	}
-	err := s.spread(ctx, request)
+	err := s.startNodes(ctx, request)
 	for _, file := range files { // Agents run from memory.
 		if err == nil {
 			_, err = Task(ctx, s, "remove a file that the other nodes have read", scratch.Unstage, file.Path, s.OneRank())
@@ -110,20 +110,20 @@ func (s *Site) Planned() int {
 }
 
 // StartUnlinked starts whichever nodes it can by a time, for tasks whose ranks do not talk to each other.
-func (s *Site) StartUnlinked(ctx context.Context, lastCall time.Time) error {
+func (s *Site) StartUnlinked(ctx context.Context, deadline time.Time) error {
 	if s.plan == nil {
 		return nil
 	}
 	if s.plan.NeedsSecretFile() {
 		return fmt.Errorf("%s needs a working mount to start the nodes: choose another --launcher, such as ssh", s.plan.Program())
 	}
-	return s.gather(ctx, join.Request{Executable: role.Executable(), Secret: link.NewSecret(), MinNodes: max(s.MinNodes, 1), LastCall: lastCall, Unlinked: true})
+	return s.gather(ctx, join.Request{Executable: role.Executable(), Secret: link.NewSecret(), MinNodes: max(s.MinNodes, 1), Deadline: deadline, Unlinked: true})
 }
 
-// spread starts the nodes for a run.
-func (s *Site) spread(ctx context.Context, request join.Request) (err error) {
+// startNodes starts the nodes for a run.
+func (s *Site) startNodes(ctx context.Context, request join.Request) (err error) {
 	if s.MinNodes > 0 {
-		err = s.gatherFit(ctx, request)
+		err = s.startFitNodes(ctx, request)
 	} else {
 		err = s.gather(ctx, request)
 	}
@@ -144,11 +144,11 @@ func (s *Site) gather(ctx context.Context, request join.Request) error {
 		return err
 	}
 	s.leaveOut(gathered.LeftOut...)
-	s.takeOver(jobs.New(gathered.Nodes, s.Transport, s.Wait, gathered.Stop))
+	s.replaceAgents(jobs.New(gathered.Nodes, s.Transport, s.Wait, gathered.Stop))
 	return nil
 }
 
-func (s *Site) takeOver(agents *jobs.Agents) {
+func (s *Site) replaceAgents(agents *jobs.Agents) {
 	agents.Env = s.Agents.Env
 	s.Agents.Close()
 	s.Agents = agents

@@ -19,7 +19,7 @@ import (
 const (
 	// briefStall bounds the wait for a mount that has already hung once, and for the output folder.
 	briefStall = 10 * time.Second
-	// settleTime lets a mismatch reach the other ranks, so that the minority shows.
+	// settleTime lets the other ranks reach a mismatched collective, so that the diagnosis can tell which ranks differ from most.
 	settleTime = 300 * time.Millisecond
 	// ranksWithOutput bounds the reports when every rank prints.
 	ranksWithOutput = 16
@@ -65,7 +65,7 @@ func (s *Site) supervise(ctx context.Context, job *jobs.Job, j Job, result *repo
 				return false
 			}
 		}
-		finding := callHang(scene, result)
+		finding := recordHang(scene, result)
 		if j.Dir != "" {
 			result.Seconds += time.Since(start).Seconds()
 			start = time.Now()
@@ -76,7 +76,7 @@ func (s *Site) supervise(ctx context.Context, job *jobs.Job, j Job, result *repo
 	return false
 }
 
-func callHang(scene diagnose.Scene, result *report.Spec) diagnose.Conclusion {
+func recordHang(scene diagnose.Scene, result *report.Spec) diagnose.Conclusion {
 	finding := diagnose.Hang(scene)
 	result.Verdict, result.Summary, result.Diagnosis = judge.Verdict(judge.Stalled), finding.Summary, &finding.Diagnosis
 	result.Facts = append(finding.Facts, result.Facts...)
@@ -94,7 +94,7 @@ func (s *Site) judgeStopper(job *jobs.Job, result *report.Spec) (onPurpose bool)
 	switch text := stopper.Outcome.Text; stopper.Outcome.Ending {
 	case wire.Mismatched:
 		time.Sleep(settleTime)
-		if finding := callHang(job.Inspect(), result); finding.Cause != report.CauseMismatch {
+		if finding := recordHang(job.Inspect(), result); finding.Cause != report.CauseMismatch {
 			result.Summary, result.Diagnosis.Cause = text, report.CauseMismatch
 		}
 	case wire.Died:

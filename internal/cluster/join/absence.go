@@ -35,10 +35,11 @@ func TooFew(left, needed int, leftOut []Absence) error {
 	return errors.New(text)
 }
 
-// patience is how long to wait for the next agent. A launcher that has started none must leave time to try each host by a command of its own.
-func (r *arrivals) patience() time.Duration {
-	if len(r.arrived) == 0 && !r.LastCall.IsZero() && r.PerHost() != nil {
-		return min(r.Timeout, r.LastCall.Sub(r.began)*2/5)
+// nextAgentTimeout is how long to wait for the next agent.
+// A launcher that has started none must leave time to try each host by a command of its own.
+func (r *arrivals) nextAgentTimeout() time.Duration {
+	if len(r.arrived) == 0 && !r.Deadline.IsZero() && r.PerHost() != nil {
+		return min(r.Timeout, r.Deadline.Sub(r.began)*2/5)
 	}
 	return r.Timeout
 }

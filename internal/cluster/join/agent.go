@@ -61,7 +61,7 @@ func serve(args []string) error {
 	if err != nil {
 		return err
 	}
-	h, err := introduce(args[0], socket.LocalAddr().(*net.TCPAddr).AddrPort().Addr().Unmap(), port)
+	h, err := newHello(args[0], socket.LocalAddr().(*net.TCPAddr).AddrPort().Addr().Unmap(), port)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func serve(args []string) error {
 	message, _ := conn.Receive()
 	if w, needed := message.(welcome); needed {
 		m := mesh.New(secret, w.Self, w.Name, listener, func(question wire.Locate) { conn.Send(question) })
-		if answerTrials(conn, m) {
+		if answerLinkChecks(conn, m) {
 			agent.Serve(conn, m, w.Self, w.Nodes)
 		}
 	}
@@ -86,7 +86,7 @@ func closeWhenSilent(socket *net.TCPConn) {
 	_ = socket.Close()
 }
 
-func introduce(hostID string, used netip.Addr, port uint16) (h hello, err error) {
+func newHello(hostID string, used netip.Addr, port uint16) (h hello, err error) {
 	if _, notNumber := strconv.Atoi(hostID); notNumber != nil {
 		hostID = os.Getenv(hostID)
 	}
@@ -106,17 +106,17 @@ func introduce(hostID string, used netip.Addr, port uint16) (h hello, err error)
 	return h, err
 }
 
-// dialler is what answerTrials needs of a mesh.
+// dialler is what answerLinkChecks needs of a mesh.
 type dialler interface {
 	Learn(wire.Peers)
 	Reach(node int) (netip.Addr, error)
 }
 
-// answerTrials reports whether the run goes on after them.
-func answerTrials(conn *wire.Conn, m dialler) bool {
+// answerLinkChecks connects to the nodes that the coordinator lists, and reports whether the run goes on afterwards.
+func answerLinkChecks(conn *wire.Conn, m dialler) bool {
 	for {
 		message, _ := conn.Receive()
-		trial, ok := message.(linkTrial)
+		trial, ok := message.(linkCheck)
 		if !ok {
 			return message == proceed{}
 		}

@@ -28,15 +28,15 @@ type arrivals struct {
 	leftOut  []Absence
 	// began is when the launcher started, and latest when an agent last called in.
 	began, latest time.Time
-	lastCalled    bool
+	pastDeadline  bool
 }
 
 // await returns when all agents have connected, when the launcher of the rest has ended, or on timeout.
 func (r *arrivals) await(ctx context.Context, connected <-chan *member) error {
 	r.began = time.Now()
-	var lastCall <-chan time.Time
-	if !r.LastCall.IsZero() {
-		lastCall = time.After(time.Until(r.LastCall))
+	var deadline <-chan time.Time
+	if !r.Deadline.IsZero() {
+		deadline = time.After(time.Until(r.Deadline))
 	}
 	for len(r.arrived) < len(r.byHost) {
 		absent := r.absent()
@@ -48,7 +48,7 @@ func (r *arrivals) await(ctx context.Context, connected <-chan *member) error {
 		if !slices.ContainsFunc(absent, r.launched.Serves) {
 			return r.leaveOutAbsent(ctx)
 		}
-		waiting, stop := link.WithTimeout(ctx, r.patience(), nil)
+		waiting, stop := link.WithTimeout(ctx, r.nextAgentTimeout(), nil)
 		over := false
 		select {
 		case m := <-connected:
@@ -56,8 +56,8 @@ func (r *arrivals) await(ctx context.Context, connected <-chan *member) error {
 		case <-r.launched.Exits:
 		case <-waiting.Done():
 			over = true
-		case <-lastCall:
-			over, r.lastCalled = true, true
+		case <-deadline:
+			over, r.pastDeadline = true, true
 		}
 		if stop(); ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -125,7 +125,7 @@ func (r *arrivals) explainAbsence(ctx context.Context, absent []int) error {
 		text = fmt.Sprintf("%d of the nodes %s never called in (%s did)", len(names)-len(r.unlisted), shortList(names), shortList(hostnames(r.unlisted)))
 	}
 	var unknown []string
-	if !r.Kind.OwnNodeNames && !r.lastCalled {
+	if !r.Kind.OwnNodeNames && !r.pastDeadline {
 		unknown = unresolved(ctx, names)
 	}
 	if len(unknown) > 0 {
@@ -136,8 +136,8 @@ func (r *arrivals) explainAbsence(ctx context.Context, absent []int) error {
 		return fmt.Errorf("%s: %w", text, ErrNoSecret)
 	}
 	noProgram := strings.Contains(printed, r.Executable) || r.Kind.Quiet && ending == "" && len(unknown) == 0
-	if ending == "" && r.lastCalled {
-		ending = fmt.Sprintf("is still running after %s, which is all that --timeout allows", words.Seconds(r.LastCall.Sub(r.began)))
+	if ending == "" && r.pastDeadline {
+		ending = fmt.Sprintf("is still running after %s, which is all that --timeout allows", words.Seconds(r.Deadline.Sub(r.began)))
 	} else if ending == "" {
 		ending = fmt.Sprintf("is still running after %v (--launch-timeout)", r.Timeout)
 	} else {

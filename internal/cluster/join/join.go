@@ -32,8 +32,8 @@ type Request struct {
 	RanksGiven bool
 	// MinNodes, unless it is 0, lets the run go on without nodes that do not start, if this many do.
 	MinNodes int
-	// LastCall, if set, is when to stop waiting for more nodes.
-	LastCall time.Time
+	// Deadline, if set, is when to stop waiting for more nodes.
+	Deadline time.Time
 	// Unlinked says that the nodes will not talk to each other, so their links need not work.
 	Unlinked bool
 }
@@ -73,7 +73,7 @@ const exitGrace = 2 * time.Second
 func Gather(ctx context.Context, request Request) (Gathered, error) {
 	gathered, err := gather(ctx, request)
 	// A launcher for all nodes may give up on all because of one.
-	inTime := request.LastCall.IsZero() || time.Now().Before(request.LastCall)
+	inTime := request.Deadline.IsZero() || time.Now().Before(request.Deadline)
 	if _, absent := errors.AsType[absentError](err); absent && inTime && request.MinNodes > 0 && request.PerHost() != nil {
 		request.Plan = request.PerHost()
 		return gather(ctx, request)

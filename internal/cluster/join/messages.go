@@ -19,7 +19,7 @@ import (
 func init() {
 	gob.RegisterName("call-in", hello{})
 	gob.Register(welcome{})
-	gob.Register(linkTrial{})
+	gob.Register(linkCheck{})
 	gob.Register(proceed{})
 	gob.Register(linkReport{})
 }
@@ -42,13 +42,13 @@ type welcome struct {
 	Name        string
 }
 
-// linkTrial lists nodes to connect to.
-type linkTrial struct{ Peers wire.Peers }
+// linkCheck lists nodes to connect to.
+type linkCheck struct{ Peers wire.Peers }
 
-// proceed ends the trials.
+// proceed ends the link checks.
 type proceed struct{}
 
-// linkReport answers linkTrial.
+// linkReport answers linkCheck.
 type linkReport struct {
 	By       map[int]netip.Addr
 	Failures []string

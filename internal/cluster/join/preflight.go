@@ -108,7 +108,7 @@ func linkUp(ctx context.Context, members []*member, nodes []*jobs.Node, choice l
 	var failures []string
 	var reports []linkReport
 	for _, chosen := range trials {
-		if reports, err = runTrial(ctx, members, peers, chosen); err != nil {
+		if reports, err = checkLinks(ctx, members, peers, chosen); err != nil {
 			return err
 		}
 		for _, report := range reports {
@@ -129,12 +129,12 @@ func linkUp(ctx context.Context, members []*member, nodes []*jobs.Node, choice l
 // linksTimeout is more than an agent takes to give up on a link.
 const linksTimeout = 30 * time.Second
 
-func runTrial(ctx context.Context, members []*member, peers []wire.Peer, chosen func(self, nodes int) []int) ([]linkReport, error) {
+func checkLinks(ctx context.Context, members []*member, peers []wire.Peer, chosen func(self, nodes int) []int) ([]linkReport, error) {
 	ctx, cancel := link.WithTimeout(ctx, linksTimeout, nil)
 	defer cancel()
 	answers := make([]chan any, len(members))
 	for i, m := range members {
-		trial := linkTrial{Peers: wire.Peers{}}
+		trial := linkCheck{Peers: wire.Peers{}}
 		for _, peer := range chosen(i, len(members)) {
 			trial.Peers[peer] = peers[peer]
 		}

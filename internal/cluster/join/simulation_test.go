@@ -115,7 +115,7 @@ func (a *simulatedAgent) Reach(node int) (netip.Addr, error) {
 
 func (a *simulatedAgent) serve(ctx context.Context, running *sync.WaitGroup) {
 	w := must(a.conn.Receive()).(welcome)
-	if !answerTrials(a.conn, a) {
+	if !answerLinkChecks(a.conn, a) {
 		return
 	}
 	var direct atomic.Bool

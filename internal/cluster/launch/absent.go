@@ -42,8 +42,8 @@ func (l *Launch) Retry(host int) {
 	}
 }
 
-// GiveUp ends a host's own process. It reports false if the host's agent was to come from
-// a process for all hosts that has ended, since that may have taken the others with it.
+// GiveUp kills a host's own process, if it has one, and reports whether the other hosts can go on.
+// They cannot if one process served all hosts and has ended, since their agents may have ended with it.
 func (l *Launch) GiveUp(host int) (othersGoOn bool) {
 	if l.perHost {
 		l.processes[host].signal(syscall.SIGKILL)

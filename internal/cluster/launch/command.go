@@ -60,7 +60,7 @@ var (
 	template = &Kind{command: (*Plan).template}
 )
 
-// commands is one command for all hosts, or one for each.
+// commands is one command for all hosts, or one for each. In the second case an agent's host id is always its host's index.
 func (p *Plan) commands(ctx context.Context, agent Agent) (commands [][]string) {
 	if p.Kind.hasFamilies && p.version == "" {
 		p.version, _ = p.ask(ctx, "--version")

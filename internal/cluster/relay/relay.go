@@ -1,4 +1,4 @@
-// Package relay merges the agents' beats on their way up a tree, so that the
+// Package relay merges the agents' heartbeats (beats) on their way up a tree, so that the
 // coordinator hears from a few nodes on each tick however many there are.
 //
 // A node that falls silent is taken out of the tree, and so are its children, and

@@ -53,7 +53,7 @@ func (m Machine) Judge(results []Result) *Judgement {
 			j.retests[r.Suspect] = append(j.retests[r.Suspect], r)
 		}
 	}
-	// The second pass leaves out the trials that the first pass's other culprits spoiled.
+	// The second pass leaves out the trials in which the first pass's other culprits had a part.
 	for range 2 {
 		var culprits []Culprit
 		for _, suspect := range slices.SortedFunc(maps.Keys(j.retests), byNumber) {
@@ -70,10 +70,11 @@ func (m Machine) Judge(results []Result) *Judgement {
 
 func byNumber(a, b Party) int { return cmp.Or(a.Client-b.Client, a.Target-b.Target) }
 
-// spoiled reports that a culprit had a part in a trial. It overlooks one party, and a client's paths with it.
-func (j *Judgement) spoiled(r *Result, but Party) bool {
+// involvesCulprit reports that a culprit had a part in a trial.
+// It makes an exception of one party and, if that is a client, of its paths.
+func (j *Judgement) involvesCulprit(r *Result, except Party) bool {
 	for _, p := range [...]Party{client(r.Writer), client(r.Reader), target(r.Target), {r.Writer, r.Target}, {r.Reader, r.Target}} {
-		if j.named[p] && p != but && (p.Client == None || p.Client != but.Client) {
+		if j.named[p] && p != except && (p.Client == None || p.Client != except.Client) {
 			return true
 		}
 	}
@@ -86,7 +87,7 @@ func (j *Judgement) count() {
 		for i := range j.Results {
 			r := &j.Results[i]
 			outcome := r.Outcomes[check]
-			if !outcome.Ran || j.spoiled(r, Party{None, None}) {
+			if !outcome.Ran || j.involvesCulprit(r, Party{None, None}) {
 				continue
 			}
 			if j.Ran[check]++; outcome.Failure != nil {
@@ -122,7 +123,7 @@ func (j *Judgement) evidence(suspect Party, check Check) evidence {
 	e := evidence{byTarget: map[int]stats.Tally{}}
 	for _, r := range j.retests[suspect] {
 		switch outcome := r.Outcomes[check]; {
-		case !outcome.Ran || j.spoiled(r, suspect):
+		case !outcome.Ran || j.involvesCulprit(r, suspect):
 		case r.Control:
 			e.controls = counting(e.controls, outcome)
 		case !slices.Contains(r.parties(check), suspect): // Its partner failed first, or the file went to another target.
@@ -188,7 +189,7 @@ func (j *Judgement) anotherExplains(failures []*Result, suspect Party, check Che
 }
 
 // worse is Fisher's exact test, one-sided. It is stricter if controls fail too,
-// since faults are then about, and many innocent parties are being tested.
+// since failures are then widespread, and many sound parties are being tested.
 func worse(own, controls stats.Tally) bool {
 	level := 0.005
 	if controls.Wrong > 0 {

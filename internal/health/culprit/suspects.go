@@ -5,7 +5,7 @@ import "slices"
 // failing lists who is to be tried next: of each unexplained failure, the parties that fail most often and are not cleared.
 func (j *Judgement) failing() (suspects []Party) {
 	for check := range Checks {
-		if j.isTheRule(check) {
+		if j.isFilesystemWide(check) {
 			continue
 		}
 		retested := map[Party]evidence{}
@@ -19,8 +19,8 @@ func (j *Judgement) failing() (suspects []Party) {
 	return distinct(suspects)
 }
 
-// isTheRule reports that a check's failures are the filesystem's way, so that no retest could single anyone out.
-func (j *Judgement) isTheRule(check Check) bool {
+// isFilesystemWide reports that a check's failures are the filesystem's way, so that no retest could single anyone out.
+func (j *Judgement) isFilesystemWide(check Check) bool {
 	failed := j.Unexplained[check]
 	if check == Coherent { // Many filesystems cache for a while, and so pass and fail by the clock.
 		return 3*len(failed) > j.Ran[check]

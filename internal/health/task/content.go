@@ -33,7 +33,7 @@ const (
 var sizes = [...]int{1: firstSize, 2: secondSize}
 
 // file is the content of a trial on a target that holds data.
-type file struct{ *taker }
+type file struct{ *runningStep }
 
 func (t file) open(name string, flags int) (f *sysio.File, err error) {
 	err = t.timed(culprit.Open, func() error {
@@ -151,7 +151,7 @@ func (t file) compare(f *sysio.File, version int) (finding judge.Finding, text s
 }
 
 // symlink is the content of a trial on an MDT, which stores a link's text itself. So no OST has a part in it.
-type symlink struct{ *taker }
+type symlink struct{ *runningStep }
 
 func (t symlink) text(version int) string { return fmt.Sprintf("%x-%d", t.Key, version) }
 

@@ -17,13 +17,13 @@ import (
 var lockFiles = map[culprit.Check]string{culprit.Fcntl: "fcntl", culprit.Flock: "flock"}
 
 // openLock gives a lock's file no objects on Lustre, so that it depends on no OST. Elsewhere the flags do nothing.
-func (t *taker) openLock(kind culprit.Check, flags int) (*sysio.File, error) {
+func (t *runningStep) openLock(kind culprit.Check, flags int) (*sysio.File, error) {
 	f, err := sysio.Open(t.path(lockFiles[kind]), unix.O_RDWR|lustre.DelayCreate|flags, 0o600)
 	t.note(culprit.Data, err)
 	return f, err
 }
 
-func (t *taker) eachLock(do func(culprit.Check) error) {
+func (t *runningStep) eachLock(do func(culprit.Check) error) {
 	for _, kind := range []culprit.Check{culprit.Fcntl, culprit.Flock} {
 		if err := do(kind); t.Failures[culprit.Data].Text == "" { // A file that cannot be opened says nothing of locks.
 			t.note(kind, err)
@@ -44,7 +44,7 @@ func setLock(f *sysio.File, kind culprit.Check, on bool) error {
 
 func refused(err error) bool { return errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) }
 
-func (t *taker) hold(kind culprit.Check) error {
+func (t *runningStep) hold(kind culprit.Check) error {
 	f, err := t.openLock(kind, unix.O_CREAT)
 	if err != nil {
 		return err
@@ -57,7 +57,7 @@ func (t *taker) hold(kind culprit.Check) error {
 	return nil
 }
 
-func (t *taker) release(kind culprit.Check) error {
+func (t *runningStep) release(kind culprit.Check) error {
 	f := t.kept(lockFiles[kind])
 	if f == nil {
 		return nil
@@ -66,7 +66,7 @@ func (t *taker) release(kind culprit.Check) error {
 }
 
 // try takes a lock and lets it go. It reports false if the lock is refused.
-func (t *taker) try(kind culprit.Check) (granted bool, err error) {
+func (t *runningStep) try(kind culprit.Check) (granted bool, err error) {
 	f, err := t.openLock(kind, 0)
 	if err != nil {
 		return false, err
@@ -80,7 +80,7 @@ func (t *taker) try(kind culprit.Check) (granted bool, err error) {
 	return granted, errors.Join(err, f.Close())
 }
 
-func (t *taker) expectRefusal(kind culprit.Check) error {
+func (t *runningStep) expectRefusal(kind culprit.Check) error {
 	granted, err := t.try(kind)
 	if granted {
 		t.fail(kind, judge.Finding{Kind: report.LockNotHeld, Clients: judge.OtherClient}, "two clients hold one exclusive "+lockFiles[kind]+" lock at once")
@@ -89,7 +89,7 @@ func (t *taker) expectRefusal(kind culprit.Check) error {
 }
 
 // expectFree allows some time, as a client may tell the server of an unlock after the call has returned.
-func (t *taker) expectFree(kind culprit.Check) error {
+func (t *runningStep) expectFree(kind culprit.Check) error {
 	for pause := time.Millisecond; pause < time.Second; pause *= 4 {
 		if granted, err := t.try(kind); granted || err != nil {
 			return err

@@ -32,8 +32,8 @@ func (s Step) String() string {
 // ByReader reports whose turn it is.
 func (s Step) ByReader() bool { return s%2 == 1 }
 
-// Turn is the input of Take.
-type Turn struct {
+// StepInput is the input of RunStep.
+type StepInput struct {
 	Step Step
 	Dir  string // the trial's own folder
 	Key  uint64 // of its data
@@ -46,23 +46,23 @@ type Turn struct {
 	Grace    time.Duration
 }
 
-// Taken is the output of Take.
-type Taken struct {
+// StepResult is the output of RunStep.
+type StepResult struct {
 	Failures map[culprit.Check]culprit.Failure
 	Times    culprit.Times
 	// Elsewhere says why the file is not on its target, or is "".
 	Elsewhere string
 }
 
-// Take takes one turn of a trial.
-var Take = rank.Define("take-turn", func(_ *rank.Env, turn Turn) Taken {
-	t := &taker{Turn: turn, Taken: Taken{Failures: map[culprit.Check]culprit.Failure{}}}
+// RunStep runs one step of a trial.
+var RunStep = rank.Define("take-turn", func(_ *rank.Env, in StepInput) StepResult {
+	t := &runningStep{StepInput: in, StepResult: StepResult{Failures: map[culprit.Check]culprit.Failure{}}}
 	var content content = file{t}
-	if turn.Target.Kind == MDT {
+	if in.Target.Kind == MDT {
 		content = symlink{t}
 	}
 	var err error
-	switch turn.Step {
+	switch in.Step {
 	case WriteAndLock:
 		if t.Elsewhere, err = t.Target.mkdir(t.Dir); err == nil {
 			err = content.write(1)
@@ -71,7 +71,7 @@ var Take = rank.Define("take-turn", func(_ *rank.Env, turn Turn) Taken {
 			t.eachLock(t.hold)
 		}
 	case ReadLocked:
-		if err = content.read(1); err == nil && !turn.Alone {
+		if err = content.read(1); err == nil && !in.Alone {
 			t.eachLock(t.expectRefusal)
 		}
 	case RewriteAndUnlock:
@@ -83,32 +83,32 @@ var Take = rank.Define("take-turn", func(_ *rank.Env, turn Turn) Taken {
 		}
 	default:
 		t.eachLock(t.release)
-		err = sysio.RemoveAll(turn.Dir)
+		err = sysio.RemoveAll(in.Dir)
 	}
 	t.note(culprit.Data, err)
-	return t.Taken
+	return t.StepResult
 })
 
-type taker struct {
-	Turn
-	Taken
+type runningStep struct {
+	StepInput
+	StepResult
 }
 
-func (t *taker) path(name string) string { return t.Dir + "/" + name }
+func (t *runningStep) path(name string) string { return t.Dir + "/" + name }
 
-func (t *taker) fail(check culprit.Check, f judge.Finding, text string) {
+func (t *runningStep) fail(check culprit.Check, f judge.Finding, text string) {
 	if _, failed := t.Failures[check]; !failed {
 		t.Failures[check] = culprit.Failure{Finding: f, Text: text}
 	}
 }
 
-func (t *taker) note(check culprit.Check, err error) {
+func (t *runningStep) note(check culprit.Check, err error) {
 	if err != nil {
 		t.fail(check, sysio.Classify(err), sysio.Describe(err))
 	}
 }
 
-func (t *taker) timed(call culprit.Call, do func() error) error {
+func (t *runningStep) timed(call culprit.Call, do func() error) error {
 	start := time.Now()
 	err := do()
 	if err == nil {
@@ -120,10 +120,10 @@ func (t *taker) timed(call culprit.Call, do func() error) error {
 // open holds the files that stay open from one turn to a later one, by path.
 var open sync.Map
 
-func (t *taker) keep(name string, f *sysio.File) { open.Store(t.path(name), f) }
+func (t *runningStep) keep(name string, f *sysio.File) { open.Store(t.path(name), f) }
 
 // kept hands over a file that an earlier turn left open, or returns nil.
-func (t *taker) kept(name string) *sysio.File {
+func (t *runningStep) kept(name string) *sysio.File {
 	f, _ := open.LoadAndDelete(t.path(name))
 	file, _ := f.(*sysio.File)
 	return file

@@ -26,7 +26,7 @@ type Client struct {
 	Folder             string
 	Server             *jobs.Server
 
-	Greeting   survey.Greeting
+	Presence   survey.Presence
 	ClockAhead time.Duration
 	Mount      survey.Mount
 	// Unfit says why it cannot take part, or is nil.
@@ -36,7 +36,7 @@ type Client struct {
 	step *atomic.Int64
 }
 
-// Took takes in the time of one step of a trial.
+// Took records the time of one step of a trial.
 func (cl *Client) Took(step time.Duration) {
 	if int64(step) > cl.step.Load() {
 		cl.step.Store(int64(step))
@@ -90,16 +90,16 @@ func Call[In, Out any](ctx context.Context, cl *Client, subject string, task ran
 
 func (cl *Client) threadFor(subject string) string {
 	if subject == "" {
-		return cl.Greeting.Key
+		return cl.Presence.Key
 	}
-	return cl.Greeting.Key + fmt.Sprintf("%05x", crc32.ChecksumIEEE([]byte(subject))>>12) // A thread's name has room for five more characters.
+	return cl.Presence.Key + fmt.Sprintf("%05x", crc32.ChecksumIEEE([]byte(subject))>>12) // A thread's name has room for five more characters.
 }
 
 func (cl *Client) awaitEarlier(ctx context.Context, subject string) error {
-	if cl.Greeting.Earlier == nil {
+	if cl.Presence.Earlier == nil {
 		return nil
 	}
-	pid, err := call(ctx, cl, "", survey.Await, survey.Queue{Thread: cl.threadFor(subject), Earlier: cl.Greeting.Earlier})
+	pid, err := call(ctx, cl, "", survey.Await, survey.Queue{Thread: cl.threadFor(subject), Earlier: cl.Presence.Earlier})
 	if pid != 0 {
 		return fmt.Errorf("%w: a call of an earlier check is still blocked, in process %d", ErrSilent, pid)
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// making is a request for a scratch folder. It stays open when the next is tried, so that a late folder can be removed.
-type making struct {
+// scratchRequest is a call that makes a scratch folder. It keeps running after its timeout, so that a folder made late can be removed.
+type scratchRequest struct {
 	name    string
 	maker   *Client
 	done    chan struct{}
@@ -25,17 +25,18 @@ type making struct {
 	err     error
 }
 
-// These are how many times longer a step of a trial takes than to survey a mount, and than to make a scratch folder. They count the calls.
+// A step of a health trial makes about as many system calls as this many surveys, or as making this
+// many scratch folders. So the time that either took predicts the time of a step.
 const surveysInAStep, foldersInAStep = 40, 6
 
-// makeScratch returns the new folder's name. The last hope of one gets all the time that is left.
-func (s *Set) makeScratch(ctx context.Context, maker *Client, try int, lastHope bool) (string, *Unfitness) {
+// makeScratch returns the new folder's name. The last try gets all the time that is left.
+func (s *Set) makeScratch(ctx context.Context, maker *Client, try int, lastTry bool) (string, *Unfitness) {
 	// Making the folder and removing it take most of a step.
 	if deadline, limited := ctx.Deadline(); limited && time.Until(deadline) < time.Duration(maker.step.Load())*3/4 {
 		return "", &Unfitness{Kind: judge.OutOfTime, Text: "the mount is too slow to check within the --timeout", Doubtful: true}
 	}
-	m := &making{name: scratch.NewName(), maker: maker, done: make(chan struct{})}
-	if !lastHope {
+	m := &scratchRequest{name: scratch.NewName(), maker: maker, done: make(chan struct{})}
+	if !lastTry {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, max(s.Patience/2, time.Duration(maker.step.Load())/2), ErrSilent)
 		defer cancel()
@@ -71,9 +72,9 @@ func (s *Set) makeScratch(ctx context.Context, maker *Client, try int, lastHope 
 	return m.name, nil
 }
 
-// Tidy removes the scratch folders within a time, and tells the user of any that may be left. It uses a sound
+// RemoveScratch removes the scratch folders within a time, and tells the user of any that may be left. It uses a sound
 // client, if there is one. It takes no context, since it has to run after an interrupt too.
-func (s *Set) Tidy(within time.Duration, sound *Client, view *terminal.View) {
+func (s *Set) RemoveScratch(within time.Duration, sound *Client, view *terminal.View) {
 	ctx, cancel := context.WithTimeout(context.Background(), within)
 	defer cancel()
 	folders := slices.Concat(s.made, s.late)

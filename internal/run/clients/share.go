@@ -20,13 +20,13 @@ type group struct {
 	others  map[*Client]*Unfitness
 }
 
-// merit prefers a folder that is shared, then one that is not on a node's own disk, and then the larger group.
-func (g group) merit() []int {
-	merit := []int{min(len(g.sharing), 2), 0, len(g.sharing)}
+// score prefers a folder that is shared, then one that is not on a node's own disk, and then the larger group.
+func (g group) score() []int {
+	score := []int{min(len(g.sharing), 2), 0, len(g.sharing)}
 	if g.maker != nil && !g.maker.Mount.Local {
-		merit[1] = 1
+		score[1] = 1
 	}
-	return merit
+	return score
 }
 
 const (
@@ -36,8 +36,8 @@ const (
 	mostGroups = 3
 )
 
-// share finds the clients that are on the filesystem which was meant. No client is taken at its
-// word: one that has lost its mount can make a folder too, and would then make all others look bad.
+// share finds the clients that are on the filesystem which was meant. Several clients may each
+// have to make a folder: one that has lost its mount can make one too, which no other client would see.
 func (s *Set) share(ctx context.Context) {
 	candidates := slices.DeleteFunc(slices.Clone(s.All), func(cl *Client) bool { return cl.Unfit != nil })
 	makers := s.LikeliestFirst(candidates)
@@ -57,7 +57,7 @@ func (s *Set) share(ctx context.Context) {
 			continue
 		}
 		g := s.lookFor(ctx, name, maker, candidates)
-		if order := slices.Compare(g.merit(), best.merit()); order >= 0 {
+		if order := slices.Compare(g.score(), best.score()); order >= 0 {
 			best, tied = g, order == 0
 		}
 		// Only a client that answers, and does not see this folder, may be on a better one.

@@ -28,10 +28,10 @@ type Set struct {
 
 	settings *settings.Settings
 	// made lists the scratch folders, and late those that were asked for and not made in time.
-	made, late []*making
+	made, late []*scratchRequest
 }
 
-// Survey starts a rank on each node for each of the folders, and finds the fit clients by the context's deadline. Tidy must follow.
+// Survey starts a rank on each node for each of the folders, and finds the fit clients by the context's deadline. RemoveScratch must follow.
 func Survey(ctx context.Context, agents *jobs.Agents, folders []string, s *settings.Settings, patience time.Duration) *Set {
 	set := &Set{Patience: patience, settings: s}
 	for index, node := range agents.Nodes {
@@ -64,12 +64,12 @@ func (s *Set) Caches() int {
 // describe fills in what a client says of itself, and returns what is wrong with its folder, or nil.
 func (s *Set) describe(ctx context.Context, cl *Client) (*Unfitness, error) {
 	asked := time.Now()
-	greeting, err := call(ctx, cl, "", survey.Greet, cl.Folder)
+	presence, err := call(ctx, cl, "", survey.Announce, cl.Folder)
 	if err != nil {
 		return nil, err
 	}
 	// The node read its clock at some time between the question and the answer.
-	if cl.Greeting, cl.ClockAhead = greeting, max(time.Until(greeting.Now), min(greeting.Now.Sub(asked), 0)); greeting.Killed >= mostBlocked {
+	if cl.Presence, cl.ClockAhead = presence, max(time.Until(presence.Now), min(presence.Now.Sub(asked), 0)); presence.Killed >= mostBlocked {
 		return nil, errPiledUp
 	}
 	asked = time.Now()
@@ -98,13 +98,14 @@ func (s *Set) describe(ctx context.Context, cl *Client) (*Unfitness, error) {
 // controls is how many fit clients repeat the survey beside the unfit ones.
 const controls = 3
 
-// LookAgain gives the unfit clients a second chance, and may run while the others work. One that now finds
-// the scratch folder has still not been checked, but is not to be named. Nor is a silent one, unless controls answer in the meantime.
-func (s *Set) LookAgain(ctx context.Context) {
+// Recheck surveys the unfit clients again, and may run while the others work. A client that now finds the
+// scratch folder is reported as not checked, and is not blamed. A client that is still silent is blamed
+// only if fit clients, asked at the same time as controls, do answer.
+func (s *Set) Recheck(ctx context.Context) {
 	unfit := slices.DeleteFunc(slices.Clone(s.All), func(cl *Client) bool { return cl.Unfit == nil })
 	if len(s.Fit) == 0 || len(unfit) == 0 {
 		for _, cl := range unfit {
-			if cl.Unfit.Kind == judge.Stalled && cl.Greeting.Key == "" {
+			if cl.Unfit.Kind == judge.Stalled && cl.Presence.Key == "" {
 				cl.Unfit = &Unfitness{Kind: judge.OutOfTime, Text: "its process did not start in time", Doubtful: true}
 			}
 		}
@@ -129,7 +130,7 @@ func (s *Set) LookAgain(ctx context.Context) {
 			cl.Unfit = &Unfitness{Kind: first.Kind, Text: "not checked: at first " + first.Text + ", but a second look found nothing wrong", Doubtful: true}
 		case first.Kind == judge.Stalled && !fair:
 			cl.Unfit = &Unfitness{Kind: first.Kind, Text: first.Text + ", but the others are too slow to compare with in this --timeout", Doubtful: true}
-		case first.Kind == judge.Stalled && cl.Greeting.Key == "":
+		case first.Kind == judge.Stalled && cl.Presence.Key == "":
 			cl.Unfit = &Unfitness{Kind: first.Kind, Text: "it called in, and then stopped answering"}
 		}
 	}

@@ -31,14 +31,14 @@ type Swept struct {
 	Reason  string
 }
 
-// Sweeping is the output of Sweep.
-type Sweeping struct {
+// SweepResult is the output of Sweep.
+type SweepResult struct {
 	Folders []Swept
 	Problem Problem
 }
 
 // Sweep removes the scratch folders of dead runs from a folder, and only those.
-var Sweep = rank.Define("clean", func(_ *rank.Env, order SweepOrder) (out Sweeping) {
+var Sweep = rank.Define("clean", func(_ *rank.Env, order SweepOrder) (out SweepResult) {
 	names, err := sysio.ReadDir(order.Dir)
 	out.Problem = unusable(order.Dir, err)
 	for _, name := range names {

@@ -21,8 +21,8 @@ import (
 
 // Checks of one mount find each other by the names of their threads, so that none adds a call to one that is blocked.
 
-// Greeting is what a node can say without touching the mount.
-type Greeting struct {
+// Presence is what a node can say without touching the mount.
+type Presence struct {
 	Now time.Time
 	// Key stands for this node's present mount of the folder, and begins the names of the threads that call it.
 	Key string
@@ -40,10 +40,10 @@ const (
 	killedCallTime = time.Second
 )
 
-// Greet takes the folder.
-var Greet = rank.Define("greet", func(_ *rank.Env, folder string) (g Greeting) {
+// Announce shows later checks of a folder that this one is under way, and finds the earlier ones.
+var Announce = rank.Define("greet", func(_ *rank.Env, folder string) (g Presence) {
 	g.Key = mountKey(folder)
-	announce.Do(func() {
+	announcing.Do(func() {
 		named := make(chan int)
 		go func() {
 			runtime.LockOSThread()
@@ -74,8 +74,8 @@ var Greet = rank.Define("greet", func(_ *rank.Env, folder string) (g Greeting) {
 })
 
 var (
-	announce  sync.Once
-	announcer int
+	announcing sync.Once
+	announcer  int
 )
 
 func mountKey(folder string) string {

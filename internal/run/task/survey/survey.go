@@ -43,7 +43,7 @@ func (m Mount) Explains(errno unix.Errno) bool {
 	return errno == unix.ENOTCONN || errno == unix.ECONNABORTED || errno == unix.EROFS && m.ReadOnly() || errno == unix.EIO && m.Local
 }
 
-// Survey takes the folder. The result is empty if that cannot be found.
+// Survey describes the mount that a folder is on. The result is empty if the folder cannot be found.
 var Survey = rank.Define("survey", func(_ *rank.Env, folder string) Mount {
 	began := time.Now()
 	info, err := sysio.MountOf(folder + "/.")
