@@ -27,20 +27,20 @@ func (d *Dataset) call(r helper.Request, texts ...string) (helper.Reply, error) 
 // Close is H5Dclose.
 func (d *Dataset) Close() error {
 	d.file.datasets = slices.DeleteFunc(d.file.datasets, func(open *Dataset) bool { return open == d })
-	_, err := d.call(opCloseDataset.on(d.id))
+	_, err := d.call(request("H5Dclose", d.id))
 	return err
 }
 
 // SetExtent is H5Dset_extent.
 func (d *Dataset) SetExtent(dims []int64) error {
 	d.Dims, d.addresses = dims, nil
-	_, err := d.call(opSetExtent.on(d.id, dims...))
+	_, err := d.call(request("H5Dset_extent", d.id, dims...))
 	return err
 }
 
 // WriteAttribute creates an attribute of bytes. All ranks give the same.
 func (d *Dataset) WriteAttribute(name string, value []byte) error {
-	r := opWriteAttribute.on(d.id, int64(len(value)))
+	r := request("H5Awrite", d.id, int64(len(value)))
 	r.Send = value
 	_, err := d.call(r, name)
 	return err
@@ -48,7 +48,7 @@ func (d *Dataset) WriteAttribute(name string, value []byte) error {
 
 // ReadAttribute fails if the attribute is not as long as value.
 func (d *Dataset) ReadAttribute(name string, value []byte) error {
-	r := opReadAttribute.on(d.id, int64(len(value)))
+	r := request("H5Aread", d.id, int64(len(value)))
 	r.Receive = value
 	_, err := d.call(r, name)
 	return err
@@ -68,7 +68,7 @@ func (d *Dataset) Locate(view collective.View) (stored collective.View, ok bool,
 		return stored, false, nil
 	}
 	if d.addresses == nil {
-		r := opAddresses.on(d.id, int64(len(grid)), 0)
+		r := request("H5Dget_chunk_info_by_coord", d.id, int64(len(grid)), 0)
 		for i := int64(0); i < count && d.Chunk != nil; i++ {
 			for dim, place := range coordinates(i, grid) {
 				r.Args = append(r.Args, place*chunk[dim])

@@ -8,14 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/pfstest/pfstest/collective"
-	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/helper"
-	"github.com/pfstest/pfstest/internal/engine/mpiio"
+	"github.com/pfstest/pfstest/internal/history/journal"
 	"github.com/pfstest/pfstest/internal/messaging/group"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
@@ -39,8 +37,7 @@ const advice = `load your site's parallel HDF5 module (module avail hdf5), insta
 // Engine is a site's parallel HDF5.
 type Engine struct {
 	Program helper.Program
-	// Filters says that it has the deflate filter.
-	Filters bool
+	Deflate bool // it has that filter
 }
 
 func init() { gob.Register(&Engine{}) }
@@ -78,37 +75,34 @@ func (e *Engine) Prepare(site engine.Site) (*report.Library, error) {
 	default:
 		return nil, err
 	}
-	library := &report.Library{Version: e.Program.Version}
-	if e.Program.OpenMPI {
-		library.Family = report.OpenMPI
+	found, err := e.Program.RunProbe(site, "create a file with HDF5", probe)
+	if e.Deflate = found.Deflate; e.Program.Component == engine.NoMPIIO {
+		found.Component = engine.NoMPIIO
 	}
-	outcomes, err := site.Run("create a file with HDF5", probeTask.With(probe{e, filepath.Join(site.Scratch, "probe-hdf5")}), len(site.Hosts))
-	for rank := range site.Hosts {
-		found, _ := probeTask.Output(outcomes[rank]) // a rank has no outcome if another has stopped the job
-		if found.Problem != "" {
-			return library, errors.New(found.Problem)
-		}
-		library.HDF5, e.Filters = cmp.Or(found.Version, library.HDF5), e.Filters || found.Filters
-		library.Component, library.Driver = cmp.Or(found.Component, library.Component), cmp.Or(found.Driver, library.Driver)
-	}
-	if e.Program.Component == engine.NoMPIIO {
-		library.Component = engine.NoMPIIO
-	}
-	return library, err
+	return &found.Library, err
 }
+
+var probe = helper.NewProbe("start-hdf5", func(p *helper.Process, path string, found *helper.Probed) {
+	about, err := p.Call(request("H5open", 0))
+	if err != nil {
+		p.Stop(judge.Harness, err.Error())
+	}
+	found.Usable, found.HDF5, found.Deflate = true, about.Texts[0], about.Value != 0
+	if f, err := (&Session{Process: p}).OpenFile(path, os.O_RDWR|os.O_CREATE, Access{}, nil); err == nil {
+		_ = f.Close()
+	}
+})
 
 // Session is the engine in one rank. All ranks of the job make each of its calls together.
 type Session struct {
-	engine.Rank
 	*helper.Process
-	engine *Engine
+	journal *journal.Writer
+	deflate bool
 }
 
 // Start launches the helpers.
-func (e *Engine) Start(r engine.Rank) engine.Session { return e.start(r) }
-
-func (e *Engine) start(r engine.Rank) *Session {
-	return &Session{r, helper.Start(&e.Program, r.World, r.Stop), e}
+func (e *Engine) Start(r engine.Rank) engine.Session {
+	return &Session{helper.Start(&e.Program, r.World, r.Stop), r.Journal, e.Deflate}
 }
 
 // Open skips the spec, since HDF5 has no file of plain bytes.
@@ -116,35 +110,3 @@ func (s *Session) Open(*group.Group, string, int, collective.Hints) (engine.File
 	s.Stop(judge.Unmet, "opens a file of plain bytes, which says nothing of HDF5")
 	return nil, nil
 }
-
-type probe struct {
-	Engine *Engine
-	Path   string // of a file to make
-}
-
-// probed has no component if the file could not be made, which is for the specs to report.
-type probed struct {
-	Version, Component, Driver, Problem string
-	Filters                             bool
-}
-
-var probeTask = rank.Define("start-hdf5", func(env *rank.Env, p probe) (found probed) {
-	p.Engine.Program.Env = append(p.Engine.Program.Env, mpiio.Verbose...)
-	s := p.Engine.start(engine.Rank{World: env.World, Stop: func(kind report.Kind, summary string) {
-		if found.Version == "" {
-			found.Problem = summary
-		}
-		env.Stop(found)
-	}})
-	about, err := s.Call(opVersion.on(0))
-	if err != nil {
-		env.Stop(probed{Problem: err.Error()})
-	}
-	found.Version, found.Filters = about.Texts[0], about.Value != 0
-	if f, err := s.OpenFile(p.Path, os.O_RDWR|os.O_CREATE, Access{}, nil); err == nil {
-		_ = f.Close()
-	}
-	s.Close()
-	found.Component, found.Driver = mpiio.ComponentIn(s.Output())
-	return found
-})

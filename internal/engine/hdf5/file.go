@@ -9,47 +9,20 @@ import (
 	"strconv"
 
 	"github.com/pfstest/pfstest/collective"
-	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/agree"
 	"github.com/pfstest/pfstest/internal/engine/helper"
 	"github.com/pfstest/pfstest/internal/engine/mpiio"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
-// op is the helper's enum of that name.
-type op int64
-
-const (
-	opVersion op = iota
-	opOpenFile
-	opFlushFile
-	opCloseFile
-	opCreateDataset
-	opOpenDataset
-	opCloseDataset
-	opSetExtent
-	opWrite
-	opRead
-	opAddresses
-	opWriteAttribute
-	opReadAttribute
-	opDelete
-	opCountLinks
-)
-
-var callNames = [...]string{
-	"H5open", "H5Fopen", "H5Fflush", "H5Fclose", "H5Dcreate", "H5Dopen", "H5Dclose", "H5Dset_extent",
-	"H5Dwrite", "H5Dread", "H5Dget_chunk_info_by_coord", "H5Awrite", "H5Aread", "H5Ldelete", "H5Gget_info",
-}
-
-// on is a request about the file or dataset that has an id.
-func (o op) on(id int64, args ...int64) helper.Request {
-	return helper.Request{Op: int64(o), Call: callNames[o], Args: append([]int64{id}, args...)}
+// request is a call of HDF5 on the file or dataset that has an id.
+func request(call string, id int64, args ...int64) helper.Request {
+	return helper.NewRequest(call, append([]int64{id}, args...)...)
 }
 
 func flags(all ...bool) (words []int64) {
 	for _, on := range all {
-		words = append(words, map[bool]int64{true: 1}[on])
+		words = append(words, mpiio.Flag(on))
 	}
 	return words
 }
@@ -68,15 +41,12 @@ type File struct {
 
 // OpenFile takes os.O_RDONLY or os.O_RDWR. With os.O_CREATE it makes an empty file.
 func (s *Session) OpenFile(path string, mode int, access Access, hints collective.Hints) (*File, error) {
-	f, creates := &File{session: s, name: filepath.Base(path), access: access}, mode&os.O_CREATE != 0
-	if s.engine.Program.Component == engine.ROMIOGeneric {
-		path = "ufs:" + path
+	f, call := &File{session: s, name: filepath.Base(path), access: access}, "H5Fopen"
+	if mode&os.O_CREATE != 0 {
+		call = "H5Fcreate"
 	}
-	r := opOpenFile.on(0, flags(creates, mode&os.O_RDWR != 0, access.CollectiveMetadata, access.LatestFormat)...)
-	if creates {
-		r.Call = "H5Fcreate"
-	}
-	answer, err := f.call(r, append([]string{path}, mpiio.Info(hints)...)...)
+	r := request(call, 0, flags(mode&os.O_RDWR != 0, access.CollectiveMetadata, access.LatestFormat)...)
+	answer, err := f.call(r, append([]string{s.Program.FileName(path)}, mpiio.Info(hints)...)...)
 	f.id = answer.Value
 	return f, err
 }
@@ -89,7 +59,7 @@ func (f *File) call(r helper.Request, texts ...string) (helper.Reply, error) {
 
 // Flush is H5Fflush.
 func (f *File) Flush() error {
-	_, err := f.call(opFlushFile.on(f.id))
+	_, err := f.call(request("H5Fflush", f.id))
 	return err
 }
 
@@ -100,25 +70,25 @@ func (f *File) Close() error {
 			return err
 		}
 	}
-	_, err := f.call(opCloseFile.on(f.id))
+	_, err := f.call(request("H5Fclose", f.id))
 	return err
 }
 
 // Delete is H5Ldelete.
 func (f *File) Delete(name string) error {
-	_, err := f.call(opDelete.on(f.id), name)
+	_, err := f.call(request("H5Ldelete", f.id), name)
 	return err
 }
 
 // Links counts the members of a group.
 func (f *File) Links(group string) (int64, error) {
-	answer, err := f.call(opCountLinks.on(f.id), group)
+	answer, err := f.call(request("H5Gget_info", f.id), group)
 	return answer.Value, err
 }
 
 // CreateDataset makes the groups above the dataset too.
 func (f *File) CreateDataset(name string, l Layout) (*Dataset, error) {
-	if l.Filtered() && !f.session.engine.Filters {
+	if l.Filtered() && !f.session.deflate {
 		f.session.Stop(judge.Unmet, "this HDF5 was built without deflate")
 	}
 	limits := slices.Clone(l.Dims)
@@ -129,13 +99,13 @@ func (f *File) CreateDataset(name string, l Layout) (*Dataset, error) {
 	}
 	args := slices.Concat([]int64{l.ElemSize, int64(len(l.Dims))}, l.Dims, limits, flags(l.Chunk != nil), l.Chunk,
 		flags(l.Shuffle, l.Deflate, l.Fletcher32, l.SwapBytes, l.NoFill))
-	d, _, err := f.dataset(opCreateDataset.on(f.id, args...), name, l)
+	d, _, err := f.dataset(request("H5Dcreate", f.id, args...), name, l)
 	return d, err
 }
 
 // OpenDataset fails if the dataset does not have the layout's dimensions.
 func (f *File) OpenDataset(name string, l Layout) (*Dataset, error) {
-	d, dims, err := f.dataset(opOpenDataset.on(f.id), name, l)
+	d, dims, err := f.dataset(request("H5Dopen", f.id), name, l)
 	if err == nil && !slices.Equal(dims, l.Dims) {
 		err = &agree.Error{Library: true, Text: fmt.Sprintf("H5Dopen(%s) finds the dimensions %v, not %v", d.Name, dims, l.Dims)}
 	}
@@ -144,7 +114,7 @@ func (f *File) OpenDataset(name string, l Layout) (*Dataset, error) {
 
 func (f *File) dataset(r helper.Request, name string, l Layout) (d *Dataset, dims []int64, err error) {
 	d = &Dataset{Layout: l, Name: f.name + ":" + name, file: f}
-	f.session.Journal.ByLibrary(d.Name)
+	f.session.journal.ByLibrary(d.Name)
 	answer, err := d.call(r, name)
 	d.id, f.datasets = answer.Value, append(f.datasets, d)
 	return d, numbers(answer), err

@@ -30,12 +30,12 @@ type Path struct {
 
 // Write is H5Dwrite. The data is packed in the order of the selection's View.
 func (d *Dataset) Write(s Selection, how Transfer, data []byte) (Path, error) {
-	return d.transfer(opWrite, s, how, data)
+	return d.transfer("H5Dwrite", s, how, data)
 }
 
 // Read is H5Dread. Bytes that HDF5 does not store stay as they were.
 func (d *Dataset) Read(s Selection, how Transfer, data []byte) (Path, error) {
-	return d.transfer(opRead, s, how, data)
+	return d.transfer("H5Dread", s, how, data)
 }
 
 // memory is the dataspace of a buffer for so many elements, and the selection in it.
@@ -60,7 +60,8 @@ func (d *Dataset) memory(s Selection, how Transfer, elements int64) (Layout, Sel
 	return l, Selection{Slabs: []collective.Hyperslab{slab}}
 }
 
-func (d *Dataset) transfer(o op, s Selection, how Transfer, data []byte) (Path, error) {
+func (d *Dataset) transfer(call string, s Selection, how Transfer, data []byte) (Path, error) {
+	reads := call == "H5Dread"
 	memory, inMemory := d.memory(s, how, int64(len(data))/d.ElemSize)
 	places, buffer := memory.View(inMemory), data
 	packed := !how.StridedMemory && !how.PointsInMemory && !how.SameShape && len(data) > 0
@@ -68,11 +69,11 @@ func (d *Dataset) transfer(o op, s Selection, how Transfer, data []byte) (Path, 
 		buffer = bytes.Repeat([]byte{pattern.Poison}, int(product(memory.Dims)*d.ElemSize))
 		eachPiece(places, buffer, data, func(inBuffer, inData []byte) { copy(inBuffer, inData) })
 	}
-	r := o.on(d.id, slices.Concat(
+	r := request(call, d.id, slices.Concat(
 		[]int64{int64(len(buffer)), d.ElemSize},
 		flags(how.Independent, how.IndividualIO, how.LinkChunks, how.MultiChunk), []int64{how.ChunksPerRank, how.Percent},
 		[]int64{int64(len(memory.Dims))}, memory.Dims, inMemory.words(len(memory.Dims)), s.words(len(d.Dims)))...)
-	if r.Send = buffer; o == opRead {
+	if r.Send = buffer; reads {
 		r.Receive = buffer
 	}
 	// One aggregator may have to sort the pieces of all ranks.
@@ -89,7 +90,7 @@ func (d *Dataset) transfer(o op, s Selection, how Transfer, data []byte) (Path, 
 	if err != nil {
 		return Path{}, err
 	}
-	if o == opRead && !packed {
+	if reads && !packed {
 		eachPiece(places, buffer, data, func(inBuffer, inData []byte) {
 			copy(inData, inBuffer)
 			copy(inBuffer, bytes.Repeat([]byte{pattern.Poison}, len(inBuffer)))

@@ -14,15 +14,9 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/flight"
 )
 
-// The requests that helper.h answers itself. A program numbers its own from 0.
-const (
-	opInit     = -1
-	opFinalize = -2
-)
-
 // Request asks the helper for one call of its library.
 type Request struct {
-	Op    int64
+	Name  string // by which the program tells it from other requests
 	Args  []int64
 	Texts []string
 	// The program must take all of Send with receive(), and then fill all of Receive with transmit().
@@ -31,6 +25,11 @@ type Request struct {
 	// The rest describes the call in errors and in the report of a hang.
 	Call, File     string
 	Offset, Length int64
+}
+
+// NewRequest returns a request that errors and reports describe by its name.
+func NewRequest(name string, args ...int64) Request {
+	return Request{Name: name, Call: name, Args: args}
 }
 
 // Reply is the value that the program set, and the texts that it passed to say().
@@ -73,11 +72,8 @@ func (p *Process) exchange(r Request) (answer Reply, err error) {
 }
 
 func (p *Process) send(r Request) error {
-	var text []byte
-	for _, each := range r.Texts {
-		text = append(append(text, each...), 0)
-	}
-	message, err := binary.Append(nil, binary.NativeEndian, append([]int64{r.Op, int64(len(r.Args)), int64(len(text))}, r.Args...))
+	text := strings.Join(append([]string{r.Name}, r.Texts...), "\x00") + "\x00"
+	message, err := binary.Append(nil, binary.NativeEndian, append([]int64{int64(len(r.Args)), int64(len(text))}, r.Args...))
 	if err == nil {
 		_, err = p.requests.Write(append(message, text...))
 	}

@@ -106,8 +106,8 @@ func ofOuterLauncher(entry string) bool {
 	return hasPrefix(entry, "OMPI_", "ORTE_", "PRTE_", "PMI_", "PMIX_", "HYDRA_", "HYDI_", "I_MPI_", "SLURM_", "SRUN_")
 }
 
-// Environment picks the coordinator's variables that ranks need to use the library as the user would.
-func Environment() []string {
+// libraryVariables picks the coordinator's variables that ranks need to use the library as the user would.
+func libraryVariables() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return launch.ShapesSlurmSteps(entry) || hasPrefix(entry, "SLURM_JWT=") || !hasPrefix(entry, "PATH=", "LD_LIBRARY_PATH=", "LD_PRELOAD=", "OMPI_MCA_", "OMPI_CC=", "OPAL_", "PRTE_MCA_", "PMIX_MCA_",
 			"HYDRA_", "MPICH_", "MPIR_CVAR_", "I_MPI_", "MV2_", "ROMIO_", "UCX_", "FI_", "HDF5_", "SLURM_", "SRUN_")

@@ -22,12 +22,12 @@ import (
 
 // Process is one rank's running helper.
 type Process struct {
-	program *Program
-	world   *group.Group
-	stop    engine.Stop
+	Program *Program
+	World   *group.Group
+	Stop    engine.Stop
 
 	image       *os.File
-	lifeline    net.Conn // the helper dies when this closes
+	lifeline    net.Conn // the kernel kills the helper when this closes
 	requests    net.Conn
 	pid         int
 	printed     transcript // by the helper
@@ -40,7 +40,7 @@ type Process struct {
 
 // Start is collective over all of a job's ranks. It returns once MPI_Init has.
 func Start(program *Program, world *group.Group, stop engine.Stop) *Process {
-	p := &Process{program: program, world: world, stop: stop, outputEnded: make(chan struct{})}
+	p := &Process{Program: program, World: world, Stop: stop, outputEnded: make(chan struct{})}
 	defer world.Label(world.Label("start MPI"))
 	defer keepAlive()()
 	defer time.AfterFunc(startLimit, func() { p.cannotStart(fmt.Errorf("no answer in %v", startLimit)) }).Stop()
@@ -55,32 +55,32 @@ func Start(program *Program, world *group.Group, stop engine.Stop) *Process {
 
 func (p *Process) cannotStart(err error) {
 	advice := "if the launcher is another library's, name the right one with --mpiexec"
-	if isSrun(strings.Fields(p.program.Launcher)) {
+	if isSrun(strings.Fields(p.Program.Launcher)) {
 		advice = "srun must speak the library's PMI: choose one of srun --mpi=list with SLURM_MPI_TYPE"
 	}
-	p.stop(judge.Harness, fmt.Sprintf("%s does not start (%v): %s%s", p.program.Version, err, advice, quoted(p.printed.String()+p.launcherSaid.String())))
+	p.Stop(judge.Harness, fmt.Sprintf("%s does not start (%v): %s%s", p.Program.Version, err, advice, quoted(p.printed.String()+p.launcherSaid.String())))
 }
 
 func (p *Process) start() error {
-	name, err := p.world.Bcast(0, []byte("pfstest-"+rand.Text()))
+	name, err := p.World.Bcast(0, []byte("pfstest-"+rand.Text()))
 	if err != nil {
 		return err
 	}
 	socket := string(name)
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprintf("@%s-%d", socket, p.world.Rank())})
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprintf("@%s-%d", socket, p.World.Rank())})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
 	var path string
-	if p.image, path, err = p.program.image(); err != nil {
+	if p.image, path, err = p.Program.image(); err != nil {
 		return err
 	}
-	paths, err := p.world.Allgather([]byte(path))
+	paths, err := p.World.Allgather([]byte(path))
 	if err != nil {
 		return err
 	}
-	if p.world.Rank() == 0 {
+	if p.World.Rank() == 0 {
 		if err := p.launch(socket, paths, func() { _ = listener.Close() }); err != nil {
 			return err
 		}
@@ -88,18 +88,18 @@ func (p *Process) start() error {
 	if err := p.accept(listener); err != nil {
 		return err
 	}
-	answer, err := p.exchange(Request{Op: opInit, Call: "MPI_Init", Args: []int64{p.program.surplusRanks(p.world.Rank()), int64(os.Getppid())}})
-	if err == nil && answer.Value != int64(p.world.Size()) {
-		err = fmt.Errorf("MPI_COMM_WORLD has size %d, not %d", answer.Value, p.world.Size())
+	answer, err := p.exchange(NewRequest("MPI_Init", p.Program.surplusRanks(p.World.Rank()), int64(os.Getppid())))
+	if err == nil && answer.Value != int64(p.World.Size()) {
+		err = fmt.Errorf("MPI_COMM_WORLD has size %d, not %d", answer.Value, p.World.Size())
 	}
 	if err != nil {
 		return err
 	}
-	return p.world.Barrier()
+	return p.World.Barrier()
 }
 
 func (p *Process) launch(socket string, helpers [][]byte, onExit func()) error {
-	line, err := p.program.launcher()
+	line, err := p.Program.launcher()
 	if err != nil {
 		return err
 	}
@@ -107,12 +107,12 @@ func (p *Process) launch(socket string, helpers [][]byte, onExit func()) error {
 	for _, helper := range helpers {
 		command = append(command, string(helper))
 	}
-	args, env, err := p.program.place(line, command)
+	args, env, err := p.Program.place(line, command)
 	if err != nil {
 		return err
 	}
-	cmd := p.program.command(slices.Concat(line, args))
-	cmd.Env = append(cmd.Env, p.program.environment(env)...)
+	cmd := p.Program.command(slices.Concat(line, args))
+	cmd.Env = append(cmd.Env, p.Program.environment(env)...)
 	cmd.Stdout, cmd.Stderr = &p.launcherSaid, &p.launcherSaid
 	if err := cmd.Start(); err != nil {
 		return err
@@ -163,8 +163,8 @@ func peerOf(conn *net.UnixConn) (peer *unix.Ucred) {
 // wait for outputWait, so that the rank that knows the cause reports first.
 const outputWait = time.Second
 
-// Output is all that a helper which is ending has printed.
-func (p *Process) Output() string {
+// output is all that a helper which is ending has printed.
+func (p *Process) output() string {
 	select {
 	case <-p.outputEnded:
 	case <-time.After(outputWait):
@@ -174,23 +174,23 @@ func (p *Process) Output() string {
 
 // died ends the job for a helper that has gone in mid-call.
 func (p *Process) died(call string) {
-	said := p.Output()
+	said := p.output()
 	if _, own, ours := strings.Cut(said, "pfstest helper: "); ours {
-		p.stop(judge.Harness, "the MPI helper failed in "+oneLine(own))
+		p.Stop(judge.Harness, "the MPI helper failed in "+oneLine(own))
 	}
 	if said == "" {
 		time.Sleep(outputWait)
-		if p.world.Rank() != 0 {
+		if p.World.Rank() != 0 {
 			time.Sleep(outputWait)
 		}
 		said = p.launcherSaid.String()
 	}
-	p.stop(judge.Died, fmt.Sprintf("the MPI job ended with rank %d in %s%s", p.world.Rank(), call, quoted(said)))
+	p.Stop(judge.Died, fmt.Sprintf("the MPI job ended with rank %d in %s%s", p.World.Rank(), call, quoted(said)))
 }
 
 // Close finalizes MPI. It is no error if the job has gone, as it does when a spec kills a rank.
 func (p *Process) Close() {
-	_, _ = p.exchange(Request{Op: opFinalize, Call: "MPI_Finalize"})
+	_, _ = p.exchange(NewRequest("MPI_Finalize"))
 	// All helpers have now done their I/O. MPI_Finalize gets only so long, since
 	// MPICH 4.0 over TCP can stay in it for ever, which says nothing of any file.
 	gone := p.outputEnded

@@ -72,7 +72,7 @@ var buildTask = rank.Define("build-helper", func(_ *rank.Env, o order) built {
 
 // Build compiles the source, and finds the library's version and launcher. It runs in the coordinator.
 func (p *Program) Build(site engine.Site, source string) (err error) {
-	p.Base, p.Hosts, p.Env = site.Base, site.Hosts, Environment()
+	p.Base, p.Hosts, p.Env = site.Base, site.Hosts, libraryVariables()
 	if p.Folder, err = site.LocalFolder(); err != nil {
 		return err
 	}
@@ -129,6 +129,14 @@ func (p *Program) identify() error {
 	version, _, _ = strings.Cut(version, ", package:")
 	p.OpenMPI, p.Version = family == "openmpi", strings.Join(strings.Fields(strings.Replace(version, "Version:", "", 1)), " ")
 	return nil
+}
+
+// FileName is the name by which the library must open a path. ROMIO takes its driver from a prefix.
+func (p *Program) FileName(path string) string {
+	if p.Component == engine.ROMIOGeneric {
+		return "ufs:" + path
+	}
+	return path
 }
 
 // find splits a command, and looks its program up in the coordinator's PATH.

@@ -4,16 +4,11 @@ package mpiio
 import (
 	"cmp"
 	"encoding/gob"
-	"errors"
 	"os"
-	"path/filepath"
-	"regexp"
-	"strings"
 
-	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/helper"
-	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/internal/history/journal"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -45,73 +40,25 @@ func (e *Engine) Prepare(site engine.Site) (*report.Library, error) {
 	if err := e.Program.Build(site, Source); err != nil {
 		return nil, err
 	}
-	library := &report.Library{Version: e.Program.Version}
-	if e.Program.OpenMPI {
-		library.Family = report.OpenMPI
-	}
-	outcomes, err := site.Run("open a file with the MPI library", probeTask.With(probe{e, filepath.Join(site.Scratch, "probe-mpi")}), len(site.Hosts))
-	for rank := range site.Hosts {
-		found, _ := probeTask.Output(outcomes[rank]) // a rank has no outcome if another has stopped the job
-		if found.Problem != "" {
-			return library, errors.New(found.Problem)
-		}
-		library.Component, library.Driver = cmp.Or(found.Component, library.Component), cmp.Or(found.Driver, library.Driver)
-	}
-	return library, err
+	found, err := e.Program.RunProbe(site, "open a file with the MPI library", probe)
+	return &found.Library, err
 }
 
+var probe = helper.NewProbe("start-mpi", func(p *helper.Process, path string, found *helper.Probed) {
+	found.Usable = true
+	s := &session{Client: NewClient(p)}
+	if f, err := s.open(p.World, path, os.O_RDWR|os.O_CREATE, nil); err == nil {
+		_ = f.Close()
+	}
+})
+
 type session struct {
-	engine.Rank
 	*Client
-	component        string
+	journal          *journal.Writer
 	files, transfers numbers
 }
 
 // Start launches the helpers.
-func (e *Engine) Start(r engine.Rank) engine.Session { return e.start(r) }
-
-func (e *Engine) start(r engine.Rank) *session {
-	return &session{Rank: r, Client: NewClient(helper.Start(&e.Program, r.World, r.Stop)), component: e.Program.Component}
-}
-
-type probe struct {
-	Engine *Engine
-	Path   string // of a file to make
-}
-
-// probed has no component if the open failed, which is for the specs to report.
-type probed struct{ Component, Driver, Problem string }
-
-var probeTask = rank.Define("start-mpi", func(env *rank.Env, p probe) (found probed) {
-	p.Engine.Program.Env = append(p.Engine.Program.Env, Verbose...)
-	s := p.Engine.start(engine.Rank{World: env.World, Stop: func(kind report.Kind, summary string) {
-		if kind == judge.Harness {
-			found.Problem = summary
-		}
-		env.Stop(found)
-	}})
-	if f, err := s.open(env.World, p.Path, os.O_RDWR|os.O_CREATE, nil); err == nil {
-		_ = f.Close()
-	}
-	s.Close()
-	found.Component, found.Driver = ComponentIn(s.Output())
-	return found
-})
-
-// Verbose is the variables that make a library print what ComponentIn reads.
-var Verbose = []string{"OMPI_MCA_io_base_verbose=10", "ROMIO_PRINT_HINTS=1"}
-
-// ComponentIn reads what Open MPI prints as it selects a component, and what
-// ROMIO prints of its hints. MPI_File_get_info will not do: Open MPI 4.1 only repeats the request.
-func ComponentIn(printed string) (component, driver string) {
-	if match := regexp.MustCompile(`romio_filesystem_type\s+value = (\w+)`).FindStringSubmatch(printed); match != nil {
-		driver = strings.ToLower(match[1])
-	}
-	switch {
-	case strings.Contains(printed, "Selected io module ompio"):
-		return engine.OMPIO, ""
-	case strings.Contains(printed, "Selected io module romio"), strings.Contains(printed, "key = romio_"):
-		return engine.ROMIO, driver
-	}
-	return "", ""
+func (e *Engine) Start(r engine.Rank) engine.Session {
+	return &session{Client: NewClient(helper.Start(&e.Program, r.World, r.Stop)), journal: r.Journal}
 }

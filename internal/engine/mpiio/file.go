@@ -40,7 +40,7 @@ type File struct {
 
 // Open is collective. It skips the spec if MPI cannot express the request.
 func (s *session) Open(g *group.Group, path string, flags int, given collective.Hints) (engine.File, error) {
-	s.Journal.ByLibrary(path)
+	s.journal.ByLibrary(path)
 	return s.open(g, path, flags, given)
 }
 
@@ -88,10 +88,6 @@ func (f *File) members(parsed hints.Settings) (members []int64, err error) {
 }
 
 func (f *File) open(members []int64, flags int) (handle int64, err error) {
-	texts := []string{f.path}
-	if f.session.component == engine.ROMIOGeneric {
-		texts[0] = "ufs:" + f.path
-	}
 	comm, err := f.session.Communicator(members)
 	if err != nil {
 		return 0, err
@@ -99,7 +95,7 @@ func (f *File) open(members []int64, flags int) (handle int64, err error) {
 	opening := *f
 	opening.handle = f.session.files.take()
 	r := Open.With(comm, modeOf(flags))
-	r.Texts = append(texts, info(f.given)...)
+	r.Texts = append([]string{f.session.Program.FileName(f.path)}, info(f.given)...)
 	if _, err = opening.call(r); err != nil {
 		f.session.files.free(opening.handle)
 	}

@@ -15,56 +15,45 @@ var source string
 // Source is the helper.
 var Source = "#include \"helper.h\"\n#include <sys/stat.h>\n#include <sys/uio.h>\n" + helper.Datatypes + trap.Source + source
 
-// Op is the helper's enum of that name. A request's first argument is a file's number, and then come those that With is given.
-type Op int64
+// Op is the name of a request to the helper, which is also how errors and reports describe it.
+type Op string
 
 // The requests.
 const (
-	Begin Op = iota
-	Release
-	communicator
-	Barrier
-	Load
-	Store
-	Plant
-	injectErrors
-	stopErrors
-	Open
-	Start
-	Count
-	drop
-	Close
-	getInfo
-	SetInfo
-	SetView
-	Wait
-	End
-	Seek
-	SeekShared
-	GetPosition
-	GetPositionShared
-	GetByteOffset
-	GetSize
-	GetView
-	SetSize
-	Preallocate
-	SetAtomicity
-	Sync
+	Begin             Op = "beginning a program"
+	Release           Op = "MPI_Type_free"
+	communicator      Op = "MPI_Comm_create_group"
+	Barrier           Op = "MPI_Barrier"
+	Load              Op = "copying to the helper"
+	Store             Op = "copying from the helper"
+	Plant             Op = "planting an error"
+	injectErrors      Op = "injecting errors"
+	stopErrors        Op = "ending the injected errors"
+	Open              Op = "MPI_File_open"
+	Start             Op = "a routine"
+	Count             Op = "MPI_Get_elements_x"
+	Close             Op = "MPI_File_close"
+	getInfo           Op = "MPI_File_get_info"
+	SetInfo           Op = "MPI_File_set_info"
+	SetView           Op = "MPI_File_set_view"
+	Wait              Op = "MPI_Wait"
+	End               Op = "the end of a routine"
+	Seek              Op = "MPI_File_seek"
+	SeekShared        Op = "MPI_File_seek_shared"
+	GetPosition       Op = "MPI_File_get_position"
+	GetPositionShared Op = "MPI_File_get_position_shared"
+	GetByteOffset     Op = "MPI_File_get_byte_offset"
+	GetSize           Op = "MPI_File_get_size"
+	GetView           Op = "MPI_File_get_view"
+	SetSize           Op = "MPI_File_set_size"
+	Preallocate       Op = "MPI_File_preallocate"
+	SetAtomicity      Op = "MPI_File_set_atomicity"
+	Sync              Op = "MPI_File_sync"
 )
 
-func (o Op) String() string {
-	return [...]string{
-		"beginning a program", "MPI_Type_free", "MPI_Comm_create_group", "MPI_Barrier", "copying to the helper", "copying from the helper",
-		"injecting errors", "injecting errors", "injecting errors", "MPI_File_open", "a routine", "MPI_Get_elements_x", "MPI_Type_free",
-		"MPI_File_close", "MPI_File_get_info", "MPI_File_set_info", "MPI_File_set_view", "MPI_Wait", "the end of a routine",
-		"MPI_File_seek", "MPI_File_seek_shared", "MPI_File_get_position", "MPI_File_get_position_shared", "MPI_File_get_byte_offset",
-		"MPI_File_get_size", "MPI_File_get_view", "MPI_File_set_size", "MPI_File_preallocate", "MPI_File_set_atomicity", "MPI_File_sync",
-	}[o]
-}
-
-// With makes a request on file 0.
+// With makes a request. Its first argument is a file's number, here 0, and then come args.
 func (o Op) With(args ...int64) helper.Request {
-	return helper.Request{Op: int64(o), Call: o.String(), Args: append([]int64{0}, args...)}
+	return helper.NewRequest(string(o), append([]int64{0}, args...)...)
 }
 
 // These are the helper's constants of the same names.

@@ -91,18 +91,18 @@ func (t *transfer) call(r helper.Request, name string) (helper.Reply, error) {
 
 func (t *transfer) Wait() (int, error) {
 	defer func() {
-		_, _ = t.file.call(drop.With(t.number))
+		_, _ = t.file.call(Release.With(1, t.number))
 		t.file.session.transfers.free(t.number)
 	}()
 	var answer helper.Reply
 	var err error
 	if t.routine.NonBlocking() {
-		_, err = t.call(Wait.With(waitEach, t.number), Wait.String())
+		_, err = t.call(Wait.With(waitEach, t.number), string(Wait))
 	} else if t.routine.Split() {
 		_, err = t.call(End.With(t.number), "MPI_File_"+strings.TrimSuffix(string(t.routine), "begin")+"end")
 	}
 	if err == nil {
-		answer, err = t.call(Count.With(t.number, countBytes), Count.String())
+		answer, err = t.call(Count.With(t.number, countBytes), string(Count))
 	}
 	if err == nil && !t.routine.Writes() {
 		store := Store.With(t.number, 0, int64(len(t.buf)))

@@ -11,11 +11,6 @@
 #error "pfstest needs HDF5 1.10.2 or later"
 #endif
 
-enum op {
-    VERSION, OPEN_FILE, FLUSH_FILE, CLOSE_FILE, CREATE_DATASET, OPEN_DATASET, CLOSE_DATASET, SET_EXTENT,
-    WRITE_DATASET, READ_DATASET, GET_ADDRESSES, WRITE_ATTRIBUTE, READ_ATTRIBUTE, DELETE_LINK, COUNT_LINKS
-};
-
 static const int64_t *words;
 
 static int64_t next(void) { return *words++; }
@@ -58,9 +53,9 @@ static void describe_library(void)
     reply.value = H5Zfilter_avail(H5Z_FILTER_DEFLATE) > 0;
 }
 
-static hid_t open_file(const char *texts)
+static hid_t open_file(const char *texts, int create)
 {
-    int create = next(), writable = next(), collective = next(), latest = next();
+    int writable = next(), collective = next(), latest = next();
     hid_t file, access = H5Pcreate(H5P_FILE_ACCESS);
     MPI_Info info = info_of(next_text(texts));
     h5(H5Pset_fapl_mpio(access, MPI_COMM_WORLD, info));
@@ -264,25 +259,25 @@ static int64_t count_links(hid_t file, const char *group)
     return h5(H5Gget_info_by_name(file, group, &info, H5P_DEFAULT)) < 0 ? 0 : (int64_t) info.nlinks;
 }
 
-static void obey(int op, const int64_t *args, int64_t count, const char *texts)
+/* The first argument is the id of a file or a dataset, or 0. */
+static void obey(const int64_t *args, int64_t count, const char *texts)
 {
     hid_t object = args[0];
     words = args + 1;
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    switch (op) {
-    case VERSION: describe_library(); break;
-    case OPEN_FILE: reply.value = open_file(texts); break;
-    case FLUSH_FILE: h5(H5Fflush(object, H5F_SCOPE_GLOBAL)); break;
-    case CLOSE_FILE: h5(H5Fclose(object)); break;
-    case CREATE_DATASET: reply.value = create_dataset(object, texts); break;
-    case OPEN_DATASET: reply.value = open_dataset(object, texts); break;
-    case CLOSE_DATASET: h5(H5Dclose(object)); break;
-    case SET_EXTENT: set_extent(object, count - 1); break;
-    case WRITE_DATASET: case READ_DATASET: transfer(object, op == WRITE_DATASET); break;
-    case GET_ADDRESSES: send_addresses(object); break;
-    case WRITE_ATTRIBUTE: case READ_ATTRIBUTE: attribute(object, texts, op == WRITE_ATTRIBUTE); break;
-    case DELETE_LINK: h5(H5Ldelete(object, texts, H5P_DEFAULT)); break;
-    case COUNT_LINKS: reply.value = count_links(object, texts); break;
-    }
+    if (asks("H5open")) describe_library();
+    else if (asks("H5Fcreate") || asks("H5Fopen")) reply.value = open_file(texts, asks("H5Fcreate"));
+    else if (asks("H5Fflush")) h5(H5Fflush(object, H5F_SCOPE_GLOBAL));
+    else if (asks("H5Fclose")) h5(H5Fclose(object));
+    else if (asks("H5Dcreate")) reply.value = create_dataset(object, texts);
+    else if (asks("H5Dopen")) reply.value = open_dataset(object, texts);
+    else if (asks("H5Dclose")) h5(H5Dclose(object));
+    else if (asks("H5Dset_extent")) set_extent(object, count - 1);
+    else if (asks("H5Dwrite") || asks("H5Dread")) transfer(object, asks("H5Dwrite"));
+    else if (asks("H5Dget_chunk_info_by_coord")) send_addresses(object);
+    else if (asks("H5Awrite") || asks("H5Aread")) attribute(object, texts, asks("H5Awrite"));
+    else if (asks("H5Ldelete")) h5(H5Ldelete(object, texts, H5P_DEFAULT));
+    else if (asks("H5Gget_info")) reply.value = count_links(object, texts);
+    else errno = ENOSYS, need(0, request_name);
 }
 #endif

@@ -29,10 +29,11 @@
 #error "pfstest needs MPI 3.0 or later"
 #endif
 
-enum { INIT = -1, FINALIZE = -2 };
-
 /* Answers one request of count arguments. Each of its texts ends with a NUL, and an empty one follows the last. */
-static void obey(int op, const int64_t *args, int64_t count, const char *texts);
+static void obey(const int64_t *args, int64_t count, const char *texts);
+
+static const char *request_name;
+static int asks(const char *name) { return !strcmp(request_name, name); }
 
 static struct { int64_t failed, errnum, value, text; } reply;
 static char said[1 << 16];
@@ -109,7 +110,7 @@ static int dial(const char *name)
     return fd;
 }
 
-/* The kernel kills us when the rank's end of the lifeline closes, wherever we are stuck. */
+/* Connects to the rank three times. The kernel kills us when the rank's end of the first connection closes, wherever we are stuck. */
 static void join(const char *name)
 {
     int lifeline = dial(name), output;
@@ -242,8 +243,9 @@ static void await_request(void)
 
 static void serve(void)
 {
-    struct { int64_t op, count, text; } request;
-    do {
+    struct { int64_t count, text; } request;
+    int finished = 0;
+    while (!finished) {
         int64_t *args;
         char *texts;
         await_request();
@@ -252,21 +254,22 @@ static void serve(void)
         receive(texts = allocate(request.text, 1), request.text);
         memset(&reply, 0, sizeof reply);
         request_began = time(NULL);
-        if (request.op == INIT) {
+        request_name = texts;
+        if (asks("MPI_Init")) {
             crowded = args[0] > 0;
             prctl(PR_SET_PTRACER, args[1]); /* the rank's agent, which takes our stack after a hang */
             start();
-        } else if (request.op == FINALIZE) {
+        } else if ((finished = asks("MPI_Finalize"))) {
             finish();
         } else {
-            obey(request.op, args, request.count, texts);
+            obey(args, request.count, next_text(texts));
         }
         fflush(stdout);
         transmit(&reply, sizeof reply);
         transmit(said, reply.text);
         free(args);
         free(texts);
-    } while (request.op != FINALIZE);
+    }
     MPI_Finalize(); /* after the reply, as it may never return */
 }
 

@@ -4,14 +4,11 @@
 #include <limits.h>
 #include <sys/mman.h>
 
-enum op { BEGIN, RELEASE, COMMUNICATOR, BARRIER, LOAD, STORE, PLANT, INJECT_ERRORS, STOP_ERRORS, OPEN, START, COUNT, DROP,
-          CLOSE, GET_INFO, SET_INFO, SET_VIEW, WAIT, END, SEEK, SEEK_SHARED, GET_POSITION, GET_POSITION_SHARED,
-          GET_BYTE_OFFSET, GET_SIZE, GET_VIEW, SET_SIZE, PREALLOCATE, SET_ATOMICITY, SYNC };
 enum { WAIT_EACH, WAIT_ALL, TEST_EACH };
 enum { COUNT_TYPES, COUNT_ELEMENTS, COUNT_BYTES };
 enum { PERIOD = 251, POISON = 0xFD, RECEIVED = -2 };
 
-/* A datatype is freed when its view or transfer has gone, as in HDF5; at once; or only by RELEASE. */
+/* A datatype is freed when its view or transfer has gone, as in HDF5; at once; or only by release(). */
 enum { WHEN_REPLACED, AT_ONCE, WHEN_RELEASED };
 static struct { int64_t external32, large_calls, large_types, free_types; } options;
 
@@ -112,10 +109,10 @@ static int set_view(struct file *file, const int64_t *args, MPI_Info info)
     return err;
 }
 
-static int with_hints(int op, struct file *file, const int64_t *args, const char *texts)
+static int with_hints(int sets_info, struct file *file, const int64_t *args, const char *texts)
 {
-    MPI_Info info = *texts || op == SET_INFO ? info_of(texts) : MPI_INFO_NULL;
-    int err = op == SET_INFO ? MPI_File_set_info(file->handle, info) : set_view(file, args, info);
+    MPI_Info info = *texts || sets_info ? info_of(texts) : MPI_INFO_NULL;
+    int err = sets_info ? MPI_File_set_info(file->handle, info) : set_view(file, args, info);
     if (info != MPI_INFO_NULL)
         MPI_Info_free(&info);
     return err;
@@ -252,9 +249,11 @@ static int count_of(struct transfer *t, int what)
     return err;
 }
 
-/* Frees the buffers of the first so many transfers from t on. */
-static void drop(struct transfer *t, int count)
+/* Frees the types that were kept, and the buffers of so many transfers from t on. */
+static void release(struct transfer *t, int count)
 {
+    while (kept_count > 0)
+        free_type(&kept[--kept_count]);
     for (; count-- > 0; t++) {
         if (t->memory && options.free_types == WHEN_REPLACED)
             free_type(&t->type);
@@ -310,64 +309,59 @@ static int close_file(MPI_File *file, int after_planting, MPI_Comm comm)
     return err;
 }
 
-static int query(int op, MPI_File file, MPI_Offset position)
+#define QUERY(routine, ...) if (asks(#routine)) return routine(file, __VA_ARGS__)
+
+static int query(MPI_File file, MPI_Offset position, MPI_Offset *answer)
 {
     char representation[MPI_MAX_DATAREP_STRING];
     MPI_Datatype etype, filetype;
+    QUERY(MPI_File_get_position, answer);
+    QUERY(MPI_File_get_position_shared, answer);
+    QUERY(MPI_File_get_byte_offset, position, answer);
+    QUERY(MPI_File_get_size, answer);
+    QUERY(MPI_File_get_view, answer, &etype, &filetype, representation);
+    errno = ENOSYS, need(0, request_name);
+    return MPI_ERR_OTHER;
+}
+
+static int on_open_file(struct file *file, const int64_t *args, int64_t count, const char *texts)
+{
+    const int whence[] = { MPI_SEEK_SET, MPI_SEEK_CUR, MPI_SEEK_END };
     MPI_Offset answer = -1;
-    int err = op == GET_POSITION ? MPI_File_get_position(file, &answer)
-        : op == GET_POSITION_SHARED ? MPI_File_get_position_shared(file, &answer)
-        : op == GET_BYTE_OFFSET ? MPI_File_get_byte_offset(file, position, &answer)
-        : op == GET_SIZE ? MPI_File_get_size(file, &answer)
-        : MPI_File_get_view(file, &answer, &etype, &filetype, representation);
+    int err;
+    if (asks("MPI_File_close")) return close_file(&file->handle, args[0], comms[count > 1 ? args[1] : 0]);
+    if (asks("MPI_File_get_info")) return say_info(file->handle);
+    if (asks("MPI_File_set_info") || asks("MPI_File_set_view")) return with_hints(asks("MPI_File_set_info"), file, args, texts);
+    if (asks("MPI_Wait")) return complete(args[0], args + 1, count - 1);
+    if (asks("the end of a routine")) return end_split(texts, file->handle, &transfers[args[0]]);
+    if (asks("MPI_File_seek")) return MPI_File_seek(file->handle, args[0], whence[args[1]]);
+    if (asks("MPI_File_seek_shared")) return MPI_File_seek_shared(file->handle, args[0], whence[args[1]]);
+    if (asks("MPI_File_set_size")) return MPI_File_set_size(file->handle, args[0]);
+    if (asks("MPI_File_preallocate")) return MPI_File_preallocate(file->handle, args[0]);
+    if (asks("MPI_File_set_atomicity")) return MPI_File_set_atomicity(file->handle, args[0]);
+    if (asks("MPI_File_sync")) return MPI_File_sync(file->handle);
+    err = query(file->handle, args[0], &answer);
     reply.value = answer;
     return err;
 }
 
-static int on_open_file(int op, struct file *file, const int64_t *args, int64_t count, const char *texts)
-{
-    const int whence[] = { MPI_SEEK_SET, MPI_SEEK_CUR, MPI_SEEK_END };
-    switch (op) {
-    case CLOSE: return close_file(&file->handle, args[0], comms[count > 1 ? args[1] : 0]);
-    case GET_INFO: return say_info(file->handle);
-    case SET_INFO: case SET_VIEW: return with_hints(op, file, args, texts);
-    case WAIT: return complete(args[0], args + 1, count - 1);
-    case END: return end_split(texts, file->handle, &transfers[args[0]]);
-    case SEEK: return MPI_File_seek(file->handle, args[0], whence[args[1]]);
-    case SEEK_SHARED: return MPI_File_seek_shared(file->handle, args[0], whence[args[1]]);
-    case SET_SIZE: return MPI_File_set_size(file->handle, args[0]);
-    case PREALLOCATE: return MPI_File_preallocate(file->handle, args[0]);
-    case SET_ATOMICITY: return MPI_File_set_atomicity(file->handle, args[0]);
-    case SYNC: return MPI_File_sync(file->handle);
-    default: return query(op, file->handle, args[0]);
-    }
-}
-
 /* The first argument is a file's number. */
-static void obey(int op, const int64_t *args, int64_t count, const char *texts)
+static void obey(const int64_t *args, int64_t count, const char *texts)
 {
     struct file *file = &files[*args++];
-    switch (op) {
-    case BEGIN: begin(args); break;
-    case RELEASE:
-        while (kept_count > 0)
-            free_type(&kept[--kept_count]);
-        drop(transfers, args[0]);
-        break;
-    case COMMUNICATOR: check(communicator(args + 1, count - 2, &comms[args[0]])); break;
-    case BARRIER: check(MPI_Barrier(comms[args[0]])); break;
-    case LOAD: check(load(&transfers[args[0]], (const struct buffer *) (args + 1))); break;
-    case STORE: transmit(transfers[args[0]].memory + args[1], args[2]); break;
-    case PLANT: plant(texts, args[0]); break;
-    case INJECT_ERRORS: inject_errors(texts, args[0]); break;
-    case STOP_ERRORS: stop_errors(); break;
-    case OPEN: check(open_file(file, comms[args[0]], args[1], texts)); break;
-    case START: check(start_transfer(texts, file->handle, args)); break;
-    case COUNT: check(count_of(&transfers[args[0]], args[1])); break;
-    case DROP: drop(&transfers[args[0]], 1); break;
-    default:
-        if (file->handle != MPI_FILE_NULL) /* else the open has failed, and has said so */
-            check(on_open_file(op, file, args, count - 1, texts));
-    }
+    if (asks("beginning a program")) begin(args);
+    else if (asks("MPI_Type_free")) release(&transfers[count > 2 ? args[1] : 0], args[0]);
+    else if (asks("MPI_Comm_create_group")) check(communicator(args + 1, count - 2, &comms[args[0]]));
+    else if (asks("MPI_Barrier")) check(MPI_Barrier(comms[args[0]]));
+    else if (asks("copying to the helper")) check(load(&transfers[args[0]], (const struct buffer *) (args + 1)));
+    else if (asks("copying from the helper")) transmit(transfers[args[0]].memory + args[1], args[2]);
+    else if (asks("planting an error")) plant(texts, args[0]);
+    else if (asks("injecting errors")) inject_errors(texts, args[0]);
+    else if (asks("ending the injected errors")) stop_errors();
+    else if (asks("MPI_File_open")) check(open_file(file, comms[args[0]], args[1], texts));
+    else if (asks("a routine")) check(start_transfer(texts, file->handle, args));
+    else if (asks("MPI_Get_elements_x")) check(count_of(&transfers[args[0]], args[1]));
+    else if (file->handle != MPI_FILE_NULL) /* else the open has failed, and has said so */
+        check(on_open_file(file, args, count - 1, texts));
     told |= planted && reply.failed;
 }
