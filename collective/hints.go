@@ -65,7 +65,7 @@ func layoutOutcomes(answers []drivers.Outcome) (outcomes []Outcome) {
 // Hints returns the hints in effect on this rank, defaults included, with the
 // layout as it was read back. Open takes them as they are.
 func (f *File) Hints() Hints {
-	h, p, layout := f.access.Hints, f.aggregation.Plan, f.creation.Layout
+	h, p := f.access.Hints, f.aggregation.Plan
 	if planted.Bug("hints-not-reported") {
 		return Hints{}
 	}
@@ -81,20 +81,15 @@ func (f *File) Hints() Hints {
 	for name, n := range map[string]int64{
 		"cb_nodes": int64(len(p.Aggregators)), "cb_buffer_size": p.Buffer, "cb_block_size": p.BlockSize(),
 		"ind_rd_buffer_size": h.ReadSieve, "ind_wr_buffer_size": h.WriteSieve, "romio_min_fdomain_size": h.MinDomain,
-		"striping_unit": layout.StripeSize, "striping_factor": int64(layout.StripeCount), "xfs_extent_size": layout.ExtentSize,
 	} {
 		if n != 0 {
 			all[name] = strconv.FormatInt(n, 10)
 		}
 	}
-	if len(layout.OSTs) > 0 {
-		all["start_iodevice"] = strconv.Itoa(layout.OSTs[0])
-	}
-	if layout.Pool != "" {
-		all["striping_pool"] = layout.Pool
-	}
-	if layout.Overstriped {
-		all["overstriping"] = "true"
+	for name, value := range hints.OfLayout(f.creation.Layout) {
+		if name != "gpfs_replicas" && value != "false" { // Open would refuse the count of a Lustre file's mirrors
+			all[name] = value
+		}
 	}
 	return all
 }

@@ -1,6 +1,7 @@
 package collective
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -64,16 +65,11 @@ func checkAgreement(g *group.Group, flags int, settings hints.Settings) error {
 	if err != nil {
 		return err
 	}
-	show := func(values map[string]string, name string) string {
-		if value, ok := values[name]; ok {
-			return value
-		}
-		return "nothing"
-	}
 	if name, differ := hints.FirstDifference(first, mine); differ && !planted.Bug("hints-not-compared") {
-		return shareError(g, fmt.Errorf("ranks disagree on %s: rank 0 gives %s, rank %d gives %s", name, show(first, name), g.Rank(), show(mine, name)))
+		theirs, ours := cmp.Or(first[name], "nothing"), cmp.Or(mine[name], "nothing")
+		err = fmt.Errorf("ranks disagree on %s: rank 0 gives %s, rank %d gives %s", name, theirs, g.Rank(), ours)
 	}
-	return shareError(g, nil)
+	return shareError(g, err)
 }
 
 func newAccess(path string, flags int, settings hints.Settings) *access.File {

@@ -131,10 +131,7 @@ func (f *File) twoPhase(d direction, call twophase.Call) (int64, error) {
 
 // check finds what is wrong with a call's arguments.
 func (f *File) check(d direction, v View, buf []byte) error {
-	need := v.Size()
-	if memory := v.memory(); memory != nil {
-		need = memory.Hi
-	}
+	need := shape.View(v).BufferSize()
 	mode := f.flags & unix.O_ACCMODE
 	switch {
 	case v.Err() != nil:

@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"errors"
+
 	"github.com/pfstest/pfstest/collective"
 	"github.com/pfstest/pfstest/drivers"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/internal/engine/agree"
 	"github.com/pfstest/pfstest/internal/history/journal"
 	"github.com/pfstest/pfstest/internal/messaging/group"
 	"github.com/pfstest/pfstest/report"
@@ -53,6 +56,15 @@ type Rank struct {
 
 // Stop ends the job with a verdict. It does not return.
 type Stop func(kind report.Kind, summary string)
+
+// ShareError is a barrier that gives every rank the error of the lowest that has one, as a call of package collective would.
+func ShareError(g *group.Group, failure error) error {
+	rank, err := agree.FirstError(g, failure)
+	if _, named := errors.AsType[*collective.RankError](failure); named || rank < 0 {
+		return err
+	}
+	return &collective.RankError{Rank: rank, Err: err}
+}
 
 // Session is an engine that has started in one rank.
 type Session interface {

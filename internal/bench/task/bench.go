@@ -14,7 +14,7 @@ import (
 
 	"github.com/pfstest/pfstest/collective"
 	"github.com/pfstest/pfstest/comm"
-	"github.com/pfstest/pfstest/internal/engine/agree"
+	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
 	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/messaging/group"
@@ -106,7 +106,7 @@ func (r *runner) trial(result *Result) error {
 	if err = cmp.Or(err, f.Close()); err != nil {
 		return err
 	}
-	err = verify(r.path, int64(r.Rank())*view.Size(), view.Size())
+	err = Verify(r.path, int64(r.Rank())*view.Size(), view.Size())
 	if err == nil && !bytes.Equal(back, data) {
 		err = fmt.Errorf("wrong data read back, at byte %d of rank %d's part", firstDifference(back, data), r.Rank())
 	}
@@ -115,11 +115,7 @@ func (r *runner) trial(result *Result) error {
 
 // agree is a barrier that gives all ranks the first rank's failure.
 func (r *runner) agree(failure error) error {
-	rank, err := agree.FirstError((*group.Group)(r.Comm), failure)
-	if _, named := errors.AsType[*collective.RankError](failure); named || rank < 0 {
-		return err
-	}
-	return &collective.RankError{Rank: rank, Err: err}
+	return engine.ShareError((*group.Group)(r.Comm), failure)
 }
 
 func (r *runner) create(hints collective.Hints) (*collective.File, error) {

@@ -40,8 +40,8 @@ func generateView(p []byte, view collective.View) {
 	}
 }
 
-// verify checks a range of the file with plain reads.
-func verify(path string, offset, length int64) (err error) {
+// Verify checks a range of the file with plain reads.
+func Verify(path string, offset, length int64) (err error) {
 	f, err := sysio.Open(path, unix.O_RDONLY, 0)
 	if err != nil {
 		return err

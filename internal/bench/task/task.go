@@ -7,6 +7,7 @@ import (
 
 	"github.com/pfstest/pfstest/comm"
 	"github.com/pfstest/pfstest/internal/cluster/rank"
+	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
 	"github.com/pfstest/pfstest/internal/words"
 )
@@ -25,12 +26,11 @@ type Output struct {
 
 // Task runs the benchmark in ranks.
 var Task = rank.Define("bench", func(env *rank.Env, o Input) (a Output) {
-	c := (*comm.Comm)(env.World)
-	if err := (&runner{Comm: c}).agree(fitsInMemory(env, o.Size)); err != nil {
+	if err := engine.ShareError(env.World, fitsInMemory(env, o.Size)); err != nil {
 		return Output{Refusal: err.Error()}
 	}
 	var err error
-	if a.Results, err = Run(c, o.Dir, o.Config); err != nil {
+	if a.Results, err = Run((*comm.Comm)(env.World), o.Dir, o.Config); err != nil {
 		if limit := sysio.Classify(err).Limit(); limit != "" {
 			return Output{Refusal: limit + ": " + err.Error()}
 		}

@@ -60,8 +60,8 @@ const mostLocated = 2048
 // Locate returns where the bytes of a view lie in the file. It reports false if
 // they are not stored as they are, or if HDF5 cannot say where.
 func (d *Dataset) Locate(view collective.View) (stored collective.View, ok bool, err error) {
-	chunk, grid := d.grid()
-	count := product(grid)
+	chunk, grid, _ := d.stored().Grid() // an invalid layout has no chunks
+	count, _ := d.stored().Chunks()
 	// In the latest format, HDF5 gives other chunks' addresses if a later dimension is the unlimited one.
 	unreliable := d.file.access.LatestFormat && d.Max != nil
 	if unreliable || d.Filtered() || d.SwapBytes || count == 0 || count > mostLocated {
@@ -75,10 +75,11 @@ func (d *Dataset) Locate(view collective.View) (stored collective.View, ok bool,
 			}
 			r.Args[2]++
 		}
-		d.addresses, r.Receive = make([]int64, count), make([]byte, 8*count)
+		r.Receive = make([]byte, 8*count)
 		if _, err = d.call(r); err != nil {
 			return stored, false, err
 		}
+		d.addresses = make([]int64, count)
 		_, _ = binary.Decode(r.Receive, binary.NativeEndian, d.addresses) // it is long enough
 	}
 	if slices.Contains(d.addresses, -1) {

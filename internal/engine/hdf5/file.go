@@ -27,7 +27,7 @@ func flags(all ...bool) (words []int64) {
 	return words
 }
 
-// Access is spec.HDF5Access.
+// Access is how a file is opened. spec.HDF5Access documents its fields.
 type Access struct{ CollectiveMetadata, LatestFormat bool }
 
 // File is an HDF5 file that all ranks have open.

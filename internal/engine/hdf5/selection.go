@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"github.com/pfstest/pfstest/collective"
+	"github.com/pfstest/pfstest/internal/engine/shape"
 )
 
-// Layout is spec.HDF5Layout.
+// Layout describes a dataset. spec.HDF5Layout documents its fields.
 type Layout struct {
 	ElemSize                     int64
 	Dims, Chunk, Max             []int64
@@ -27,7 +28,7 @@ func (l Layout) array() collective.Dataset {
 	return collective.Dataset{ElemSize: l.ElemSize, Dims: l.Dims}
 }
 
-// Selection is spec.HDF5Selection.
+// Selection is either the union of Slabs without Minus, or a list of points.
 type Selection struct {
 	Slabs, Minus []collective.Hyperslab
 	Points       [][]int64
@@ -69,6 +70,7 @@ func (l Layout) View(s Selection) collective.View {
 	return collective.Indexed(pieces...)
 }
 
+// index is the row-major number of an element.
 func index(point, dims []int64) (at int64) {
 	for i, dim := range dims {
 		at = at*dim + point[i]
@@ -115,7 +117,7 @@ func (s Selection) words(rank int) []int64 {
 
 // locate returns where the bytes of a view lie in the file, given the address of each chunk in row-major order.
 func (l Layout) locate(view collective.View, addresses []int64) collective.View {
-	chunk, grid := l.grid()
+	chunk, grid, _ := l.stored().Grid() // HDF5 has accepted the layout
 	var pieces []collective.Piece
 	for p := range view.Pieces() {
 		for at, end := p.Offset/l.ElemSize, (p.Offset+p.Length)/l.ElemSize; at < end; {
@@ -132,21 +134,7 @@ func (l Layout) locate(view collective.View, addresses []int64) collective.View 
 	return collective.Indexed(pieces...)
 }
 
-// grid is the shape of a chunk, and how many chunks there are along each dimension.
-func (l Layout) grid() (chunk, counts []int64) {
-	if chunk = l.Chunk; chunk == nil {
-		chunk = l.Dims
-	}
-	for i, dim := range l.Dims {
-		counts = append(counts, (dim+chunk[i]-1)/max(chunk[i], 1))
-	}
-	return chunk, counts
-}
-
-func product(sizes []int64) int64 {
-	n := int64(1)
-	for _, size := range sizes {
-		n *= size
-	}
-	return n
+// stored is the dataset at its present extent, cut into its chunks. A contiguous one is a single chunk.
+func (l Layout) stored() shape.Dataset {
+	return shape.Dataset{ElemSize: l.ElemSize, Dims: l.Dims, Chunk: l.Chunk}
 }

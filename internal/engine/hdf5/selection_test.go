@@ -33,3 +33,10 @@ func TestOffsetsOfSelections(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyDatasetHasNoPlaceInTheFile(t *testing.T) {
+	d := Dataset{Layout: Layout{ElemSize: 1, Dims: []int64{0, 3}}, file: &File{}}
+	if _, ok, err := d.Locate(collective.View{}); ok || err != nil {
+		t.Errorf("got %t, %v", ok, err)
+	}
+}

@@ -15,14 +15,14 @@ import (
 	"github.com/pfstest/pfstest/internal/messaging/group"
 )
 
-// Transfer is spec.HDF5Transfer.
+// Transfer is how a read or write is made. spec.HDF5Transfer documents its fields.
 type Transfer struct {
 	Independent, IndividualIO, LinkChunks, MultiChunk bool
 	ChunksPerRank, Percent                            int64
 	StridedMemory, PointsInMemory, SameShape          bool
 }
 
-// Path is spec.HDF5Path.
+// Path is the way that HDF5 says it made a transfer. spec.HDF5Path documents its fields.
 type Path struct {
 	LinkChunks, MultiChunk bool
 	Fallback               string
@@ -63,11 +63,14 @@ func (d *Dataset) memory(s Selection, how Transfer, elements int64) (Layout, Sel
 func (d *Dataset) transfer(call string, s Selection, how Transfer, data []byte) (Path, error) {
 	reads := call == "H5Dread"
 	memory, inMemory := d.memory(s, how, int64(len(data))/d.ElemSize)
-	places, buffer := memory.View(inMemory), data
+	places, buffer := shape.View(memory.View(inMemory)).File().Runs(), data
 	packed := !how.StridedMemory && !how.PointsInMemory && !how.SameShape && len(data) > 0
 	if !packed {
-		buffer = bytes.Repeat([]byte{pattern.Poison}, int(product(memory.Dims)*d.ElemSize))
-		eachPiece(places, buffer, data, func(inBuffer, inData []byte) { copy(inBuffer, inData) })
+		count, size := memory.stored().Chunks()
+		buffer = poisoned(count * size)
+		for run := range places {
+			run.Scatter(buffer, 0, data)
+		}
 	}
 	r := request(call, d.id, slices.Concat(
 		[]int64{int64(len(buffer)), d.ElemSize},
@@ -81,8 +84,8 @@ func (d *Dataset) transfer(call string, s Selection, how Transfer, data []byte) 
 	if err != nil {
 		return Path{}, err
 	}
-	_, grid := d.grid()
-	flight.Workload(pieces[0] + product(grid))
+	chunks, _ := d.stored().Chunks()
+	flight.Workload(pieces[0] + chunks)
 	defer flight.Workload(0)
 	flight.Describe(fmt.Sprintf("dataset: %v in chunks of %v\nselection: %d hyperslabs less %d, and %d points\ntransfer: %+v", d.Dims, d.Chunk, len(s.Slabs), len(s.Minus), len(s.Points), how))
 	defer flight.Describe("")
@@ -91,10 +94,11 @@ func (d *Dataset) transfer(call string, s Selection, how Transfer, data []byte) 
 		return Path{}, err
 	}
 	if reads && !packed {
-		eachPiece(places, buffer, data, func(inBuffer, inData []byte) {
-			copy(inData, inBuffer)
-			copy(inBuffer, bytes.Repeat([]byte{pattern.Poison}, len(inBuffer)))
-		})
+		poison := poisoned(int64(len(data)))
+		for run := range places {
+			run.Gather(buffer, 0, data)
+			run.Scatter(buffer, 0, poison)
+		}
 		if at := slices.IndexFunc(buffer, func(b byte) bool { return b != pattern.Poison }); at >= 0 {
 			err = &agree.Error{Library: true, Text: fmt.Sprintf("H5Dread(%s) changed byte %d of its buffer, which is outside the selection", d.Name, at)}
 		}
@@ -103,13 +107,7 @@ func (d *Dataset) transfer(call string, s Selection, how Transfer, data []byte) 
 	return pathOf(how, reported[0], reported[1], reported[2]), err
 }
 
-// eachPiece pairs the pieces of a buffer with the packed data.
-func eachPiece(places collective.View, buffer, data []byte, visit func(inBuffer, inData []byte)) {
-	for p := range places.Pieces() {
-		visit(buffer[p.Offset:][:p.Length], data[:p.Length])
-		data = data[p.Length:]
-	}
-}
+func poisoned(size int64) []byte { return bytes.Repeat([]byte{pattern.Poison}, int(size)) }
 
 // causes has the bits of H5D_mpio_no_collective_cause_t, from the lowest up.
 var causes = []string{

@@ -159,13 +159,7 @@ func (f *File) together(r helper.Request) (helper.Reply, error) {
 }
 
 // agree gives every rank the error of the lowest that has one. Specs rely on that, and MPI does not promise it.
-func (f *File) agree(failure error) error {
-	rank, err := agree.FirstError(f.group, failure)
-	if rank < 0 {
-		return err
-	}
-	return &collective.RankError{Rank: rank, Err: err}
-}
+func (f *File) agree(failure error) error { return engine.ShareError(f.group, failure) }
 
 func (f *File) change(o Op, args ...int64) error {
 	_, err := f.together(o.With(args...))

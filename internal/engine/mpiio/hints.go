@@ -51,7 +51,7 @@ func (f *File) Outcomes() (outcomes []collective.Outcome) {
 		case h.Name == "":
 			o.Status, o.Reason = collective.Unknown, hints.WhyUnknown(h.Key)
 		case h.Field != "":
-			o = layoutOutcome(valueOf(h), reported, onDisk(f.layout, h.Name), f.layout)
+			o = layoutOutcome(valueOf(h), reported, hints.OfLayout(f.layout)[h.Name], f.layout)
 		case !isReported:
 			o.Status, o.Reason = collective.NotApplied, "the library does not report it"
 		case !strings.EqualFold(reported, valueOf(h)):
@@ -83,22 +83,4 @@ func layoutOutcome(asked, reported, actual string, layout drivers.Layout) collec
 		o.Ignored, o.Reason = true, fmt.Sprintf("the library reports %s, but %s", reported, found)
 	}
 	return o
-}
-
-func onDisk(layout drivers.Layout, name string) string {
-	number := map[string]int64{
-		"striping_unit": layout.StripeSize, "striping_factor": int64(layout.StripeCount),
-		"xfs_extent_size": layout.ExtentSize, "gpfs_replicas": int64(layout.Replicas),
-	}[name]
-	switch {
-	case number != 0:
-		return strconv.FormatInt(number, 10)
-	case name == "start_iodevice" && len(layout.OSTs) > 0:
-		return strconv.Itoa(layout.OSTs[0])
-	case name == "striping_pool":
-		return layout.Pool
-	case name == "overstriping":
-		return strconv.FormatBool(layout.Overstriped)
-	}
-	return ""
 }

@@ -22,11 +22,7 @@ type access struct {
 // it sorts parts that are out of order, and has the memory type undo that.
 func legalize(view shape.View, buf []byte) access {
 	file, memory, known := view.File(), view.Memory(), ascendCache{}
-	if memory != nil {
-		buf = buf[:memory.Hi]
-	} else {
-		buf = buf[:file.Size]
-	}
+	buf = buf[:view.BufferSize()]
 	if known.ascends(file) {
 		return access{file: file, memory: memory, buffer: buf}
 	}

@@ -36,14 +36,10 @@ func (f *File) Read(view collective.View, buf []byte) (int, error) {
 }
 
 func (f *File) transfer(routine engine.Routine, view collective.View, buf []byte) (n int, err error) {
-	room := view.Size()
-	if memory := shape.View(view).Memory(); memory != nil {
-		room = memory.Hi
-	}
 	switch {
 	case view.Err() != nil:
 		return 0, view.Err()
-	case int64(len(buf)) < room:
+	case int64(len(buf)) < shape.View(view).BufferSize():
 		return 0, fmt.Errorf("a buffer of %d bytes is too short for the view", len(buf))
 	case f.view != collective.Tiling{}:
 		return 0, fmt.Errorf("%s has a view from SetView, so it takes only routines", f.name)

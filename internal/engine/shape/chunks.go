@@ -54,8 +54,8 @@ type Dataset struct {
 	ChunkOffsets     []int64
 }
 
-// grid returns the shape of a chunk, and how many there are along each dimension.
-func (d Dataset) grid() (chunk, counts []int64, err error) {
+// Grid returns the shape of a chunk, and how many there are along each dimension.
+func (d Dataset) Grid() (chunk, counts []int64, err error) {
 	if err := whole(d.ElemSize, d.Dims).Err; err != nil {
 		return nil, nil, err
 	}
@@ -80,7 +80,7 @@ func (d Dataset) grid() (chunk, counts []int64, err error) {
 // Chunks returns the number of chunks and the bytes in one, or zeros if the
 // dataset is invalid.
 func (d Dataset) Chunks() (count, size int64) {
-	chunk, counts, err := d.grid()
+	chunk, counts, err := d.Grid()
 	if err != nil {
 		return 0, 0
 	}
@@ -97,7 +97,7 @@ type Part struct {
 // Parts cuts a selection along the chunks, in the order of their numbers.
 // Chunks that are selected alike share their nodes.
 func (d Dataset) Parts(s Slab) ([]Part, error) {
-	chunk, counts, err := d.grid()
+	chunk, counts, err := d.Grid()
 	if err != nil {
 		return nil, err
 	}

@@ -71,6 +71,14 @@ func (v View) File() *Node {
 // Memory returns the selection in the buffer, or nil if the data is packed.
 func (v View) Memory() *Node { return v.memory }
 
+// BufferSize returns the length of the shortest buffer that holds the view's data.
+func (v View) BufferSize() int64 {
+	if v.memory != nil {
+		return v.memory.Hi
+	}
+	return v.File().Size
+}
+
 // MaxOffset bounds every offset and size. It leaves room to round an offset up
 // to a stripe or a buffer without overflow.
 const MaxOffset = math.MaxInt64 / 2

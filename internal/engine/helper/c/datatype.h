@@ -1,4 +1,4 @@
-/* Builds the datatypes that datatype.Type.AppendWords describes. It follows helper.h. */
+/* Builds the datatypes that datatype.Type.AppendWords describes. It needs mpi.h and allocate(), as helper.h has them. */
 
 enum { CONTIGUOUS = 6, VECTOR, HVECTOR, INDEXED, HINDEXED, INDEXED_BLOCK, HINDEXED_BLOCK, STRUCT, SUBARRAY, DARRAY, RESIZED, DUP };
 
