@@ -74,7 +74,7 @@ func For(dir string) (Driver, error) {
 		return nil, err
 	}
 	if name == POSIX {
-		return posixDriver{}, nil
+		return posixDriver, nil
 	}
 	t, err := detect(dir)
 	if err != nil {
@@ -87,12 +87,12 @@ func For(dir string) (Driver, error) {
 		}
 	}
 	switch t.Driver {
-	case "":
-		return posixDriver{}, nil
 	case Lustre:
-		return lustreDriver{}, nil
+		return lustreDriver, nil
+	case GPFS:
+		return gpfsDriver, nil
 	}
-	return plainDriver{t.Driver}, nil
+	return posixDriver, nil
 }
 
 func detect(dir string) (fstype.Type, error) {
@@ -118,39 +118,52 @@ func ReadLayout(d Driver, path string) (Layout, error) {
 	return l, errors.Join(err, f.Close())
 }
 
-// blockLayout is the part of a layout that every filesystem has.
-func blockLayout(fd int, path string) (Layout, error) {
+// driver implements Driver. Its fields are the steps that differ between filesystems.
+type driver struct {
+	name string
+	// createFlags are added to those of open(2) if a layout is then asked for.
+	createFlags int
+	supports    func(dir string, field Field) bool
+	// read returns all of a layout but its BlockSize.
+	read func(fd int, path string) (Layout, error)
+	// set asks for the layout of a new file, and marks the outcomes that are refused.
+	set func(f *sysio.File, want Request, outcomes []*Outcome)
+	// review, if it is not nil, corrects outcomes that comparing with the layout has made Applied or Ignored.
+	review func(dir string, want Request, got Layout, outcomes []*Outcome)
+}
+
+func (d *driver) Name() string { return d.name }
+
+func (d *driver) Layout(fd int, path string) (Layout, error) {
+	// On Lustre the fstat also refreshes a layout that another client has changed.
 	var st unix.Stat_t
-	err := sysio.Do("fstat", path, func() error { return unix.Fstat(fd, &st) })
-	return Layout{BlockSize: int64(st.Blksize)}, err //nolint:unconvert // 32 bits on arm64
+	if err := sysio.Do("fstat", path, func() error { return unix.Fstat(fd, &st) }); err != nil {
+		return Layout{}, err
+	}
+	l, err := d.read(fd, path)
+	l.BlockSize = int64(st.Blksize) //nolint:unconvert // 32 bits on arm64
+	return l, err
 }
 
-// creator is the part of Create that differs between drivers.
-type creator interface {
-	Driver
-	supports(dir string, field Field) bool
-	// ask makes the request of a new file, and settles the supported outcomes.
-	ask(f *sysio.File, want Request, outcomes []*Outcome) error
-}
-
-func create(d creator, path string, flags int, perm fs.FileMode, want Request) ([]Outcome, error) {
-	outcomes := want.outcomes()
+func (d *driver) Create(path string, perm fs.FileMode, want Request) ([]Outcome, error) {
+	if d.name == Lustre { // As lfs does, take "filesystem.pool" for "pool": Lustre would keep the name and ignore it.
+		want.Pool = want.Pool[strings.LastIndex(want.Pool, ".")+1:]
+	}
+	outcomes, flags := want.outcomes(), unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL
 	var supported []*Outcome
 	for i := range outcomes {
 		if o := &outcomes[i]; d.supports(filepath.Dir(path), o.Field) {
-			supported = append(supported, o)
+			supported, flags = append(supported, o), flags|d.createFlags
 		} else {
-			o.Status, o.Reason = Unsupported, fmt.Sprintf("the %s driver cannot set a file's %s on this filesystem", d.Name(), o.Field)
+			o.Status, o.Reason = Unsupported, fmt.Sprintf("the %s driver cannot set a file's %s on this filesystem", d.name, o.Field)
 		}
 	}
-	if len(supported) == 0 {
-		flags = 0
-	}
-	f, err := sysio.Open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|flags, uint32(perm.Perm()))
+	f, err := sysio.Open(path, flags, uint32(perm.Perm()))
 	if errors.Is(err, fs.ErrExist) {
 		if len(supported) > 0 {
+			refuse(unix.EEXIST, "the file exists, and a layout is fixed when a file is made", supported...)
 			got, _ := ReadLayout(d, path) // the refusal stands without it
-			refuse(supported, got, unix.EEXIST, "the file exists, and a layout is fixed when a file is made")
+			compare(supported, got)
 		}
 		return outcomes, err
 	}
@@ -158,21 +171,37 @@ func create(d creator, path string, flags int, perm fs.FileMode, want Request) (
 		return nil, err
 	}
 	if len(supported) > 0 {
-		err = d.ask(f, want, supported)
+		err = d.setAndReadBack(f, want, supported)
 	}
 	return outcomes, errors.Join(err, f.Close())
 }
 
-func refuse(outcomes []*Outcome, got Layout, err error, reason string) {
+func (d *driver) setAndReadBack(f *sysio.File, want Request, outcomes []*Outcome) error {
+	d.set(f, want, outcomes)
+	got, err := d.Layout(f.Fd(), f.Path())
+	if accepted := compare(outcomes, got); err == nil && d.review != nil {
+		d.review(filepath.Dir(f.Path()), want, got, accepted)
+	}
+	return err
+}
+
+func refuse(err error, reason string, outcomes ...*Outcome) {
 	for _, o := range outcomes {
-		o.Status, o.Got, o.Err, o.Reason = Refused, got.value(o.Field), err, reason
+		o.Status, o.Err, o.Reason = Refused, err, reason
 	}
 }
 
-// compare settles an outcome of a request that succeeded as Applied or Ignored.
-func (o *Outcome) compare(got Layout) {
-	o.Status, o.Got = Applied, got.value(o.Field)
-	if o.Got != o.Asked {
-		o.Status, o.Reason = Ignored, "the request succeeded, but the file has "+got.String()
+// compare notes what reads back. It returns the outcomes that were not refused, each as Applied or Ignored.
+func compare(outcomes []*Outcome, got Layout) (accepted []*Outcome) {
+	for _, o := range outcomes {
+		if o.Got = got.value(o.Field); o.Status == Refused {
+			continue
+		}
+		if o.Status, accepted = Applied, append(accepted, o); o.Got != o.Asked {
+			o.Status, o.Reason = Ignored, unexplained(got)
+		}
 	}
+	return accepted
 }
+
+func unexplained(got Layout) string { return "the request succeeded, but the file has " + got.String() }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/docker/go-units"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 const (
@@ -87,7 +87,7 @@ func (s Striping) String() string {
 		text = "a stripe per OST"
 	}
 	if s.StripeSize > 0 {
-		text += " of " + sizeText(s.StripeSize)
+		text += " of " + words.Size(s.StripeSize)
 	}
 	if s.Pool != "" {
 		text += " in pool " + s.Pool
@@ -103,7 +103,7 @@ func (s Striping) String() string {
 func (c Component) String() string {
 	end, what := "the end", c.Striping.String()
 	if c.End != EOF {
-		end = sizeText(c.End)
+		end = words.Size(c.End)
 	}
 	switch {
 	case c.OnMDT:
@@ -113,7 +113,7 @@ func (c Component) String() string {
 	case c.Stale:
 		what += ", stale"
 	}
-	return fmt.Sprintf("%s to %s: %s", sizeText(c.Start), end, what)
+	return fmt.Sprintf("%s to %s: %s", words.Size(c.Start), end, what)
 }
 
 // String describes the layout in one line.
@@ -127,7 +127,7 @@ func (l Layout) String() string {
 	case l.StripeSize > 0 || l.StripeCount != 0:
 		parts = append(parts, l.Striping.String())
 	default:
-		parts = append(parts, "blocks of "+sizeText(l.BlockSize))
+		parts = append(parts, "blocks of "+words.Size(l.BlockSize))
 		if l.Pool != "" {
 			parts = append(parts, "pool "+l.Pool)
 		}
@@ -136,9 +136,7 @@ func (l Layout) String() string {
 		parts = append(parts, fmt.Sprintf("%d replicas", l.Replicas))
 	}
 	if l.ExtentSize > 0 {
-		parts = append(parts, "extents of "+sizeText(l.ExtentSize))
+		parts = append(parts, "extents of "+words.Size(l.ExtentSize))
 	}
 	return strings.Join(parts, "; ")
 }
-
-func sizeText(bytes int64) string { return units.BytesSize(float64(bytes)) }

@@ -3,10 +3,7 @@ package drivers
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -14,27 +11,20 @@ import (
 	"github.com/pfstest/pfstest/internal/fs/sysio"
 )
 
-type lustreDriver struct{}
+var lustreDriver = &driver{
+	name: Lustre, createFlags: lustre.DelayCreate,
+	supports: lustreSupports, read: readLustre, set: setLustre, review: reviewLustre,
+}
 
-func (lustreDriver) Name() string { return Lustre }
+func lustreSupports(_ string, field Field) bool {
+	return field != FieldReplicas && field != FieldExtentSize
+}
 
-func (lustreDriver) Layout(fd int, path string) (Layout, error) {
-	// The fstat also refreshes a layout that another client has changed.
-	l, err := blockLayout(fd, path)
-	if err != nil {
-		return l, err
-	}
+func readLustre(fd int, path string) (l Layout, _ error) {
 	raw, err := lustre.Get(fd, path)
 	if errors.Is(err, unix.ENODATA) {
 		return l, nil
 	}
-	got := layoutOf(raw)
-	got.BlockSize = l.BlockSize
-	return got, err
-}
-
-func layoutOf(raw lustre.Layout) Layout {
-	var l Layout
 	if raw.Mirrors > 1 {
 		l.Replicas = raw.Mirrors
 	}
@@ -53,43 +43,21 @@ func layoutOf(raw lustre.Layout) Layout {
 			l.Components = append(l.Components, c)
 		}
 	}
-	return l
+	return l, err
 }
 
-func (d lustreDriver) Create(path string, perm fs.FileMode, want Request) ([]Outcome, error) {
-	// As lfs does, take "filesystem.pool" for "pool": Lustre would keep the name and ignore it.
-	want.Pool = want.Pool[strings.LastIndex(want.Pool, ".")+1:]
-	return create(d, path, lustre.DelayCreate, perm, want)
-}
-
-func (lustreDriver) supports(_ string, field Field) bool {
-	return field != FieldReplicas && field != FieldExtentSize
-}
-
-func (d lustreDriver) ask(f *sysio.File, want Request, outcomes []*Outcome) error {
-	request, refusal := lustreRequest(want)
-	if refusal == nil {
-		refusal = sysio.WithoutPath(lustre.Set(f, request))
+func setLustre(f *sysio.File, want Request, outcomes []*Outcome) {
+	request, err := lustreRequest(want)
+	if err == nil {
+		err = sysio.WithoutPath(lustre.Set(f, request))
 	}
-	if refusal != nil {
+	if err != nil {
+		refuse(err, explainRefusal(want, err), outcomes...)
 		// The file has no layout until an ordinary open for writing gives it the default.
 		if again, err := sysio.Open(f.Path(), unix.O_WRONLY, 0); err == nil {
 			_ = again.Close() // nothing was written
 		}
 	}
-	got, err := d.Layout(f.Fd(), f.Path())
-	if err != nil {
-		return err
-	}
-	if refusal != nil {
-		refuse(outcomes, got, refusal, explainRefusal(want, refusal))
-		return nil
-	}
-	judge := lustreJudge{dir: filepath.Dir(f.Path()), want: want, got: got}
-	for _, o := range outcomes {
-		judge.settle(o)
-	}
-	return nil
 }
 
 func explainRefusal(want Request, refusal error) string {
@@ -116,7 +84,7 @@ func lustreRequest(want Request) (lustre.Layout, error) {
 		return lustre.PlainLayout(p), err
 	}
 	if slices.ContainsFunc(want.outcomes(), func(o Outcome) bool {
-		return o.Field != FieldComponents && lustreDriver{}.supports("", o.Field)
+		return o.Field != FieldComponents && lustreSupports("", o.Field)
 	}) {
 		return lustre.Layout{}, errors.New("components cannot be combined with a striping for the whole file")
 	}

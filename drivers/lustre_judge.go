@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/fs/lustre"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // lustreJudge tells the changes that Lustre's allocator may make to a request
@@ -50,8 +51,14 @@ func (j *lustreJudge) foundClosed() bool {
 	return len(j.closed) > 0
 }
 
-func (j *lustreJudge) settle(o *Outcome) {
-	o.compare(j.got)
+func reviewLustre(dir string, want Request, got Layout, outcomes []*Outcome) {
+	judge := lustreJudge{dir: dir, want: want, got: got}
+	for _, o := range outcomes {
+		judge.review(o)
+	}
+}
+
+func (j *lustreJudge) review(o *Outcome) {
 	var status Status
 	var reason string
 	switch {
@@ -148,7 +155,7 @@ func (j *lustreJudge) components() (Status, string) {
 }
 
 func (j *lustreJudge) sameComponents(asked, got []Component) (Status, string) {
-	ignored := "the request succeeded, but the file has " + j.got.String()
+	ignored := unexplained(j.got)
 	if len(got) != len(asked) {
 		return Ignored, ignored
 	}
@@ -156,7 +163,7 @@ func (j *lustreJudge) sameComponents(asked, got []Component) (Status, string) {
 	for i, a := range asked {
 		switch g := got[i]; {
 		case a.OnMDT && g.OnMDT && g.End < a.End:
-			status, reason = Adjusted, "the MDT holds at most "+sizeText(g.End)+" of a file"
+			status, reason = Adjusted, "the MDT holds at most "+words.Size(g.End)+" of a file"
 		case a.OnMDT != g.OnMDT || a.End != g.End || a.Pool != "" && a.Pool != g.Pool:
 			return Ignored, ignored
 		case a.OnMDT:

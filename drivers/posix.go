@@ -3,7 +3,6 @@ package drivers
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"unsafe"
 
@@ -14,7 +13,7 @@ import (
 
 // posixDriver serves every filesystem with no driver of its own. The one
 // layout setting among them is XFS's extent-size hint.
-type posixDriver struct{}
+var posixDriver = &driver{name: POSIX, supports: supportsExtentSize, read: readExtentSize, set: askForExtentSize}
 
 // fsxattr is the struct of that name in linux/fs.h.
 type fsxattr struct {
@@ -33,18 +32,16 @@ func (a *fsxattr) call(request sysio.Ioctl, fd int, path string) error {
 	return sysio.Do(request.Name, path, func() error { return request.Pointer(fd, unsafe.Pointer(a)) })
 }
 
-func isXFS(path string) bool {
-	st, err := sysio.Statfs(path)
+// Other filesystems take the same ioctl, and some drop the size without a word.
+func supportsExtentSize(dir string, field Field) bool {
+	if field != FieldExtentSize {
+		return false
+	}
+	st, err := sysio.Statfs(dir)
 	return err == nil && st.Type == unix.XFS_SUPER_MAGIC
 }
 
-func (posixDriver) Name() string { return POSIX }
-
-func (posixDriver) Layout(fd int, path string) (Layout, error) {
-	l, err := blockLayout(fd, path)
-	if err != nil {
-		return l, err
-	}
+func readExtentSize(fd int, path string) (l Layout, _ error) {
 	var st unix.Statfs_t
 	var attr fsxattr
 	// The ioctl fails on what is not a regular file or folder, which has no hint.
@@ -55,27 +52,13 @@ func (posixDriver) Layout(fd int, path string) (Layout, error) {
 	return l, nil
 }
 
-func (d posixDriver) Create(path string, perm fs.FileMode, want Request) ([]Outcome, error) {
-	return create(d, path, 0, perm, want)
-}
-
-// Other filesystems take the same ioctl, and some drop the size without a word.
-func (posixDriver) supports(dir string, field Field) bool {
-	return field == FieldExtentSize && isXFS(dir)
-}
-
-func (d posixDriver) ask(f *sysio.File, want Request, outcomes []*Outcome) error {
-	refusal := setExtentSize(f, want.ExtentSize)
-	got, err := d.Layout(f.Fd(), f.Path())
-	switch {
-	case errors.Is(refusal, unix.EINVAL):
-		refuse(outcomes, got, refusal, "XFS takes only a multiple of its block size, up to half an allocation group")
-	case refusal != nil:
-		refuse(outcomes, got, refusal, fmt.Sprint("XFS refused: ", sysio.WithoutPath(refusal)))
-	default:
-		outcomes[0].compare(got)
+func askForExtentSize(f *sysio.File, want Request, outcomes []*Outcome) {
+	switch err := setExtentSize(f, want.ExtentSize); {
+	case errors.Is(err, unix.EINVAL):
+		refuse(err, "XFS takes only a multiple of its block size, up to half an allocation group", outcomes...)
+	case err != nil:
+		refuse(err, fmt.Sprint("XFS refused: ", sysio.WithoutPath(err)), outcomes...)
 	}
-	return err
 }
 
 func setExtentSize(f *sysio.File, size int64) error {

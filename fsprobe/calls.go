@@ -11,6 +11,7 @@ import (
 	"github.com/pfstest/pfstest/drivers"
 	"github.com/pfstest/pfstest/internal/fs/known"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // A trial makes calls on a new file. It never checks what they did: that would
@@ -53,7 +54,7 @@ func (p *prober) trySparse(f *sysio.File) (string, error) {
 		return "", err
 	}
 	st, err := f.Stat()
-	evidence := fmt.Sprintf("one byte at %s takes %s", sizeText(offset), sizeText(st.Blocks*512))
+	evidence := fmt.Sprintf("one byte at %s takes %s", words.Size(offset), words.Size(st.Blocks*512))
 	if err == nil && st.Blocks*512 >= offset {
 		err = absent(evidence)
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/docker/go-units"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // mostTargetRows keeps a large site's table on a screen: past it, only targets in trouble get a row.
@@ -22,8 +22,8 @@ func (r *Result) Table() string {
 	row("filesystem", fmt.Sprintf("%s, %s on %s", r.Type, r.Source, r.MountPoint))
 	row("options", strings.Join(r.Options, ","))
 	row("driver", r.Driver)
-	row("space", sizeText(r.FreeBytes)+" free of "+sizeText(r.TotalBytes))
-	row("block size", sizeText(r.BlockSize))
+	row("space", words.Size(r.FreeBytes)+" free of "+words.Size(r.TotalBytes))
+	row("block size", words.Size(r.BlockSize))
 	row("new files", r.Layout.String())
 	row("consistency", fmt.Sprintf("%s (%s)", r.Model, r.ModelSource))
 	for _, name := range slices.Sorted(maps.Keys(r.Settings)) {
@@ -67,16 +67,14 @@ func (r *Result) targetRows(row func(cells ...string)) {
 		name := fmt.Sprintf("%s %d", t.Kind, t.Index)
 		switch {
 		case t.Trouble != "":
-			row(name, sizeText(t.FreeBytes), sizeText(t.TotalBytes), strings.TrimPrefix(t.Trouble, "is "))
+			row(name, words.Size(t.FreeBytes), words.Size(t.TotalBytes), strings.TrimPrefix(t.Trouble, "is "))
 		case len(r.Targets) <= mostTargetRows || t.Kind != "OST":
-			row(name, sizeText(t.FreeBytes), sizeText(t.TotalBytes), "healthy")
+			row(name, words.Size(t.FreeBytes), words.Size(t.TotalBytes), "healthy")
 		default:
 			rest.count, rest.free, rest.total = rest.count+1, rest.free+t.FreeBytes, rest.total+t.TotalBytes
 		}
 	}
 	if rest.count > 0 {
-		row(fmt.Sprintf("%d OSTs", rest.count), sizeText(rest.free), sizeText(rest.total), "healthy")
+		row(fmt.Sprintf("%d OSTs", rest.count), words.Size(rest.free), words.Size(rest.total), "healthy")
 	}
 }
-
-func sizeText(bytes int64) string { return units.BytesSize(float64(bytes)) }

@@ -23,7 +23,7 @@ type Type struct {
 	// NoOFDLocks returns the reason, if any, not to try open-file-description locks.
 	NoOFDLocks func() string
 
-	// Driver is its name for --driver. If that is set, so is every field down to AskServers.
+	// Driver is its name for --driver. If that is set, so is every field below, and package drivers has a driver of that name.
 	Driver string
 	Magic  int64 // statfs's f_type
 	// Check makes a call that only this filesystem answers.
@@ -33,12 +33,6 @@ type Type struct {
 	// AskServers asks what the servers know of a stuck call, and returns within AskLimit.
 	// It may abandon calls that block, so the process may not be able to exit afterwards.
 	AskServers func(Stuck) ServerReport
-
-	// ReadLayout returns what can be read of a file's layout. Lustre has neither this
-	// nor SetLayout: its composite layouts are public types, so drivers handles them.
-	ReadLayout func(path string) Layout
-	// SetLayout sets one part of a new file's layout. Its keys are values of drivers.Field.
-	SetLayout map[string]func(path, value string) error
 }
 
 // LocalLocks reports whether a mount with these options documents that its byte-range locks hold on one client only.
@@ -48,13 +42,6 @@ func (t Type) LocalLocks(options []string) bool {
 		t.Claims(&m)
 	}
 	return slices.ContainsFunc(m.Deviations, func(d Deviation) bool { return d.Trait == contract.LocalRangeLocks })
-}
-
-// Layout is the parts of drivers.Layout that any filesystem may have.
-type Layout struct {
-	StripeSize            int64
-	StripeCount, Replicas int
-	Pool                  string
 }
 
 // Mount is the part of fsprobe.Result that depends on the kind of filesystem.
@@ -74,7 +61,7 @@ type Mount struct {
 	Deviations  []Deviation
 }
 
-// Target mirrors fsprobe.Target.
+// Target is a metadata or object storage target. It converts to fsprobe.Target.
 type Target struct {
 	Kind                  string
 	Index                 int
@@ -83,7 +70,7 @@ type Target struct {
 	Trouble               string
 }
 
-// Deviation mirrors fsprobe.Deviation.
+// Deviation is a documented departure from POSIX. fsprobe.Deviation documents its fields.
 type Deviation struct {
 	Trait                contract.Departure
 	Text, Source, Remedy string

@@ -11,10 +11,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/fs/fstype"
 	"github.com/pfstest/pfstest/internal/fs/sysio"
+	"github.com/pfstest/pfstest/internal/hang/procinfo"
 )
 
 const commandFolder = "/usr/lpp/mmfs/bin"
@@ -33,26 +35,21 @@ func run(about, name string, args ...string) (string, error) {
 			return "", fmt.Errorf("%s is neither in %s nor on the PATH: %w", name, commandFolder, exec.ErrNotFound)
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), commandLimit)
-	defer cancel()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel() // kills a command that is abandoned
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Stdout, cmd.Stderr, cmd.Env = &stdout, &stderr, append(cmd.Environ(), "LC_ALL=C")
-	done := make(chan error, 1)
-	go func() { done <- cmd.Run() }()
 	err = sysio.Do(name, about, func() error {
-		select {
-		case err := <-done:
-			if err == nil {
-				return nil
-			}
-			if ctx.Err() == nil {
-				said, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(stderr.String(), stdout.String())), "\n")
-				return fmt.Errorf("%w: %s", err, said)
-			}
-		case <-ctx.Done():
+		failure, ended := procinfo.Within(commandLimit, cmd.Run)
+		if !ended {
+			return ErrSilent
 		}
-		return ErrSilent
+		if failure != nil {
+			said, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(stderr.String(), stdout.String())), "\n")
+			return fmt.Errorf("%w: %s", failure, said)
+		}
+		return nil
 	})
 	if err != nil {
 		return "", err
@@ -78,12 +75,23 @@ func ReadAttributes(path string) (Attributes, error) {
 	return parseAttributes(out)
 }
 
-// mmchattr sets the attribute that the option names. Setting the pool takes root.
-func mmchattr(option string) func(path, value string) error {
-	return func(path, value string) error {
-		_, err := run(path, "mmchattr", option, value, operand(path))
-		return err
+// mmlsattrSilent keeps a command that blocks from delaying every later open.
+var mmlsattrSilent atomic.Bool
+
+// KnownAttributes is ReadAttributes with zeros for what mmlsattr does not tell.
+func KnownAttributes(path string) Attributes {
+	if mmlsattrSilent.Load() {
+		return Attributes{}
 	}
+	attrs, err := ReadAttributes(path)
+	mmlsattrSilent.Store(errors.Is(err, ErrSilent))
+	return attrs
+}
+
+// SetAttribute runs mmchattr with one option.
+func SetAttribute(path, option, value string) error {
+	_, err := run(path, "mmchattr", option, value, operand(path))
+	return err
 }
 
 // askServers returns what this node's GPFS daemon is waiting for, a line for each thread.

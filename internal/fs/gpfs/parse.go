@@ -48,8 +48,8 @@ func parseSettings(out string) (Settings, error) {
 
 // Attributes is where GPFS puts one file's data.
 type Attributes struct {
-	Replicas, MaxReplicas int
-	Pool                  string
+	Replicas int
+	Pool     string
 }
 
 // parseAttributes reads mmlsattr -L by label, since lines vary by release.
@@ -59,7 +59,7 @@ func parseAttributes(out string) (Attributes, error) {
 		label, value, _ := strings.Cut(line, ":")
 		switch value = strings.TrimSpace(value); strings.TrimSpace(label) {
 		case "data replication":
-			_, _ = fmt.Sscanf(value, "%d max %d", &a.Replicas, &a.MaxReplicas) // what is missing stays unknown
+			_, _ = fmt.Sscanf(value, "%d", &a.Replicas) // what is missing stays unknown
 		case "storage pool name":
 			a.Pool = value
 		}

@@ -2,11 +2,9 @@ package gpfs
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/pfstest/pfstest/internal/fs/fstype"
 	"github.com/pfstest/pfstest/internal/verdict/contract"
@@ -16,24 +14,11 @@ import (
 // there is no striping to ask for.
 var Type = fstype.Type{
 	Names: []string{"gpfs"}, Claims: claims, NoOFDLocks: noOFDLocks,
-	Driver: "gpfs", Magic: 0x47504653, Describe: describe, AskServers: askServers, ReadLayout: readLayout,
+	Driver: "gpfs", Magic: 0x47504653, Describe: describe, AskServers: askServers,
 	Check: func(dir string) error {
 		_, err := ReadAttributes(dir)
 		return err
 	},
-	SetLayout: map[string]func(path, value string) error{"pool": mmchattr("-P"), "replicas": mmchattr("-r")},
-}
-
-// mmlsattrSilent keeps a command that blocks from delaying every later open.
-var mmlsattrSilent atomic.Bool
-
-func readLayout(path string) fstype.Layout {
-	if mmlsattrSilent.Load() {
-		return fstype.Layout{}
-	}
-	attrs, err := ReadAttributes(path) // a refusal leaves the values unknown
-	mmlsattrSilent.Store(errors.Is(err, ErrSilent))
-	return fstype.Layout{Pool: attrs.Pool, Replicas: attrs.Replicas}
 }
 
 func noOFDLocks() string {

@@ -34,16 +34,12 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 // ReadOnceAt is one pread(2), which may be short.
-func (f *File) ReadOnceAt(p []byte, offset int64) (n int, err error) {
-	err = f.Do("pread", offset, int64(len(p)), func(fd int) (err error) {
-		n, err = unix.Pread(fd, p, offset)
-		return CheckCount(n, len(p), err)
-	})
-	if err != nil {
-		return 0, err
+func (f *File) ReadOnceAt(p []byte, offset int64) (int, error) {
+	n, err := f.transfer(flight.Query, "pread", offset, len(p), func(fd int) (int, error) { return unix.Pread(fd, p, offset) })
+	if err == nil {
+		observer.Read(f.path, offset, p[:n])
 	}
-	observer.Read(f.path, offset, p[:n])
-	return n, nil
+	return n, err
 }
 
 // WriteAt writes all of p with pwrite, going on after short writes.
@@ -77,7 +73,7 @@ func touch(p []byte) {
 
 // WriteOnceAt is one pwrite(2), which may be short.
 func (f *File) WriteOnceAt(p []byte, offset int64) (int, error) {
-	n, err := f.write("pwrite", offset, len(p), func(fd int) (int, error) { return unix.Pwrite(fd, p, offset) })
+	n, err := f.transfer(flight.Change, "pwrite", offset, len(p), func(fd int) (int, error) { return unix.Pwrite(fd, p, offset) })
 	observer.Wrote(f.path, offset, p[:n])
 	if err == nil && f.flags&unix.O_DSYNC != 0 { // O_SYNC includes that bit
 		observer.Called(f.path, journal.Flushed)
@@ -86,26 +82,19 @@ func (f *File) WriteOnceAt(p []byte, offset int64) (int, error) {
 }
 
 // Read is one read(2) at the file's position. It returns 0 and no error at the end.
-func (f *File) Read(p []byte) (n int, err error) {
-	// Each read moves the position, so one that looks the same as the last is still progress.
-	err = f.Do("read", 0, int64(len(p)), func(fd int) (err error) {
-		n, err = unix.Read(fd, p)
-		return CheckCount(n, len(p), err)
-	})
-	if err != nil {
-		return 0, err
-	}
-	if n > 0 {
+func (f *File) Read(p []byte) (int, error) {
+	n, err := f.transfer(flight.Query, "read", 0, len(p), func(fd int) (int, error) { return unix.Read(fd, p) })
+	if n > 0 { // Each read moves the position, so one that looks the same as the last is still progress.
 		flight.Tick()
 	}
-	return n, nil
+	return n, err
 }
 
 // Write is one write(2) at the file's position, which may be short.
 func (f *File) Write(p []byte) (int, error) {
 	f.Untrack()
 	return rememberIfShort(len(p), func() (int, error) {
-		return f.write("write", 0, len(p), func(fd int) (int, error) { return unix.Write(fd, p) })
+		return f.transfer(flight.Change, "write", 0, len(p), func(fd int) (int, error) { return unix.Write(fd, p) })
 	})
 }
 
@@ -117,13 +106,14 @@ func (f *File) Writev(parts ...[]byte) (int, error) {
 		length += len(part)
 	}
 	return rememberIfShort(length, func() (int, error) {
-		return f.write("writev", 0, length, func(fd int) (int, error) { return unix.Writev(fd, parts) })
+		return f.transfer(flight.Change, "writev", 0, length, func(fd int) (int, error) { return unix.Writev(fd, parts) })
 	})
 }
 
-func (f *File) write(name string, offset int64, length int, fn func(fd int) (int, error)) (n int, err error) {
-	err = f.call(flight.Change, name, offset, int64(length), func(fd int) (err error) {
-		if n, err = fn(fd); n == 0 && err == nil && length > 0 {
+// transfer makes one read, of the kind Query, or one write, of the kind Change. Its count is 0 after an error.
+func (f *File) transfer(kind flight.Kind, name string, offset int64, length int, fn func(fd int) (int, error)) (n int, err error) {
+	err = f.call(kind, name, offset, int64(length), func(fd int) (err error) {
+		if n, err = fn(fd); kind == flight.Change && n == 0 && err == nil && length > 0 {
 			return io.ErrNoProgress
 		}
 		return CheckCount(n, length, err)

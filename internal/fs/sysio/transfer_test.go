@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
 )
@@ -12,7 +13,7 @@ import (
 func TestAnImpossibleCountIsTheFilesystemsFault(t *testing.T) {
 	f := &File{path: "data"}
 	for _, count := range []int{-2097053, 101} {
-		n, err := f.write("pwrite", 0, 100, func(int) (int, error) { return count, nil })
+		n, err := f.transfer(flight.Change, "pwrite", 0, 100, func(int) (int, error) { return count, nil })
 		if n != 0 || judge.OfError(err).Kind != report.Refusal || !strings.Contains(err.Error(), "when asked for 100 bytes") {
 			t.Errorf("a count of %d gives %d and %v", count, n, err)
 		}
