@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/pfstest/pfstest/internal/bench/task"
+	"github.com/pfstest/pfstest/internal/engine/datatype"
+	"github.com/pfstest/pfstest/internal/engine/helper"
 	"github.com/pfstest/pfstest/internal/engine/shape"
 )
 
@@ -88,7 +90,9 @@ const remoteShell = "#!/bin/sh\nnode=$1\nshift\nexec on \"$node\" sh -c \"$*\"\n
 func (a arena) in(name string) string { return filepath.Join(a.dir, name) }
 
 func (a arena) build() error {
-	if err := errors.Join(os.CopyFS(a.dir, sources), os.WriteFile(a.in("rsh"), []byte(remoteShell), 0o700)); err != nil {
+	err := errors.Join(os.CopyFS(a.dir, sources), os.WriteFile(a.in("c/datatype.h"), []byte(helper.Datatypes), 0o600),
+		os.WriteFile(a.in("rsh"), []byte(remoteShell), 0o700))
+	if err != nil {
 		return err
 	}
 	for _, line := range [][]string{
@@ -170,7 +174,7 @@ func (a arena) timesOf(ctx context.Context, line []string) (seconds []float64, e
 	return seconds, err
 }
 
-// describe writes each rank's view as peer.c reads it: a displacement and a tree.
+// describe writes each rank's view as peer.c reads it: a displacement, and then a datatype's words after their count.
 func describe(p task.Pattern, ranks int, size int64) string {
 	var b strings.Builder
 	for rank := range ranks {
@@ -178,31 +182,24 @@ func describe(p task.Pattern, ranks int, size int64) string {
 		if n.Kind == shape.KindList && len(n.Items) == 1 {
 			n, displacement = n.Items[0].Node, n.Items[0].Offset
 		}
-		fmt.Fprint(&b, displacement)
-		describeNode(&b, n)
-		b.WriteByte('\n')
+		encoded := typeOf(n).AppendWords(nil)
+		fmt.Fprintln(&b, displacement, len(encoded), strings.Trim(fmt.Sprint(encoded), "[]"))
 	}
 	return b.String()
 }
 
-func describeNode(b *strings.Builder, n *shape.Node) {
-	switch {
+func typeOf(n *shape.Node) *datatype.Type {
+	switch a := n.Array; {
 	case n.Kind == shape.KindSubarray:
-		fmt.Fprintf(b, " s %d", len(n.Array.Dims))
-		for d, dim := range n.Array.Dims {
-			fmt.Fprintf(b, " %d %d %d", dim, n.Array.Start[d], n.Array.Count[d])
-		}
-		fmt.Fprintf(b, " b %d", n.Array.Elem)
+		return typeOf(shape.Bytes(a.Elem)).Wrap(datatype.Type{Kind: datatype.Subarray, Sizes: a.Dims, Subsizes: a.Count, Starts: a.Start})
 	case n.Kind == shape.KindList:
-		fmt.Fprintf(b, " l %d", len(n.Items))
+		t := &datatype.Type{Kind: datatype.Struct}
 		for _, item := range n.Items {
-			fmt.Fprintf(b, " %d", item.Offset)
-			describeNode(b, item.Node)
+			t.Lengths, t.Places, t.Of = append(t.Lengths, 1), append(t.Places, item.Offset), append(t.Of, typeOf(item.Node))
 		}
+		return t
 	case n.Pieces == 1 && n.Lo == 0: // spares the peers a type for each element
-		fmt.Fprintf(b, " b %d", n.Size)
-	default:
-		fmt.Fprintf(b, " r %d %d", n.Count, n.Stride)
-		describeNode(b, n.Child)
+		return datatype.Named(datatype.Byte).Times(n.Size)
 	}
+	return typeOf(n.Child).Wrap(datatype.Type{Kind: datatype.HVector, Count: n.Count, Length: 1, Stride: n.Stride})
 }

@@ -24,10 +24,16 @@ func TestAllLibrariesWriteTheSameFile(t *testing.T) {
 			t.Errorf("%v: %v, %v", r.Pattern, s, err)
 		}
 	}
-	if err := os.WriteFile(r.reference(), []byte("other"), 0o600); err != nil {
+	right, err := os.ReadFile(r.file())
+	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := r.measure(t.Context(), contestant{library: romio}, 1); err == nil || !strings.Contains(err.Error(), "its file is wrong") {
-		t.Errorf("a file unlike the first gave %v", err)
+	for name, wrong := range map[string][]byte{"longer": append(right, 0), "changed": append([]byte{^right[0]}, right[1:]...)} {
+		if err := os.WriteFile(r.file(), wrong, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if err := r.checkFile(); err == nil || !strings.Contains(err.Error(), "its file is wrong") {
+			t.Errorf("a %s file gave %v", name, err)
+		}
 	}
 }

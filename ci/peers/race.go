@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -37,8 +36,7 @@ type race struct {
 	aggregate bool
 }
 
-func (r race) file() string      { return filepath.Join(r.folder, task.FileName) }
-func (r race) reference() string { return filepath.Join(r.folder, "reference") }
+func (r race) file() string { return filepath.Join(r.folder, task.FileName) }
 
 // total is the size of the file.
 func (r race) total() int64 { return r.View(0, r.ranks, r.size).Size() * int64(r.ranks) }
@@ -54,7 +52,7 @@ func (r race) measure(ctx context.Context, c contestant, trials int) (f figures,
 		return err
 	})
 	if f.costs = []cost{spent}; err == nil && c.library != ours {
-		err = r.checkFile(ctx)
+		err = r.checkFile()
 	}
 	return f, err
 }
@@ -100,13 +98,14 @@ func (r race) measurePeer(ctx context.Context, c contestant, trials int) (speeds
 	return speeds, err
 }
 
-// checkFile compares a peer's file with the first one written.
-func (r race) checkFile(ctx context.Context) error {
-	if _, err := os.Stat(r.reference()); err != nil {
-		return exec.CommandContext(ctx, "cp", r.file(), r.reference()).Run()
+// checkFile compares a peer's file with the content that all contestants write.
+func (r race) checkFile() error {
+	info, err := os.Stat(r.file())
+	if err == nil && info.Size() != r.total() {
+		err = fmt.Errorf("it has %d bytes, not %d", info.Size(), r.total())
 	}
-	if out, err := exec.CommandContext(ctx, "cmp", r.file(), r.reference()).CombinedOutput(); err != nil {
-		return fmt.Errorf("its file is wrong: %w: %s", err, out)
+	if err = cmp.Or(err, task.Verify(r.file(), 0, r.total())); err != nil {
+		return fmt.Errorf("its file is wrong: %w", err)
 	}
 	// The file stays for the next trial to remove just before it writes. In a virtual
 	// machine, memory that has been free for longer can cost twice as much to fill.
@@ -117,10 +116,7 @@ func (r race) checkFile(ctx context.Context) error {
 // writing and its best for reading. A setting that fails or corrupts is out.
 func (r race) finalists(ctx context.Context) (chosen []contestant, err error) {
 	r.size = max(r.Smallest(), r.size/8, min(r.size, 2*mebibyte))
-	defer func() { err = errors.Join(err, ctx.Err(), os.Remove(r.reference())) }()
-	if _, err := r.measure(ctx, contestant{library: plain}, 1); err != nil {
-		return nil, err
-	}
+	defer func() { err = errors.Join(err, ctx.Err()) }()
 	for _, peer := range []library{romio, ompio} {
 		var best [2]contestant
 		var top [2]float64
@@ -156,9 +152,8 @@ type placing struct {
 }
 
 // run lets the contestants take turns, so that a passing load falls on all alike.
-func (r race) run(ctx context.Context, peers []contestant, turns, trials int) (_ standing, err error) {
+func (r race) run(ctx context.Context, peers []contestant, turns, trials int) (standing, error) {
 	all := map[contestant]figures{}
-	defer func() { err = errors.Join(err, os.RemoveAll(r.reference())) }()
 	for range turns {
 		for _, c := range append([]contestant{{library: plain}, {library: ours}}, peers...) {
 			if earlier := all[c].speeds[0]; len(earlier) > 0 && slices.Max(earlier) < task.Median(all[contestant{library: plain}].speeds[0])/8 {

@@ -3,7 +3,7 @@
  *   peer barrier COUNT
  *   peer mpi|plain FILE TYPES TRIALS SYNC [KEY VALUE]...
  *
- * TYPES has a line for each rank: its view as a tree, in prefix order. "plain"
+ * TYPES has a line for each rank: its displacement and its datatype. "plain"
  * ignores all but the view's size, and moves contiguous blocks by pwrite and pread.
  * Rank 0 prints seconds: of a barrier, or of each trial's write and read.
  */
@@ -34,36 +34,24 @@ static long number(FILE *in)
     return n;
 }
 
+static void *allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count + 1, size);
+    need(memory != NULL, "calloc");
+    return memory;
+}
+
+#include "datatype.h" /* from internal/engine/helper */
+
 static MPI_Datatype read_type(FILE *in)
 {
     MPI_Datatype type;
-    char kind;
-    need(fscanf(in, " %c", &kind) == 1, "reading a type");
-    long n = number(in);
-    if (kind == 'b') {
-        MPI_Type_contiguous(n, MPI_BYTE, &type);
-    } else if (kind == 'r') {
-        long stride = number(in);
-        MPI_Type_create_hvector(n, 1, stride, read_type(in), &type);
-    } else if (kind == 's') {
-        int dims[n], start[n], count[n];
-        for (int d = 0; d < n; d++) {
-            dims[d] = number(in);
-            start[d] = number(in);
-            count[d] = number(in);
-        }
-        MPI_Type_create_subarray(n, dims, count, start, MPI_ORDER_C, read_type(in), &type);
-    } else {
-        int ones[n];
-        MPI_Aint offsets[n];
-        MPI_Datatype items[n];
-        for (int i = 0; i < n; i++) {
-            ones[i] = 1;
-            offsets[i] = number(in);
-            items[i] = read_type(in);
-        }
-        MPI_Type_create_struct(n, ones, offsets, items, &type);
-    }
+    long count = number(in);
+    int64_t *words = allocate(count, sizeof *words);
+    for (long i = 0; i < count; i++)
+        words[i] = number(in);
+    need(!build_type(&(const int64_t *){words}, 0, &type), "building a type");
+    free(words);
     return type;
 }
 
@@ -133,8 +121,7 @@ static void plainly(struct trial *t)
 static void generate(struct trial *t, int plain)
 {
     size_t words = (size_t)t->size * ranks / 8 + 1;
-    uint64_t *whole = malloc(words * 8);
-    need(whole != NULL, "malloc");
+    uint64_t *whole = allocate(words, 8);
     for (size_t i = 0; i < words; i++)
         whole[i] = (i + 1) * 0x9e3779b97f4a7c15;
     if (plain)
