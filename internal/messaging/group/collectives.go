@@ -2,6 +2,7 @@ package group
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -67,14 +68,16 @@ func (g *Group) Allreduce(how Reduction, values ...int64) ([]int64, error) {
 	reduce := reducers[how]
 	sig := signature{call: "allreduce", detail: fmt.Sprintf("%s of %d", how, len(values))}
 	if reduce == nil {
-		_, err := g.sync(sig, nil, nil)
-		if err == nil {
-			err = fmt.Errorf("unknown reduction %q", how)
-		}
-		return nil, err
+		return nil, g.refuse(sig, fmt.Errorf("unknown reduction %q", how))
 	}
 	result, err := g.sync(sig, appendInts(nil, values), mergeInts(reduce))
 	return parseInts(result), err
+}
+
+// refuse ends a call that has a bad argument. It passes the tree first, so that no other rank is left waiting.
+func (g *Group) refuse(sig signature, reason error) error {
+	_, err := g.sync(sig, nil, nil)
+	return cmp.Or(err, reason)
 }
 
 func mergeInts(reduce func(a, b int64) int64) mergeFunc {
@@ -91,17 +94,13 @@ func mergeInts(reduce func(a, b int64) int64) mergeFunc {
 func (g *Group) Allgather(data []byte) ([][]byte, error) { return g.allgather("allgather", data) }
 
 func (g *Group) allgather(call string, data []byte) ([][]byte, error) {
-	entry := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(g.rank)), uint64(len(data)))
-	rest, err := g.sync(signature{call: call}, append(entry, data...), concatenate)
+	joined, err := g.sync(signature{call: call}, addressed{Parcel: Parcel{g.rank, data}}.appendTo(nil), concatenate)
 	if err != nil {
 		return nil, err
 	}
 	all := make([][]byte, g.Size())
-	for len(rest) > 0 {
-		rank, n := binary.Uvarint(rest)
-		length, m := binary.Uvarint(rest[n:])
-		rest = rest[n+m:]
-		all[rank], rest = rest[:length:length], rest[length:]
+	for p := range parcelsIn(joined) {
+		all[p.Rank] = p.Data
 	}
 	return all, nil
 }
@@ -131,11 +130,8 @@ func (g *Group) Gather(root int, data []byte) (all [][]byte, err error) {
 // caller. An empty entry costs no message.
 func (g *Group) Alltoallv(send [][]byte) ([][]byte, error) {
 	if len(send) != g.Size() {
-		_, err := g.sync(signature{call: "alltoallv", detail: fmt.Sprintf("%d entries", len(send))}, nil, nil)
-		if err == nil {
-			err = fmt.Errorf("alltoallv needs one entry for each of %d ranks, not %d", g.Size(), len(send))
-		}
-		return nil, err
+		sig := signature{call: "alltoallv", detail: fmt.Sprintf("%d entries", len(send))}
+		return nil, g.refuse(sig, fmt.Errorf("alltoallv needs one entry for each of %d ranks, not %d", g.Size(), len(send)))
 	}
 	received, rankOf := make([][]byte, g.Size()), make(map[int]int, g.Size())
 	for rank, member := range g.members {

@@ -88,7 +88,7 @@ func mergeBatches(sofar, child []byte) []byte {
 func (g *Group) exchangeBetweenNodes(batch []byte) ([]byte, error) {
 	t := &g.tree
 	byNode, self := emptied(&g.reused.byNode, len(t.leaders), nil), t.leaderOf[g.Node(g.rank)]
-	for p := range parcelsIn(batch) {
+	for p := range parcelsIn(batch[voteSize:]) {
 		node := t.leaderOf[g.Node(p.to)]
 		byNode[node] = p.appendTo(byNode[node])
 	}
@@ -101,7 +101,7 @@ func (g *Group) exchangeBetweenNodes(batch []byte) ([]byte, error) {
 // handDown returns the caller's parcels, and passes on the others.
 func (g *Group) handDown(batch []byte) ([]Parcel, error) {
 	byChild, received := emptied(&g.reused.byChild, len(g.tree.local), batch[:voteSize]), g.reused.received[:0]
-	for p := range parcelsIn(batch) {
+	for p := range parcelsIn(batch[voteSize:]) {
 		if p.to == g.rank {
 			received = append(received, p.Parcel)
 		} else {
@@ -143,9 +143,10 @@ func (p addressed) appendTo(b []byte) []byte {
 	return append(b, p.Data...)
 }
 
-func parcelsIn(batch []byte) iter.Seq[addressed] {
+// parcelsIn yields the parcels that appendTo has put one after another.
+func parcelsIn(joined []byte) iter.Seq[addressed] {
 	return func(yield func(addressed) bool) {
-		for rest := batch[voteSize:]; len(rest) > 0; {
+		for rest := joined; len(rest) > 0; {
 			var head [3]int
 			for i := range head {
 				n, width := binary.Uvarint(rest)

@@ -92,21 +92,14 @@ func (g *Group) Split(color, key int) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	type entry struct {
-		key    int64
-		member int
-	}
-	var entries []entry
+	var members []int
+	keyOf := map[int]int64{}
 	for rank, data := range all {
-		if theirs := parseInts(data); theirs[0] == int64(color) {
-			entries = append(entries, entry{theirs[1], g.members[rank]})
+		if theirs, member := parseInts(data), g.members[rank]; theirs[0] == int64(color) {
+			members, keyOf[member] = append(members, member), theirs[1]
 		}
 	}
-	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.key, b.key) })
-	members := make([]int, len(entries))
-	for i, e := range entries {
-		members[i] = e.member
-	}
+	slices.SortStableFunc(members, func(a, b int) int { return cmp.Compare(keyOf[a], keyOf[b]) })
 	return g.child(color, members), nil
 }
 
