@@ -15,7 +15,7 @@ import (
 // oursArgument makes this program the counterpart of peer.c, with the arguments "RANKS barrier COUNT".
 const oursArgument = "-ours"
 
-func barriers(ctx context.Context, a arena, turns int) error {
+func barriers(ctx context.Context, a programs, turns int) error {
 	fmt.Println("\n| Barrier, µs | pfstest | MPICH | Open MPI |\n|---|--:|--:|--:|")
 	libraries := []library{ours, romio, ompio}
 	for _, ranks := range []int{2, 16} {

@@ -77,8 +77,8 @@ func (r race) candidates() (all []contestant) {
 	return all
 }
 
-// arena holds the programs.
-type arena struct {
+// programs is the folder of the built programs, and how they are launched.
+type programs struct {
 	dir   string
 	limit time.Duration // for one launch
 	nodes int           // of ci/nodes, or 1 outside it
@@ -87,9 +87,9 @@ type arena struct {
 // remoteShell starts the libraries' daemons on a node of ci/nodes.
 const remoteShell = "#!/bin/sh\nnode=$1\nshift\nexec on \"$node\" sh -c \"$*\"\n"
 
-func (a arena) in(name string) string { return filepath.Join(a.dir, name) }
+func (a programs) in(name string) string { return filepath.Join(a.dir, name) }
 
-func (a arena) build() error {
+func (a programs) build() error {
 	err := errors.Join(os.CopyFS(a.dir, sources), os.WriteFile(a.in("c/datatype.h"), []byte(helper.Datatypes), 0o600),
 		os.WriteFile(a.in("rsh"), []byte(remoteShell), 0o700))
 	if err != nil {
@@ -109,7 +109,7 @@ func (a arena) build() error {
 }
 
 // peerCommand starts a peer's ranks. They use shared memory within a node, and TCP between nodes.
-func (a arena) peerCommand(c contestant, ranks int) (line []string) {
+func (a programs) peerCommand(c contestant, ranks int) (line []string) {
 	bind := "core"
 	if ranks > runtime.NumCPU() || a.nodes > 1 {
 		line, bind = []string{"env", "LD_PRELOAD=" + a.in("yield.so"), "OMPI_MCA_mpi_yield_when_idle=1"}, "none"
@@ -142,7 +142,7 @@ func (a arena) peerCommand(c contestant, ranks int) (line []string) {
 }
 
 // launch runs a command, and returns what it printed.
-func (a arena) launch(ctx context.Context, line []string) ([]byte, error) {
+func (a programs) launch(ctx context.Context, line []string) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, a.limit, fmt.Errorf("took more than %v", a.limit))
 	defer cancel()
 	cmd := exec.CommandContext(ctx, line[0], line[1:]...)
@@ -162,7 +162,7 @@ func (a arena) launch(ctx context.Context, line []string) ([]byte, error) {
 }
 
 // timesOf runs a command that prints seconds.
-func (a arena) timesOf(ctx context.Context, line []string) (seconds []float64, err error) {
+func (a programs) timesOf(ctx context.Context, line []string) (seconds []float64, err error) {
 	out, err := a.launch(ctx, line)
 	for field := range strings.FieldsSeq(string(out)) {
 		s, err := strconv.ParseFloat(field, 64)

@@ -64,7 +64,7 @@ func main() {
 
 func run(ctx context.Context, o options, folders []string) (err error) {
 	nodes, _ := filepath.Glob("/run/nodes/n*") // of ci/nodes
-	a := arena{limit: time.Minute, nodes: max(1, len(nodes))}
+	a := programs{limit: time.Minute, nodes: max(1, len(nodes))}
 	if o.ranks%a.nodes != 0 {
 		return fmt.Errorf("-ranks must be a multiple of the %d nodes", a.nodes)
 	}
@@ -93,8 +93,8 @@ func run(ctx context.Context, o options, folders []string) (err error) {
 
 // table races every pattern in a folder. It chooses the peers' settings for a
 // pattern unless an earlier folder has.
-func table(ctx context.Context, a arena, o options, folder string, chosen map[task.Pattern][]contestant) (err error) {
-	r := race{arena: a, ranks: o.ranks, size: o.mebibytes * mebibyte, sync: o.sync, aggregate: o.aggregate}
+func table(ctx context.Context, a programs, o options, folder string, chosen map[task.Pattern][]contestant) (err error) {
+	r := race{programs: a, ranks: o.ranks, size: o.mebibytes * mebibyte, sync: o.sync, aggregate: o.aggregate}
 	if r.folder, err = os.MkdirTemp(folder, "pfstest-peers"); err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func table(ctx context.Context, a arena, o options, folder string, chosen map[ta
 	costs := "\n| One launch | Processor s: pfstest | ROMIO | OMPIO | Plain | Network MiB: pfstest | ROMIO | OMPIO | Least for our plan |\n|---" + strings.Repeat("|--:", 8) + "|\n"
 	for _, r.Pattern = range o.patterns {
 		if chosen[r.Pattern] == nil {
-			if chosen[r.Pattern], err = r.finalists(ctx); err != nil {
+			if chosen[r.Pattern], err = r.bestSettings(ctx); err != nil {
 				return fmt.Errorf("%v: %w", r.Pattern, err)
 			}
 			log.Printf("%v, %d ranks: the best settings are %q", r.Pattern, r.ranks, chosen[r.Pattern])
@@ -134,7 +134,7 @@ func table(ctx context.Context, a arena, o options, folder string, chosen map[ta
 }
 
 // printRow returns our speed over the faster peer's.
-func printRow(p task.Pattern, s standing) (ratios [2]float64) {
+func printRow(p task.Pattern, s medians) (ratios [2]float64) {
 	row := fmt.Sprint("| ", p)
 	for way := range ratios {
 		ratios[way] = s[ours].speeds[way] / max(s[romio].speeds[way], s[ompio].speeds[way])

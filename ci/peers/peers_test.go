@@ -13,7 +13,7 @@ import (
 func TestAllLibrariesWriteTheSameFile(t *testing.T) {
 	testenv.NeedProgram(t, "mpicc.mpich", "libmpich-dev")
 	testenv.NeedProgram(t, "mpicc.openmpi", "libopenmpi-dev")
-	r := race{arena: arena{t.TempDir(), time.Minute, 1}, ranks: 2, size: 100 << 10}
+	r := race{programs: programs{t.TempDir(), time.Minute, 1}, ranks: 2, size: 100 << 10}
 	if err := r.build(); err != nil {
 		t.Fatal(err)
 	}

@@ -26,7 +26,7 @@ type figures struct {
 
 // A race is one pattern in one folder.
 type race struct {
-	arena
+	programs
 	task.Pattern
 	folder string
 	ranks  int
@@ -112,9 +112,9 @@ func (r race) checkFile() error {
 	return nil
 }
 
-// finalists tries every setting on less data, and keeps each peer's best for
+// bestSettings tries every setting on less data, and keeps each peer's best for
 // writing and its best for reading. A setting that fails or corrupts is out.
-func (r race) finalists(ctx context.Context) (chosen []contestant, err error) {
+func (r race) bestSettings(ctx context.Context) (chosen []contestant, err error) {
 	r.size = max(r.Smallest(), r.size/8, min(r.size, 2*mebibyte))
 	defer func() { err = errors.Join(err, ctx.Err()) }()
 	for _, peer := range []library{romio, ompio} {
@@ -143,16 +143,16 @@ func (r race) finalists(ctx context.Context) (chosen []contestant, err error) {
 	return chosen, nil
 }
 
-// standing holds each library's medians.
-type standing map[library]placing
+// medians is the result of a race, by library.
+type medians map[library]libraryMedians
 
-type placing struct {
+type libraryMedians struct {
 	speeds [2]float64 // of writing and reading, each with the best setting for it
 	cost              // with the best setting for writing
 }
 
 // run lets the contestants take turns, so that a passing load falls on all alike.
-func (r race) run(ctx context.Context, peers []contestant, turns, trials int) (standing, error) {
+func (r race) run(ctx context.Context, peers []contestant, turns, trials int) (medians, error) {
 	all := map[contestant]figures{}
 	for range turns {
 		for _, c := range append([]contestant{{library: plain}, {library: ours}}, peers...) {
@@ -167,7 +167,7 @@ func (r race) run(ctx context.Context, peers []contestant, turns, trials int) (s
 			all[c] = figures{[2][]float64{append(f.speeds[0], s.speeds[0]...), append(f.speeds[1], s.speeds[1]...)}, append(f.costs, s.costs...)}
 		}
 	}
-	result := standing{}
+	result := medians{}
 	for c, f := range all {
 		best, write := result[c.library], task.Median(f.speeds[0])
 		if write > best.speeds[0] {

@@ -52,7 +52,7 @@ type Program struct {
 	Family       launch.Family // of the launcher
 }
 
-type order struct {
+type buildInput struct {
 	Program Program
 	Source  string
 }
@@ -63,7 +63,7 @@ type built struct {
 }
 
 // buildTask runs in a rank, as the library may be installed on a mount that does not answer.
-var buildTask = rank.Define("build-helper", func(_ *rank.Env, o order) built {
+var buildTask = rank.Define("build-helper", func(_ *rank.Env, o buildInput) built {
 	if err := o.Program.build(o.Source); err != nil {
 		return built{Problem: err.Error()}
 	}
@@ -76,7 +76,7 @@ func (p *Program) Build(site engine.Site, source string) (err error) {
 	if p.Folder, err = site.LocalFolder(); err != nil {
 		return err
 	}
-	outcomes, err := site.Run("build the MPI helper", buildTask.With(order{*p, source}), 1)
+	outcomes, err := site.Run("build the MPI helper", buildTask.With(buildInput{*p, source}), 1)
 	if err != nil {
 		return err
 	}

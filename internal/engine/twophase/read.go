@@ -82,7 +82,7 @@ func (t *transfer) load(s step, received []group.Parcel) {
 	for _, q := range t.requests {
 		start, runs := len(t.out), t.asked[q.from:q.to]
 		t.out = appendNumber(append(t.out, isAnswer), t.end)
-		if how, size := t.carriage(q.rank, runs); how == inParcel {
+		if how, size := t.route(q.rank, runs); how == inParcel {
 			var packed []byte
 			t.out, packed = extend(t.out, size)
 			shape.GatherBelow(runs, t.end, image, base, packed)
@@ -100,7 +100,7 @@ func (t *transfer) sendLongAnswers(s step) {
 	image, base := t.buffer(t.Group.Rank(), s), t.base(s)
 	for _, q := range t.requests {
 		runs := t.asked[q.from:q.to]
-		if how, size := t.carriage(q.rank, runs); how == byItself {
+		if how, size := t.route(q.rank, runs); how == ownMessage {
 			t.packed, _ = extend(t.packed[:0], size)
 			shape.GatherBelow(runs, t.end, image, base, t.packed)
 			t.fail(t.Group.Send(q.rank, t.packed))
@@ -122,12 +122,12 @@ func (t *transfer) drain(s step) (n int64) {
 				n, packed = n+r.Below(end), packed[r.Size():]
 			}
 		}
-		switch how, _ := t.carriage(rank, runs); how {
+		switch how, _ := t.route(rank, runs); how {
 		case inPlace:
 			n += t.Data.GatherBelow(runs, end, t.buffer(rank, s), base)
 		case inParcel:
 			unpack(m)
-		case byItself:
+		case ownMessage:
 			t.fail(t.Group.Receive(rank, unpack))
 		}
 	})

@@ -1,10 +1,12 @@
 // Package twophase moves data between all ranks and a few aggregators, which do
 // the I/O. It goes in rounds of one exchange each. In a round a rank tells an
-// aggregator which runs it has in that aggregator's window; if the two share
-// memory the bytes go straight into the aggregator's buffer. Otherwise a few bytes
-// follow the runs, and are merged with the rest of the node's; many go by
-// themselves, and cross the network while the aggregator does I/O. Each aggregator has two buffers, so that one is being filled
-// or emptied while the other is with the kernel.
+// aggregator which runs it has in that aggregator's window. If the two share
+// memory, the bytes go straight into the aggregator's buffer. Otherwise a few bytes
+// go in the same message as the runs. Many bytes go in a message of their own,
+// which crosses the network while the aggregator does I/O.
+//
+// Each aggregator has two buffers, so that one is being filled or emptied while
+// the other is with the kernel.
 package twophase
 
 import (
@@ -149,24 +151,24 @@ func (t *transfer) post(rank, start int) {
 
 func (t *transfer) fail(err error) { t.failure = cmp.Or(t.failure, err) }
 
-// A carriage is the way by which the bytes of some runs pass between a rank and an aggregator.
-type carriage int
+// A route is the way by which the bytes of some runs pass between a rank and an aggregator.
+type route int
 
 const (
-	inPlace  carriage = iota // through the aggregator's buffer
-	inParcel                 // merged with the node's other parcels
-	byItself                 // merging would save no frame, and only copy it again
+	inPlace    route = iota // through the aggregator's buffer
+	inParcel                // merged with the node's other parcels
+	ownMessage              // merging would save no frame, and only copy it again
 )
 
-// carriage gives the same answer at both ends.
-func (t *transfer) carriage(peer int, runs []shape.Run) (how carriage, size int64) {
+// route gives the same answer at both ends.
+func (t *transfer) route(peer int, runs []shape.Run) (how route, size int64) {
 	if t.window.Reaches(peer) {
 		return inPlace, 0
 	}
 	if _, size = shape.Bounds(runs); size < transport.MaxFrame {
 		return inParcel, size
 	}
-	return byItself, size
+	return ownMessage, size
 }
 
 // note tells the flight recorder which round this is.

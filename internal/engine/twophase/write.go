@@ -50,7 +50,7 @@ func (t *transfer) fill(s step) {
 	t.visit(s, func(rank int, base int64, runs []shape.Run) {
 		start := len(t.out)
 		t.out = appendRuns(t.out, base, runs)
-		switch how, _ := t.carriage(rank, runs); how {
+		switch how, _ := t.route(rank, runs); how {
 		case inPlace:
 			image := t.buffer(rank, s)
 			for _, r := range runs {
@@ -58,7 +58,7 @@ func (t *transfer) fill(s step) {
 			}
 		case inParcel:
 			t.out = t.pack(t.out, runs)
-		case byItself:
+		case ownMessage:
 			data := t.Data.Stretch(runs)
 			if data == nil {
 				t.packed = t.pack(t.packed[:0], runs)
@@ -102,10 +102,10 @@ func (t *transfer) assemble(s step, received []group.Parcel) (image []byte, base
 				r.Scatter(image, base, data)
 			}
 		}
-		switch how, _ := t.carriage(parcel.Rank, t.asked[first:]); how {
+		switch how, _ := t.route(parcel.Rank, t.asked[first:]); how {
 		case inParcel:
 			scatter(m)
-		case byItself:
+		case ownMessage:
 			t.fail(t.Group.Receive(parcel.Rank, scatter))
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 )
 
-// Vote is compared element by element.
+// Vote is a value of which an exchange finds the lowest among the ranks. It is compared element by element.
 type Vote [2]int64
 
 const voteSize = 16
@@ -27,18 +27,18 @@ func keepLowerVote(sofar, child []byte) {
 // deliver sends send[i] straight to peers[i], unless it is empty or the caller's
 // own, and passes what arrives to take. The peers are a tree through children.
 func (g *Group) deliver(peers []int, self int, children []int, send [][]byte, vote Vote, take func(transport.Message)) (lowest Vote, err error) {
-	// A ballot is the vote and then, for each peer, whether it gets a message.
+	// The tally is the vote and then, for each peer, whether it gets a message.
 	// Summed over the peers, that tells each how many to expect.
-	ballot := appendInts(g.reused.ballot[:0], vote[:])
+	tally := appendInts(g.reused.tally[:0], vote[:])
 	for to, data := range send {
 		var sends uint64
 		if len(data) > 0 && to != self {
 			sends = 1
 		}
-		ballot = binary.LittleEndian.AppendUint64(ballot, sends)
+		tally = binary.LittleEndian.AppendUint64(tally, sends)
 	}
-	g.reused.ballot = ballot
-	if ballot, err = g.upAndDown(children, ballot, mergeBallots, nil); err != nil {
+	g.reused.tally = tally
+	if tally, err = g.upAndDown(children, tally, mergeTallies, nil); err != nil {
 		return lowest, err
 	}
 	for step := 1; step < len(peers); step++ { // each starts after itself, to spread the load
@@ -48,17 +48,17 @@ func (g *Group) deliver(peers []int, self int, children []int, send [][]byte, vo
 			}
 		}
 	}
-	for range binary.LittleEndian.Uint64(ballot[voteSize+8*self:]) {
+	for range binary.LittleEndian.Uint64(tally[voteSize+8*self:]) {
 		message, err := g.receive(transport.Anyone, g.id+directTag)
 		if err != nil {
 			return lowest, err
 		}
 		take(message)
 	}
-	return voteOf(ballot), nil
+	return voteOf(tally), nil
 }
 
-func mergeBallots(sofar, child []byte) []byte {
+func mergeTallies(sofar, child []byte) []byte {
 	keepLowerVote(sofar, child)
 	mergeInts(reducers[Sum])(sofar[voteSize:], child[voteSize:])
 	return sofar

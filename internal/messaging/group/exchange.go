@@ -20,7 +20,7 @@ type Parcel struct {
 type reused struct {
 	borrowing       bool
 	borrowed        [][]byte // messages that go back to the transport
-	ballot, batch   []byte
+	tally, batch    []byte
 	byNode, byChild [][]byte
 	received        []Parcel
 }

@@ -54,7 +54,7 @@ func TestFramesBetweenNodesDoNotGrowWithRanks(t *testing.T) {
 		if err := runInProcess(config, exchangeWithAll, func() { frames.Add(1) }); err != nil {
 			t.Fatal(err)
 		}
-		// One for each pair, and each link of the tree twice for the ballot and twice for leaving.
+		// One for each pair, and each link of the tree twice for the tally and twice for leaving.
 		if want := int64(nodes*(nodes-1) + 4*(nodes-1)); frames.Load() > want {
 			t.Errorf("%d frames with %d ranks a node, want at most %d", frames.Load(), perNode, want)
 		}

@@ -58,7 +58,7 @@ func Join(config Config, rank int, file *os.File) (*Endpoint, error) {
 	if config.Kind == TCP {
 		e.carrier, err = joinSocket(config, file)
 	} else {
-		e.carrier, err = joinBoard(config, rank, file)
+		e.carrier, err = joinInboxes(config, rank, file)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("joining as rank %d: %w", rank, err)

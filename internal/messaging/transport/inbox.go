@@ -18,7 +18,7 @@ const (
 // inbox is a ring in shared memory with many writers and one reader. Writers
 // claim space without a lock, so a stopped writer cannot block the others.
 type inbox struct {
-	bell    bell
+	events  eventCount
 	claimed atomic.Uint64 // bytes ever claimed by writers
 	freed   atomic.Uint64 // bytes ever consumed by the reader
 	closed  atomic.Bool
@@ -28,21 +28,21 @@ type inbox struct {
 	ring    [ringSize]byte
 }
 
-// board is the start of a node's segment: the inboxes, and after them the
+// nodeInboxes is the start of a node's segment: the inboxes, and after them the
 // space from which windows are cut.
-type board struct {
+type nodeInboxes struct {
 	windowsEnd *atomic.Int64
 	inboxes    []inbox
 }
 
-func boardSize(localRanks int) int {
+func inboxesSize(localRanks int) int {
 	return cacheLine + (localRanks+1)*int(unsafe.Sizeof(inbox{}))
 }
 
-func openBoard(mem []byte, localRanks int) board {
-	return board{
+func openInboxes(mem []byte, localRanks int) nodeInboxes {
+	return nodeInboxes{
 		windowsEnd: shm.At[atomic.Int64](mem, 0),
-		inboxes:    unsafe.Slice(shm.At[inbox](mem[:boardSize(localRanks)], cacheLine), localRanks+1),
+		inboxes:    unsafe.Slice(shm.At[inbox](mem[:inboxesSize(localRanks)], cacheLine), localRanks+1),
 	}
 }
 
@@ -61,9 +61,9 @@ func (in *inbox) payload(position uint64, length uint32) (first, second []byte) 
 	return first, in.ring[:int(length)-len(first)]
 }
 
-// put reports false if there is no room. The writer's bell rings when there may be.
-func (b board) put(writer, reader int, h header, data []byte) bool {
-	in, size := &b.inboxes[reader], recordSize(h.length)
+// put reports false if there is no room. The writer is signalled when there may be.
+func (n nodeInboxes) put(writer, reader int, h header, data []byte) bool {
+	in, size := &n.inboxes[reader], recordSize(h.length)
 	var position uint64
 	for asked := false; ; {
 		if in.closed.Load() {
@@ -88,13 +88,13 @@ func (b board) put(writer, reader int, h header, data []byte) bool {
 	first, second := in.payload(position, h.length)
 	copy(second, data[copy(first, data):])
 	in.ready(position).Store(1)
-	in.bell.ring()
+	in.events.signal()
 	return true
 }
 
 // drain hands over each record that is ready. The slices are valid only during the call.
-func (b board) drain(reader int, take func(h header, first, second []byte)) {
-	in := &b.inboxes[reader]
+func (n nodeInboxes) drain(reader int, take func(h header, first, second []byte)) {
+	in := &n.inboxes[reader]
 	for position := in.freed.Load(); in.ready(position).Load() != 0; {
 		h := parseHeader(in.ring[position%ringSize+8:])
 		first, second := in.payload(position, h.length)
@@ -104,25 +104,25 @@ func (b board) drain(reader int, take func(h header, first, second []byte)) {
 			*shm.At[uint64](in.ring[:], int(position%ringSize)) = 0
 		}
 		in.freed.Store(position)
-		b.wakeBlocked(in)
+		n.wakeBlocked(in)
 	}
 }
 
 // close makes writers drop what they send, so that none waits for a reader that has gone.
-func (b board) close(reader int) {
-	in := &b.inboxes[reader]
+func (n nodeInboxes) close(reader int) {
+	in := &n.inboxes[reader]
 	in.closed.Store(true)
-	b.wakeBlocked(in)
+	n.wakeBlocked(in)
 }
 
-func (b board) wakeBlocked(in *inbox) {
+func (n nodeInboxes) wakeBlocked(in *inbox) {
 	if !in.wanted.Load() {
 		return
 	}
 	in.wanted.Store(false)
-	for word := range (len(b.inboxes) + 63) / 64 {
+	for word := range (len(n.inboxes) + 63) / 64 {
 		for set := in.blocked[word].Swap(0); set != 0; set &= set - 1 {
-			b.inboxes[word*64+bits.TrailingZeros64(set)].bell.ring()
+			n.inboxes[word*64+bits.TrailingZeros64(set)].events.signal()
 		}
 	}
 }

@@ -19,18 +19,18 @@ type Router struct {
 	local   []int
 	forward func(node int, frame Frame)
 
-	segment *shm.Segment // nil under TCP
-	board   board
-	outlets []outlet // one for each local rank
+	segment     *shm.Segment // nil under TCP
+	nodeInboxes nodeInboxes
+	backlogs    []backlog // one for each local rank
 
 	closed  atomic.Bool
 	workers sync.WaitGroup
 }
 
-// outlet holds what a rank has not taken yet. It has no bound, so that one
+// backlog holds what a rank has not taken yet. It has no bound, so that one
 // stopped rank cannot stall the connection that a whole node shares; every
 // collective synchronises, which keeps it to one collective's data.
-type outlet struct {
+type backlog struct {
 	sync.Mutex
 	conn     net.Conn
 	frames   []Frame
@@ -44,17 +44,17 @@ func NewRouter(config Config, node int, forward func(node int, frame Frame)) (*R
 	if len(r.local) > MaxRanksPerNode {
 		return nil, fmt.Errorf("%d ranks on one node: the limit is %d", len(r.local), MaxRanksPerNode)
 	}
-	r.outlets = make([]outlet, len(r.local))
+	r.backlogs = make([]backlog, len(r.local))
 	if config.Kind == TCP {
 		return r, nil
 	}
 	var err error
-	if r.segment, err = shm.New("pfstest-inboxes", boardSize(len(r.local))); err != nil {
+	if r.segment, err = shm.New("pfstest-inboxes", inboxesSize(len(r.local))); err != nil {
 		return nil, err
 	}
-	r.board = openBoard(r.segment.Bytes, len(r.local))
+	r.nodeInboxes = openInboxes(r.segment.Bytes, len(r.local))
 	if len(r.local) < len(config.NodeOf) {
-		r.workers.Go(r.pumpBoard)
+		r.workers.Go(r.pumpInbox)
 	}
 	return r, nil
 }
@@ -74,7 +74,7 @@ func (r *Router) RankFile(rank int) (*os.File, error) {
 		return nil, fmt.Errorf("connecting rank %d over loopback: %w", rank, err)
 	}
 	index := inboxOf(r.local, rank)
-	out := &r.outlets[index]
+	out := &r.backlogs[index]
 	out.Lock()
 	out.conn = ours
 	r.startFlush(index)
@@ -102,13 +102,13 @@ func (r *Router) route(h header, frame Frame) {
 		r.forward(r.config.NodeOf[h.to], frame)
 		return
 	}
-	out := &r.outlets[index]
+	out := &r.backlogs[index]
 	out.Lock()
 	defer out.Unlock()
 	if r.closed.Load() {
 		return
 	}
-	if r.segment != nil && !out.flushing && r.board.put(len(r.local), index, h, frame[headerSize:]) {
+	if r.segment != nil && !out.flushing && r.nodeInboxes.put(len(r.local), index, h, frame[headerSize:]) {
 		frame.Release()
 		return
 	}
@@ -116,9 +116,9 @@ func (r *Router) route(h header, frame Frame) {
 	r.startFlush(index)
 }
 
-// startFlush is called with the outlet locked.
+// startFlush is called with the backlog locked.
 func (r *Router) startFlush(index int) {
-	out := &r.outlets[index]
+	out := &r.backlogs[index]
 	if out.flushing || r.segment == nil && out.conn == nil {
 		return
 	}
@@ -143,28 +143,28 @@ func (r *Router) startFlush(index int) {
 // hand waits until a rank has room for the frame.
 func (r *Router) hand(index int, frame Frame) {
 	if r.segment == nil {
-		_, _ = r.outlets[index].conn.Write(frame) // fails only if the rank has gone
+		_, _ = r.backlogs[index].conn.Write(frame) // fails only if the rank has gone
 		return
 	}
-	bell := &r.board.inboxes[len(r.local)].bell
+	events := &r.nodeInboxes.inboxes[len(r.local)].events
 	for {
-		seen := bell.count.Load()
-		if r.closed.Load() || r.board.put(len(r.local), index, parseHeader(frame), frame[headerSize:]) {
+		seen := events.count.Load()
+		if r.closed.Load() || r.nodeInboxes.put(len(r.local), index, parseHeader(frame), frame[headerSize:]) {
 			return
 		}
-		bell.sleep(seen)
+		events.sleep(seen)
 	}
 }
 
-func (r *Router) pumpBoard() {
-	bell := &r.board.inboxes[len(r.local)].bell
+func (r *Router) pumpInbox() {
+	events := &r.nodeInboxes.inboxes[len(r.local)].events
 	for {
-		seen, closed := bell.count.Load(), r.closed.Load()
-		r.board.drain(len(r.local), func(h header, first, second []byte) { r.route(h, newFrame(h, first, second)) })
+		seen, closed := events.count.Load(), r.closed.Load()
+		r.nodeInboxes.drain(len(r.local), func(h header, first, second []byte) { r.route(h, newFrame(h, first, second)) })
 		if closed {
 			return
 		}
-		bell.sleep(seen)
+		events.sleep(seen)
 	}
 }
 
@@ -183,8 +183,8 @@ func (r *Router) pumpSocket(conn net.Conn) {
 // Close frees the node's side. Frames delivered later are dropped.
 func (r *Router) Close() {
 	r.closed.Store(true)
-	for i := range r.outlets {
-		out := &r.outlets[i]
+	for i := range r.backlogs {
+		out := &r.backlogs[i]
 		out.Lock() // this also waits for a call of route that has not seen the flag
 		if out.conn != nil {
 			_ = out.conn.Close()
@@ -192,7 +192,7 @@ func (r *Router) Close() {
 		out.Unlock()
 	}
 	if r.segment != nil {
-		r.board.inboxes[len(r.local)].bell.ring()
+		r.nodeInboxes.inboxes[len(r.local)].events.signal()
 	}
 	r.workers.Wait()
 	if r.segment != nil {

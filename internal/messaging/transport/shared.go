@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// boardCarrier reaches the node's other ranks, and its router, through their inboxes.
-type boardCarrier struct {
-	board
+// shmCarrier reaches the node's other ranks, and its router, through their inboxes.
+type shmCarrier struct {
+	nodeInboxes
 	file   *os.File
 	mem    []byte
 	local  []int
@@ -18,33 +18,33 @@ type boardCarrier struct {
 	waiter *waiter
 }
 
-func joinBoard(config Config, rank int, file *os.File) (*boardCarrier, error) {
+func joinInboxes(config Config, rank int, file *os.File) (*shmCarrier, error) {
 	local := config.RanksOn(config.NodeOf[rank])
-	mem, err := mapRange(file, 0, boardSize(len(local)))
+	mem, err := mapRange(file, 0, inboxesSize(len(local)))
 	if err != nil {
 		return nil, err
 	}
-	return &boardCarrier{openBoard(mem, len(local)), file, mem, local, inboxOf(local, rank), newWaiter(config, len(local))}, nil
+	return &shmCarrier{openInboxes(mem, len(local)), file, mem, local, inboxOf(local, rank), newWaiter(config, len(local))}, nil
 }
 
 func mapRange(file *os.File, offset int64, size int) ([]byte, error) {
 	return unix.Mmap(int(file.Fd()), offset, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 }
 
-func (c *boardCarrier) put(h header, payload []byte) (bool, error) {
-	return c.board.put(c.self, inboxOf(c.local, int(h.to)), h, payload), nil
+func (c *shmCarrier) put(h header, payload []byte) (bool, error) {
+	return c.nodeInboxes.put(c.self, inboxOf(c.local, int(h.to)), h, payload), nil
 }
 
-func (c *boardCarrier) drain(take func(header, []byte, []byte)) error {
-	c.board.drain(c.self, take)
+func (c *shmCarrier) drain(take func(header, []byte, []byte)) error {
+	c.nodeInboxes.drain(c.self, take)
 	return nil
 }
 
-func (c *boardCarrier) mark() uint32     { return c.inboxes[c.self].bell.count.Load() }
-func (c *boardCarrier) wait(mark uint32) { c.waiter.wait(&c.inboxes[c.self].bell, mark) }
+func (c *shmCarrier) mark() uint32     { return c.inboxes[c.self].events.count.Load() }
+func (c *shmCarrier) wait(mark uint32) { c.waiter.wait(&c.inboxes[c.self].events, mark) }
 
-func (c *boardCarrier) close() {
-	c.board.close(c.self)
+func (c *shmCarrier) close() {
+	c.nodeInboxes.close(c.self)
 	_ = unix.Munmap(c.mem)
 	_ = c.file.Close()
 }
@@ -64,7 +64,7 @@ func (e *Endpoint) SharesMemoryWith(rank int) bool {
 
 // Reserve cuts a zeroed Region from the node's segment.
 func (e *Endpoint) Reserve(size int) (Region, error) {
-	c, ok := e.carrier.(*boardCarrier)
+	c, ok := e.carrier.(*shmCarrier)
 	if !ok {
 		return Region{}, errNoSharing
 	}
@@ -85,7 +85,7 @@ func (e *Endpoint) Reserve(size int) (Region, error) {
 
 // Map maps a Region that this rank, or one that it shares memory with, reserved.
 func (e *Endpoint) Map(region Region) ([]byte, error) {
-	c, ok := e.carrier.(*boardCarrier)
+	c, ok := e.carrier.(*shmCarrier)
 	if !ok {
 		return nil, errNoSharing
 	}

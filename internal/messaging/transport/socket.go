@@ -13,7 +13,7 @@ import (
 type socketCarrier struct {
 	conn   net.Conn
 	waiter *waiter
-	bell   bell
+	events eventCount
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -45,7 +45,7 @@ func (c *socketCarrier) read(ranks int) {
 		} else {
 			c.frames = append(c.frames, frame)
 		}
-		c.bell.ring()
+		c.events.signal()
 		c.mu.Unlock()
 		c.changed.Broadcast()
 	}
@@ -74,11 +74,11 @@ func (c *socketCarrier) drain(take func(header, []byte, []byte)) error {
 	return nil
 }
 
-func (c *socketCarrier) mark() uint32 { return c.bell.count.Load() }
+func (c *socketCarrier) mark() uint32 { return c.events.count.Load() }
 
 func (c *socketCarrier) wait(mark uint32) {
 	if c.waiter.method != Futex {
-		c.waiter.wait(&c.bell, mark)
+		c.waiter.wait(&c.events, mark)
 		return
 	}
 	// Parking the goroutine lets this thread poll the socket, which saves a wake-up.

@@ -1,4 +1,4 @@
-/* Follows helper.c under --mpi-io none. It replaces the MPI-IO routines that HDF5 calls
+/* Is appended to helper.c under --mpi-io none. It replaces the MPI-IO routines that HDF5 calls
  * with plain pread and pwrite, one for each piece. What goes wrong both with and without
  * it is HDF5's doing. What goes wrong only without it is the MPI library's.
  *

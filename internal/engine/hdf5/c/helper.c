@@ -260,7 +260,7 @@ static int64_t count_links(hid_t file, const char *group)
 }
 
 /* The first argument is the id of a file or a dataset, or 0. */
-static void obey(const int64_t *args, int64_t count, const char *texts)
+static void handle_request(const int64_t *args, int64_t count, const char *texts)
 {
     hid_t object = args[0];
     words = args + 1;

@@ -4,7 +4,7 @@
  *   helper               prints the MPI library's family and version
  *   helper SOCKET        serves the rank that listens on the abstract socket
  *
- * A program includes this file first, and defines obey(). call.go is the other side.
+ * A program includes this file first, and defines handle_request(). call.go is the other side.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -30,7 +30,7 @@
 #endif
 
 /* Answers one request of count arguments. Each of its texts ends with a NUL, and an empty one follows the last. */
-static void obey(const int64_t *args, int64_t count, const char *texts);
+static void handle_request(const int64_t *args, int64_t count, const char *texts);
 
 static const char *request_name;
 static int asks(const char *name) { return !strcmp(request_name, name); }
@@ -40,7 +40,7 @@ static char said[1 << 16];
 static int rank_socket, crowded;
 /* Groups are made from this, on which no file is opened. Made from MPI_COMM_WORLD after
  * ROMIO has used it, one without rank 0 aborts in MPI_File_open under Open MPI 4.1. */
-static MPI_Comm pristine;
+static MPI_Comm unused_world;
 
 /* With more ranks than cores, each message would wait for a time slice to end. And in a
  * long call, a rank that only polls would look to the watchdog as if it were computing. So
@@ -177,9 +177,9 @@ static int communicator(const int64_t *members, int count, MPI_Comm *comm)
     *comm = whole ? MPI_COMM_WORLD : MPI_COMM_SELF;
     if (whole || count == 1)
         return MPI_SUCCESS;
-    MPI_Comm_group(pristine, &world);
+    MPI_Comm_group(unused_world, &world);
     MPI_Group_incl(world, count, ranks, &group);
-    return MPI_Comm_create_group(pristine, group, 0, comm);
+    return MPI_Comm_create_group(unused_world, group, 0, comm);
 }
 
 /* A library that never sleeps then at least hands the core over sooner. Kernels before 6.12 take no notice. */
@@ -197,7 +197,7 @@ static void unlink_shared_memory(void)
 {
     char line[4400], *name;
     FILE *maps = fopen("/proc/self/maps", "r");
-    MPI_Barrier(pristine); /* by now every rank has mapped it */
+    MPI_Barrier(unused_world); /* by now every rank has mapped it */
     while (maps && fgets(line, sizeof line, maps))
         if ((name = strstr(line, " /dev/shm/mpich_shm_")))
             unlink(strtok(name + 1, "\n"));
@@ -214,7 +214,7 @@ static void start(void)
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    MPI_Comm_dup(MPI_COMM_WORLD, &pristine);
+    MPI_Comm_dup(MPI_COMM_WORLD, &unused_world);
     unlink_shared_memory();
     reply.value = size;
 }
@@ -262,7 +262,7 @@ static void serve(void)
         } else if ((finished = asks("MPI_Finalize"))) {
             finish();
         } else {
-            obey(args, request.count, next_text(texts));
+            handle_request(args, request.count, next_text(texts));
         }
         fflush(stdout);
         transmit(&reply, sizeof reply);

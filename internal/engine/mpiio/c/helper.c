@@ -1,5 +1,5 @@
-/* The helper that makes MPI-IO calls, for the MPI engine and for generated programs. It follows
- * helper.h, datatype.h and trap.c, and request.go is its other side. */
+/* The helper that makes MPI-IO calls, for the MPI engine and for generated programs. It is compiled
+ * after helper.h, datatype.h and trap.c, and request.go is its other side. */
 #include <execinfo.h>
 #include <limits.h>
 #include <sys/mman.h>
@@ -19,7 +19,7 @@ static struct file { MPI_File handle; MPI_Datatype types[2]; } files[MOST];
 static struct transfer { unsigned char *memory; void *address; MPI_Datatype type; MPI_Request request; MPI_Status status; } transfers[MOST];
 
 static MPI_Datatype kept[MOST];
-static int kept_count, planted, told;
+static int kept_count, planted, error_returned;
 
 /* Without this, most libraries would leave it to the launcher to say that a process has died. */
 static void on_signal(int number)
@@ -46,7 +46,7 @@ static void begin(const int64_t *args)
         signal(signals[i], on_signal);
     memcpy(&options, args, sizeof options);
     files[0].handle = MPI_FILE_NULL;
-    trap_sprung = planted = told = 0;
+    trap_sprung = planted = error_returned = 0;
     reply.value = MPI_VERSION;
 }
 
@@ -301,8 +301,8 @@ static int close_file(MPI_File *file, int after_planting, MPI_Comm comm)
 {
     int err;
     if (after_planting)
-        MPI_Allreduce(MPI_IN_PLACE, &told, 1, MPI_INT, MPI_MAX, comm);
-    err = told ? MPI_SUCCESS : MPI_File_close(file);
+        MPI_Allreduce(MPI_IN_PLACE, &error_returned, 1, MPI_INT, MPI_MAX, comm);
+    err = error_returned ? MPI_SUCCESS : MPI_File_close(file);
     *file = MPI_FILE_NULL;
     trapped_file = NULL;
     reply.value = trap_sprung;
@@ -346,7 +346,7 @@ static int on_open_file(struct file *file, const int64_t *args, int64_t count, c
 }
 
 /* The first argument is a file's number. */
-static void obey(const int64_t *args, int64_t count, const char *texts)
+static void handle_request(const int64_t *args, int64_t count, const char *texts)
 {
     struct file *file = &files[*args++];
     if (asks("beginning a program")) begin(args);
@@ -363,5 +363,5 @@ static void obey(const int64_t *args, int64_t count, const char *texts)
     else if (asks("MPI_Get_elements_x")) check(count_of(&transfers[args[0]], args[1]));
     else if (file->handle != MPI_FILE_NULL) /* else the open has failed, and has said so */
         check(on_open_file(file, args, count - 1, texts));
-    told |= planted && reply.failed;
+    error_returned |= planted && reply.failed;
 }

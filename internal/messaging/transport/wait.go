@@ -10,25 +10,25 @@ import (
 	"github.com/pfstest/pfstest/internal/messaging/shm"
 )
 
-// bell is an event count: ring adds one, and wakes its owner. The owner reads the
-// count, looks for messages, and only then waits for the count to change, so it
-// misses no wake-up.
-type bell struct {
+// eventCount counts arrivals: signal adds one, and wakes the owner. The owner
+// reads the count, looks for messages, and only then waits for the count to
+// change, so it misses no wake-up.
+type eventCount struct {
 	count    atomic.Uint32
 	sleepers atomic.Int32
 }
 
-func (b *bell) ring() {
-	b.count.Add(1)
-	if b.sleepers.Load() > 0 {
-		shm.Wake(&b.count)
+func (e *eventCount) signal() {
+	e.count.Add(1)
+	if e.sleepers.Load() > 0 {
+		shm.Wake(&e.count)
 	}
 }
 
-func (b *bell) sleep(seen uint32) {
-	b.sleepers.Add(1)
-	shm.Wait(&b.count, seen, time.Hour)
-	b.sleepers.Add(-1)
+func (e *eventCount) sleep(seen uint32) {
+	e.sleepers.Add(1)
+	shm.Wait(&e.count, seen, time.Hour)
+	e.sleepers.Add(-1)
 }
 
 const (
@@ -46,7 +46,7 @@ const (
 	quickRun     = 64
 )
 
-// waiter waits on a bell by one method.
+// waiter waits on an eventCount by one method.
 type waiter struct {
 	method             WaitMethod
 	crowded            bool // more ranks than cores: spinning would only delay the sender
@@ -59,7 +59,7 @@ func newWaiter(config Config, localRanks int) *waiter {
 	w := &waiter{method: config.Wait, crowded: localRanks+config.Elsewhere > runtime.NumCPU()}
 	switch {
 	case config.Goroutines:
-		// A yield makes way for other threads, not for the goroutine that will ring.
+		// A yield makes way for other threads, not for the goroutine that will signal.
 	case w.crowded:
 		w.yields = yieldsWhenCrowded
 	default:
@@ -68,35 +68,35 @@ func newWaiter(config Config, localRanks int) *waiter {
 	return w
 }
 
-// wait returns when the bell has rung since seen, or earlier.
-func (w *waiter) wait(b *bell, seen uint32) {
+// wait returns when the count has changed from seen, or earlier.
+func (w *waiter) wait(e *eventCount, seen uint32) {
 	switch {
 	case w.method == Poll:
 		time.Sleep(pollInterval)
 	case w.method == Spin:
-		if w.crowded || !spin(b, seen) {
+		if w.crowded || !spin(e, seen) {
 			yield()
 		}
-		runtime.Gosched() // a connection's reader may be the goroutine that rings
+		runtime.Gosched() // a connection's reader may be the goroutine that signals
 	case w.crowded:
-		if !w.yieldFor(b, seen) {
-			b.sleep(seen)
+		if !w.yieldFor(e, seen) {
+			e.sleep(seen)
 		}
-	case !spin(b, seen) && !w.yieldFor(b, seen):
-		b.sleep(seen)
+	case !spin(e, seen) && !w.yieldFor(e, seen):
+		e.sleep(seen)
 	}
 }
 
-func spin(b *bell, seen uint32) (rang bool) {
+func spin(e *eventCount, seen uint32) (signalled bool) {
 	for range spinsBeforeSleep {
-		if b.count.Load() != seen {
+		if e.count.Load() != seen {
 			return true
 		}
 	}
 	return false
 }
 
-func (w *waiter) yieldFor(b *bell, seen uint32) (rang bool) {
+func (w *waiter) yieldFor(e *eventCount, seen uint32) (signalled bool) {
 	for range w.yields {
 		start := time.Since(epoch)
 		if int64(start) < w.noYieldTill.Load() {
@@ -108,7 +108,7 @@ func (w *waiter) yieldFor(b *bell, seen uint32) (rang bool) {
 		} else {
 			w.quickYields.Add(1)
 		}
-		if b.count.Load() != seen {
+		if e.count.Load() != seen {
 			return true
 		}
 	}
