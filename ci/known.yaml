@@ -1,5 +1,5 @@
 # Known failures of the nightly matrix. Each reason names the check of ci/confirm
-# or ci/mpi/confirm.c that shows the fault by itself, or else its upstream report.
+# or ci/findings/mpi/that.json shows the fault by itself, or else its upstream report.
 #
 # GlusterFS and MooseFS cache on their clients for about a second, so which
 # specs meet a stale cache varies from run to run.
@@ -92,20 +92,20 @@ known:
   - {spec: CONS-16, where: {mount-type: ocfs2}, verdict: fail, flaky: true, reason: ci/confirm append_at_old_size}
   - {spec: META-02, where: {mount-type: ocfs2}, verdict: fail, flaky: true, reason: ci/confirm plain_create_fails}
   # MPI libraries
-  - {spec: COLL-15, where: {mpi-io: ompio}, verdict: fail, reason: ci/mpi/confirm.c count-at-end}
-  - {spec: MPIIO-09, where: {mpi-io: ompio}, verdict: fail, reason: ci/mpi/confirm.c seek-end-with-gaps}
-  - {spec: MPIIO-10, where: {mpi-io: ompio}, verdict: fail, reason: ci/mpi/confirm.c seek-shared-end}
-  - {spec: MPIIO-14, where: {engine: mpi}, verdict: hang, reason: ci/mpi/confirm.c read-fails}
-  - {spec: MPIIO-07, where: {mpi-io: romio}, verdict: fail, reason: ci/mpi/confirm.c strided-count-at-end}
+  - {spec: COLL-15, where: {mpi-io: ompio}, verdict: fail, reason: ci/findings/mpi/count-at-end.json}
+  - {spec: MPIIO-09, where: {mpi-io: ompio}, verdict: fail, reason: ci/findings/mpi/seek-end-with-gaps.json}
+  - {spec: MPIIO-10, where: {mpi-io: ompio}, verdict: fail, reason: ci/findings/mpi/seek-shared-end.json}
+  - {spec: MPIIO-14, where: {engine: mpi}, verdict: hang, reason: ci/findings/mpi/read-fails.json}
+  - {spec: MPIIO-07, where: {mpi-io: romio}, verdict: fail, reason: ci/findings/mpi/strided-count-at-end.json}
   - {spec: HINT-04, where: {mpi-io: romio}, verdict: fail, flaky: true, reason: ci/mpi/confirm.c sieve-beside-plain}
   - {spec: COLL-29, cell: openmpi-3.1.3, verdict: fail, reason: "https://github.com/open-mpi/ompi/issues/6285"}
   - {spec: MPIIO-08, cell: openmpi-3.1.3, verdict: fail, reason: "https://github.com/open-mpi/ompi/issues/6858"}
-  - {spec: MPIIO-11, cell: openmpi-3.1.3, verdict: fail, reason: ci/mpi/confirm.c seek-shared-counts-bytes}
+  - {spec: MPIIO-11, cell: openmpi-3.1.3, verdict: fail, reason: ci/findings/mpi/seek-shared-counts-bytes.json}
   - {spec: MPIIO-13, cell: openmpi-3.1.3, verdict: fail, reason: "https://github.com/open-mpi/ompi/issues/11240"}
   - {spec: CONS-08, cell: openmpi-3.1.3, verdict: fail, flaky: true, reason: "https://github.com/open-mpi/ompi/issues/11240"}
-  - {spec: MPIIO-07, cell: openmpi-5.0.11, verdict: hang, reason: ci/mpi/confirm.c iread-at-end}
+  - {spec: MPIIO-07, cell: openmpi-5.0.11, verdict: hang, reason: ci/findings/mpi/iread-at-end.json}
   - {spec: MPIIO-15, cell: openmpi-5.0.11, verdict: hang, reason: ci/mpi/confirm.c write-fails}
-  - {spec: COLL-15, cell: openmpi-5.0.11-romio, verdict: fail, reason: ci/mpi/confirm.c count-at-end}
+  - {spec: COLL-15, cell: openmpi-5.0.11-romio, verdict: fail, reason: ci/findings/mpi/count-at-end.json}
   - {spec: COLL-28, cell: openmpi-5.0.11-romio, verdict: crash, reason: "https://github.com/open-mpi/ompi/issues/9432"}
   - {spec: MPIIO-03, cell: openmpi-5.0.11-romio, verdict: crash, reason: "https://github.com/open-mpi/ompi/issues/9432"}
   - {spec: MPIIO-15, cell: mpich-5.0.2, verdict: hang, reason: ci/mpi/confirm.c write-fails}

@@ -18,12 +18,11 @@ var Source = "#include \"helper.h\"\n#include <sys/stat.h>\n#include <sys/uio.h>
 // Op is the name of a request to the helper, which is also how errors and reports describe it.
 type Op string
 
-// The requests.
+// The requests. Any other MPI function that the helper knows is asked for by its name too.
 const (
 	Begin             Op = "beginning a program"
 	Release           Op = "MPI_Type_free"
 	communicator      Op = "MPI_Comm_create_group"
-	Barrier           Op = "MPI_Barrier"
 	Load              Op = "copying to the helper"
 	Store             Op = "copying from the helper"
 	Plant             Op = "planting an error"
@@ -34,7 +33,6 @@ const (
 	Count             Op = "MPI_Get_elements_x"
 	Close             Op = "MPI_File_close"
 	getInfo           Op = "MPI_File_get_info"
-	SetInfo           Op = "MPI_File_set_info"
 	SetView           Op = "MPI_File_set_view"
 	Wait              Op = "MPI_Wait"
 	End               Op = "the end of a routine"
@@ -44,7 +42,6 @@ const (
 	GetPositionShared Op = "MPI_File_get_position_shared"
 	GetByteOffset     Op = "MPI_File_get_byte_offset"
 	GetSize           Op = "MPI_File_get_size"
-	GetView           Op = "MPI_File_get_view"
 	SetSize           Op = "MPI_File_set_size"
 	Preallocate       Op = "MPI_File_preallocate"
 	SetAtomicity      Op = "MPI_File_set_atomicity"

@@ -22,7 +22,6 @@ import (
 type launcher struct {
 	site   *run.Site
 	helper helper.Program
-	prefix string
 
 	job             *run.Rounds // nil while none is running
 	size            int
@@ -147,7 +146,7 @@ func (r *launcher) run(ctx context.Context, plan *mpiprog.Plan, with round) (*ex
 			inJob[rank] = plan.Ranks - 1 - rank
 		}
 		path := filepath.Join(with.folders[rank%len(with.folders)], r.folder, fmt.Sprint("file-", r.files))
-		inputs[inJob[rank]] = task.NewRound(plan, rank, path, r.prefix)
+		inputs[inJob[rank]] = task.NewRound(plan, rank, path, r.helper.FileName(path))
 	}
 	start := time.Now()
 	r.job.Resume(inputs)

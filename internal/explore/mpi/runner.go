@@ -60,9 +60,6 @@ func New(ctx context.Context, site *run.Site) (*Runner, error) {
 	if err := e.helper.Build(site.ForEngine(ctx), mpiio.Source); err != nil {
 		return nil, err
 	}
-	if e.helper.Component == engine.ROMIOGeneric {
-		e.prefix = "ufs:"
-	}
 	e.limits = generate.Limits{Disk: cmp.Or(site.MaxBytes, defaultDisk), FileSize: 1 << 36}
 	if site.Mount.TotalBytes > 0 {
 		e.limits.Disk = min(e.limits.Disk, site.Mount.FreeBytes/2)
@@ -105,7 +102,7 @@ func (e *Runner) Language() explore.Language[*Program] {
 		name, _, _ := strings.Cut(entry, "=")
 		return !provenance.Allowed(name)
 	})
-	return language{e.limits, len(e.site.ClientOf), e.site.For, e.prefix, environment}
+	return language{e.limits, len(e.site.ClientOf), e.site.For, e.helper.FileName(""), environment}
 }
 
 // Run runs a batch in the processes of the last one, if they will do.

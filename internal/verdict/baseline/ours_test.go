@@ -25,6 +25,9 @@ func TestEachOfOurKnownFailuresNamesItsCheck(t *testing.T) {
 	}
 	for _, e := range known {
 		source, names, _ := strings.Cut(e.Reason, " ")
+		if _, err := os.Stat("../../../" + source); err == nil && strings.HasPrefix(source, "ci/findings/") {
+			continue
+		}
 		for check := range strings.SplitSeq(names, " ") {
 			_, unsaved := os.Stat("../../../ci/findings/" + check + ".json")
 			confirmed := source == "ci/confirm" && (unsaved == nil || strings.Contains(string(checks), "@check\ndef "+check+"(")) ||

@@ -30,15 +30,15 @@ type Round struct {
 	Ranks   int
 	Options mpiprog.Options
 	Lines   []mpiprog.Line
-	// Prefix goes before the path in MPI_File_open.
-	Path, Prefix string
+	// Name is the path as MPI_File_open is given it.
+	Path, Name string
 	// Small says that no call has anything to compute for long.
 	Small bool
 }
 
 // NewRound leaves out of a plan what the library is not told.
-func NewRound(plan *mpiprog.Plan, rank int, path, prefix string) wire.Input {
-	round := Round{plan.Ranks, plan.Options, plan.Script(rank), path, prefix, plan.Small()}
+func NewRound(plan *mpiprog.Plan, rank int, path, name string) wire.Input {
+	round := Round{plan.Ranks, plan.Options, plan.Script(rank), path, name, plan.Small()}
 	for _, l := range round.Lines {
 		l.Calls[0].InFile, l.Calls[0].InMemory = nil, nil
 	}
@@ -76,15 +76,6 @@ var Serve = rank.Define("explore-mpi", func(env *rank.Env, s Setup) (answer Answ
 		answer = (&library{Client: client, Round: round}).play()
 	}
 })
-
-// requests has the helper's request for each call but a read or a write.
-var requests = map[mpiprog.Op]mpiio.Op{
-	mpiprog.Open: mpiio.Open, mpiprog.Close: mpiio.Close, mpiprog.SetView: mpiio.SetView, mpiprog.SetInfo: mpiio.SetInfo,
-	mpiprog.Wait: mpiio.Wait, mpiprog.End: mpiio.End, mpiprog.Count: mpiio.Count, mpiprog.Seek: mpiio.Seek, mpiprog.SeekShared: mpiio.SeekShared,
-	mpiprog.GetPosition: mpiio.GetPosition, mpiprog.GetPositionShared: mpiio.GetPositionShared, mpiprog.GetByteOffset: mpiio.GetByteOffset,
-	mpiprog.GetSize: mpiio.GetSize, mpiprog.GetView: mpiio.GetView, mpiprog.SetSize: mpiio.SetSize, mpiprog.Preallocate: mpiio.Preallocate,
-	mpiprog.SetAtomicity: mpiio.SetAtomicity, mpiprog.Sync: mpiio.Sync, mpiprog.Barrier: mpiio.Barrier,
-}
 
 // library makes a program's calls in the helper, just as its reproducer would.
 type library struct {
@@ -134,7 +125,7 @@ func (lib *library) call(l mpiprog.Line, c mpiprog.Call) (int64, error) {
 		reply, err := lib.Call(r)
 		return reply.Value, err
 	}
-	args, texts := []int64{c.Offset}, []string(nil)
+	op, args, texts := mpiio.Op(l.Function(c)), []int64{c.Offset}, []string(nil)
 	switch slot := int64(c.Slot); l.Op {
 	case mpiprog.Read, mpiprog.Write:
 		if _, err := ask(mpiio.Load, nil, c.Type.AppendWords([]int64{slot, c.Buffer.Length, c.Buffer.Offset, c.Buffer.From, mpiio.Flag(c.Bottom)})...); err != nil {
@@ -145,18 +136,18 @@ func (lib *library) call(l mpiprog.Line, c mpiprog.Call) (int64, error) {
 		}
 		return ask(mpiio.Start, []string{l.Function(c)}, slot, c.Offset, c.Count)
 	case mpiprog.Open:
-		args, texts = []int64{lib.comm, int64(l.Mode)}, []string{lib.Prefix + lib.Path}
+		args, texts = []int64{lib.comm, int64(l.Mode)}, []string{lib.Name}
 	case mpiprog.SetView:
 		args = c.Type.AppendWords(l.Etype.AppendWords([]int64{c.Offset, mpiio.Flag(c.Current)}))
 	case mpiprog.Wait:
-		args = []int64{index(l.Completion, mpiprog.WaitEach, mpiprog.WaitAll, mpiprog.TestEach)}
+		op, args = mpiio.Wait, []int64{index(l.Completion, mpiprog.WaitEach, mpiprog.WaitAll, mpiprog.TestEach)}
 		for _, slot := range c.Requests {
 			args = append(args, int64(slot))
 		}
 	case mpiprog.End:
-		args, texts = []int64{slot}, []string{l.Function(c)}
+		op, args, texts = mpiio.End, []int64{slot}, []string{l.Function(c)}
 	case mpiprog.Count:
-		args = []int64{slot, mpiio.Flag(c.Short)}
+		op, args = mpiio.Count, []int64{slot, mpiio.Flag(c.Short)}
 	case mpiprog.Seek, mpiprog.SeekShared:
 		args = []int64{c.Offset, index(l.Whence, mpiprog.FromStart, mpiprog.FromCurrent, mpiprog.FromEnd)}
 	case mpiprog.SetSize, mpiprog.Preallocate, mpiprog.SetAtomicity, mpiprog.Close:
@@ -167,5 +158,5 @@ func (lib *library) call(l mpiprog.Line, c mpiprog.Call) (int64, error) {
 	for _, key := range slices.Sorted(maps.Keys(l.Hints)) {
 		texts = append(texts, key, l.Hints[key])
 	}
-	return ask(requests[l.Op], texts, args...)
+	return ask(op, texts, args...)
 }
