@@ -1,7 +1,7 @@
 package journal
 
 import (
-	"os"
+	"syscall"
 
 	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
@@ -39,7 +39,7 @@ type Use struct {
 func (u *Use) note(e entry, offset int64) {
 	switch at := e.epoch + 1; e.action {
 	case wrote:
-		page := int64(os.Getpagesize())
+		page := int64(syscall.Getpagesize())
 		u.WrotePage = u.WrotePage || e.pattern != 0 && e.start/page <= offset/page && offset/page <= (e.end-1)/page
 		fallthrough
 	case action(Changed):
@@ -105,7 +105,7 @@ func Qualify(f *judge.Finding, q Query, answers []Answer, clientOf []int) {
 		changers = local
 	}
 	// A piece that is any longer holds a page which no neighbour wrote.
-	f.SharedPage = (len(pageWriters) > 1 || byLibrary && len(clientFlushed) > 1) && q.Longest < 2*int64(os.Getpagesize())
+	f.SharedPage = (len(pageWriters) > 1 || byLibrary && len(clientFlushed) > 1) && q.Longest < 2*int64(syscall.Getpagesize())
 	f.Crossed = judge.AfterSyncAndDrop
 	for _, a := range changers {
 		if a.Flushed == 0 && clientFlushed[clientOf[a.Rank]] > a.Changed { // a flush covers its whole client
