@@ -134,14 +134,12 @@ func CellKey(name string) string {
 	return shellquote.Join(pairs...)
 }
 
-// secretWords go further than redaction does, since leaving a variable out costs less than blanking its value everywhere.
 var secretWords = []string{"SECRET", "TOKEN", "PASSW", "PASSPHRASE", "KEY", "CRED", "AUTH", "COOKIE"}
 
 // IsSecret reports whether a key is a variable whose name says that it holds a secret.
 func IsSecret(key string) bool {
 	name, ok := strings.CutPrefix(key, Env)
-	suspect := slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) })
-	return ok && (suspect || redact.IsSecretName(name))
+	return ok && slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) })
 }
 
 // Redacted returns the first key whose recorded value had a secret removed, or "".
