@@ -110,11 +110,18 @@ func (f *CollectiveFile) fill(write func(collective.View, []byte) (int, error), 
 // FetchAll reads the view in one collective call, into a poisoned buffer.
 // Bytes past the count that the call returns stay poisoned.
 func (f *CollectiveFile) FetchAll(view collective.View) (Data, error) {
+	return f.fetch(f.ReadAll, view)
+}
+
+// Fetch is FetchAll, independent of the other ranks.
+func (f *CollectiveFile) Fetch(view collective.View) (Data, error) { return f.fetch(f.Read, view) }
+
+func (f *CollectiveFile) fetch(read func(collective.View, []byte) (int, error), view collective.View) (Data, error) {
 	data := f.rank.Data(f.name, view, poisoned(view.Size()))
 	data.throughLayer = true
 	f.rank.journal.RecordReads(true)
 	defer f.rank.journal.RecordReads(false)
-	n, err := f.ReadAll(view, data.Bytes)
+	n, err := read(view, data.Bytes)
 	poison(data.Bytes[n:])
 	return data, err
 }

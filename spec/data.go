@@ -91,11 +91,12 @@ type Data struct {
 	view         collective.View
 	end          int64 // where a read met the end of the file, or noEnd
 	throughLayer bool
+	epoch        uint64 // of the read, which may be long before it is checked
 }
 
 const noEnd = 1<<63 - 1
 
 // Data wraps bytes that a spec got by its own means, such as a mapping, for Hold.
 func (r *Rank) Data(name string, view collective.View, packed []byte) Data {
-	return Data{Bytes: packed, rank: r, name: name, view: view, end: noEnd}
+	return Data{Bytes: packed, rank: r, name: name, view: view, end: noEnd, epoch: r.journal.Epoch()}
 }

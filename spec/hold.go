@@ -136,6 +136,7 @@ func (h Holding) findings(data Data) (findings []catalogue.Observation) {
 			wrong.Ranges = append(wrong.Ranges, report.BadRange{Offset: bad.Offset, Length: bad.Length, Writer: h.writer, Found: bad.Found})
 		}
 		query := r.queryAbout(data.name)
+		query.Epoch = data.epoch
 		query.Offset, query.Longest, query.Want, query.ThroughLayer = first.Offset, first.Length, h.want.p.Number, data.throughLayer
 		findings = append(findings, catalogue.Observation{
 			Finding: judge.Finding{Kind: first.Kind}, Wrong: wrong, Query: query,

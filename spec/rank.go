@@ -140,18 +140,17 @@ func (r *Rank) Step(format string, args ...any) {
 }
 
 // Case is collective, and runs one of several parts of a spec that do not depend on each other, such as a
-// row of a table. If it fails, new ranks run the body again from the next case on, and the result lists
-// the cases that failed. A case inside a case is just a part of it.
+// row of a table. If it fails or deviates, new ranks run the body again from the next case on, and the
+// gravest result is the spec's. A case inside a case is just a part of it.
 func (r *Rank) Case(name string, body func()) {
 	if r.findings.Case.Number > 0 {
 		body()
 		return
 	}
-	if r.cases++; r.cases <= r.input.CasesDone {
+	if r.cases++; r.input.Phase == r.input.Done.Phase && r.cases <= r.input.Done.Number {
 		return
 	}
-	r.enter(catalogue.Case{Number: r.cases, Name: name})
-	r.Step("%s", name)
+	r.enter(catalogue.Case{Phase: r.input.Phase, Number: r.cases, Name: name})
 	body()
 	r.Barrier() // or a rank could fail in the next case while another is still checking this one
 	r.enter(catalogue.Case{})
@@ -160,7 +159,8 @@ func (r *Rank) Case(name string, body func()) {
 func (r *Rank) enter(c catalogue.Case) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.findings.Case = c
+	r.findings.Case, r.step = c, c.Name
+	flight.Step(r.step)
 }
 
 // Note adds an observation to the result. The same note from several ranks shows once.
@@ -190,7 +190,12 @@ func (r *Rank) Deviate(format string, args ...any) {
 
 // Die kills this rank with SIGKILL, leaving its files open. That is no crash,
 // but other ranks must not wait for it in a collective.
-func (r *Rank) Die() { r.env.Die(r.findings) }
+func (r *Rank) Die() {
+	if r.findings.Case.Number > 0 {
+		r.stop(judge.Harness, "Die is called inside a case, so the later cases would not be checked")
+	}
+	r.env.Die(r.findings)
+}
 
 func (r *Rank) dir() string { return r.input.Dirs[r.ID()%len(r.input.Dirs)] }
 

@@ -1,9 +1,9 @@
 package suites
 
 import (
+	"fmt"
 	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -28,13 +28,12 @@ var _ = Describe("random collective I/O", func() {
 		func(r *Rank) {
 			const programs, mostRanks, shrinkingRuns = 12, 32, 80
 			generator := generate.New(r.Rand(0).Int64(), smallPrograms)
-			for i := range programs {
+			for range programs {
 				plan := generator.Program(generate.Mixed, min(r.Size(), mostRanks))
 				t := &programTester{Rank: r, start: max(0, r.Stripe()-plan.FileSize/2), runsLeft: shrinkingRuns}
-				r.Step("program %d", i+1)
 				if t.fails(plan) {
-					small, _ := shrink.Shrink(plan.Program, t)
-					r.Step("shrunk to: %s; made as blocking calls, with byte 0 at offset %d", strings.Join(small.Text(), "; "), t.start)
+					shrink.Shrink(plan.Program, t)
+					r.Step("shrunk to: %s", t.calls)
 					t.failure()
 					r.Barrier() // a rank with a failure ends the spec
 				}
@@ -47,7 +46,8 @@ type programTester struct {
 	*Rank
 	start    int64 // moves each program, so that it crosses a stripe boundary
 	runsLeft int
-	// failure makes the assertion that failed on this rank, if one did, in the last program that failed.
+	// These are of the last program that failed: its calls, and the assertion that failed on this rank, if one did.
+	calls   string
 	failure func()
 }
 
@@ -58,7 +58,6 @@ func (t *programTester) Smaller(p mpiprog.Program) []mpiprog.Program { return mu
 func (t *programTester) First(candidates []mpiprog.Program, _ int) (mpiprog.Program, int) {
 	for i := 0; i < len(candidates) && t.runsLeft > 0; i++ {
 		if plan, err := candidates[i].Plan(); err == nil && smallPrograms.Allow(plan) == nil {
-			t.Step("shrinking a program")
 			if t.runsLeft--; t.fails(plan) {
 				return candidates[i], i
 			}
@@ -76,13 +75,13 @@ func (t *programTester) fails(plan *mpiprog.Plan) (failed bool) {
 	Expect(p.file.Close()).To(Succeed())
 	if !failed {
 		t.Remove(p.name)
-	} else if t.failure = p.failure; t.failure == nil {
+	} else if t.calls, t.failure = strings.Join(p.calls, "; "), p.failure; t.failure == nil {
 		t.failure = func() {}
 	}
 	return failed
 }
 
-// programRun makes a program's changes and reads through the run's engine, and checks the file after each change.
+// programRun makes a program's changes and reads as blocking calls of the run's engine, and syncs and checks the file after each change.
 // It writes the spec's own patterns, so that the judge can tell stale data from lost data.
 type programRun struct {
 	*Rank
@@ -91,6 +90,7 @@ type programRun struct {
 	file     *CollectiveFile
 	size     int64
 	contents *contents
+	calls    []string
 	failure  func() // deferred, since a failed assertion ends the spec
 }
 
@@ -106,11 +106,16 @@ func (p *programRun) make(l mpiprog.Line) bool {
 		p.write(l.Collective, l.Calls...)
 	case mpiprog.SetSize:
 		p.size = l.Value
+		p.begin("set the size to %d", p.contents.origin+p.size)
 		Expect(p.file.Truncate(p.contents.origin + p.size)).To(Succeed())
 		p.contents.forget(p.contents.between(p.size, p.plan.FileSize))
 	case mpiprog.Read:
-		view := p.mine(l.Calls, p.size)
-		p.compare(view, must(p.file.FetchAll(view)))
+		fetch, name := p.file.Fetch, "read"
+		if l.Collective {
+			fetch, name = p.file.FetchAll, "read-all"
+		}
+		view := p.transfer(name, l.Calls, p.size)
+		p.compare(view, must(fetch(view)))
 		return true
 	default:
 		return false
@@ -130,15 +135,16 @@ func (p *programRun) reopen(generated map[string]string) {
 	maps.Copy(hints, generated)
 	maps.DeleteFunc(hints, func(key, _ string) bool { return strings.HasPrefix(key, "striping_") || key == "romio_no_indep_rw" })
 	hints["romio_ds_write"] = "disable"
+	p.begin("open with %s", strings.TrimPrefix(fmt.Sprint(map[string]string(hints)), "map"))
 	p.file = p.OpenCollective(p.name, hints)
 }
 
 func (p *programRun) write(together bool, calls ...mpiprog.Call) {
-	fill, pattern := p.file.Fill, p.FreshPattern()
+	fill, name, pattern := p.file.Fill, "write", p.FreshPattern()
 	if together {
-		fill = p.file.FillAll
+		fill, name = p.file.FillAll, "write-all"
 	}
-	Expect(fill(p.mine(calls, p.plan.FileSize), pattern)).To(Succeed())
+	Expect(fill(p.transfer(name, calls, p.plan.FileSize), pattern)).To(Succeed())
 	var views []collective.View
 	for _, c := range calls {
 		views, p.size = append(views, p.viewOf(c, p.plan.FileSize)), max(p.size, datatype.Span(c.InFile).End())
@@ -146,12 +152,30 @@ func (p *programRun) write(together bool, calls ...mpiprog.Call) {
 	p.contents.write(pattern, views...)
 }
 
-// mine is this rank's part in a call. The program's ranks are spread over the spec's, so that they use many clients.
-func (p *programRun) mine(calls []mpiprog.Call, end int64) collective.View {
-	if i := slices.IndexFunc(calls, func(c mpiprog.Call) bool { return c.Rank*p.Size()/p.plan.Ranks == p.ID() }); i >= 0 {
-		return p.viewOf(calls[i], end)
+// begin names the next call, after those before it.
+func (p *programRun) begin(format string, args ...any) {
+	p.calls = append(p.calls, fmt.Sprintf(format, args...))
+	p.Step("%s", strings.Join(p.calls, "; "))
+}
+
+// transfer begins a read or write, and returns this rank's part. The program's ranks are spread over the spec's, so that they use many clients.
+func (p *programRun) transfer(name string, calls []mpiprog.Call, end int64) collective.View {
+	const mostShown = 4
+	mine, parts := nothing(p.ID()), []string{}
+	for _, c := range calls {
+		rank, view := c.Rank*p.Size()/p.plan.Ranks, p.viewOf(c, end)
+		if rank == p.ID() {
+			mine = view
+		}
+		if from, to := view.Extent(); view.Size() > 0 {
+			parts = append(parts, fmt.Sprintf("rank %d: %d B between %d and %d", rank, view.Size(), from, to))
+		}
 	}
-	return nothing(p.ID())
+	if len(parts) > mostShown {
+		parts = append(parts[:mostShown], "…")
+	}
+	p.begin("%s (%s)", name, strings.Join(parts, ", "))
+	return mine
 }
 
 // viewOf is the bytes of a call that lie before an end, each of them once.
@@ -169,8 +193,8 @@ func (p *programRun) viewOf(c mpiprog.Call, end int64) collective.View {
 // checkFile compares the size and this rank's share of the file, by plain pread.
 func (p *programRun) checkFile() {
 	f := p.Open(p.name, os.O_RDONLY)
-	if size, want := must(f.Size()), p.contents.origin+p.size; size != want && p.size > 0 {
-		p.failure = func() { p.ExpectSize(p.name, size, want) }
+	if p.size > 0 {
+		f.ExpectSize(p.contents.origin + p.size)
 	}
 	share, ranks := int64(p.Neighbour()), int64(p.Size())
 	view := p.contents.between(p.size*share/ranks, p.size*(share+1)/ranks)

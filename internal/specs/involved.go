@@ -31,10 +31,10 @@ func (s *runner) locateFinding(job *jobs.Job, rank int, f *catalogue.Observation
 }
 
 // noteInvolved is for a spec that a finding has decided, while its files are still there.
-func (s *runner) noteInvolved(ctx context.Context, f catalogue.Observation, result *report.Spec) {
+func (s *runner) noteInvolved(ctx context.Context, folder string, f catalogue.Observation, result *report.Spec) {
 	result.Nodes = f.Nodes
 	if result.Verdict == report.Fail && f.File != "" && s.Mount.Driver == drivers.Lustre {
-		result.Targets = s.TargetsOf(ctx, filepath.Join(s.Scratch[0], result.ID, f.File), f.Offset, f.Length)
+		result.Targets = s.TargetsOf(ctx, filepath.Join(s.Scratch[0], folder, f.File), f.Offset, f.Length)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/cluster/jobs"
@@ -54,84 +53,45 @@ func (s *runner) unmet(d *catalogue.Definition) string {
 // tries is how often a spec is run while it lacks the evidence for a pass.
 const tries = 3
 
-// runSpec runs a spec and has it judged. Title is what the status line shows.
-func (s *runner) runSpec(ctx context.Context, d *catalogue.Definition, title string) report.Spec {
-	var seconds float64
+// runAfter runs a spec without its cases up to the given one, and has that judged.
+func (s *runner) runAfter(ctx context.Context, d *catalogue.Definition, title string, done catalogue.Case) (result report.Spec, seen observations) {
+	folder := d.ID
+	if done.Number > 0 { // the files of the case that went wrong are evidence
+		folder = filepath.Join(d.ID, fmt.Sprint("after-case-", done.Number))
+	}
 	for try := 1; ; try++ {
-		result := blankResult(d)
+		seconds := result.Seconds
+		result = blankResult(d)
 		result.CrossedClients, result.Seconds = s.Clients() > 1, seconds
-		seen := s.runPhases(ctx, d, title, 0, &result)
-		if result.Verdict != "" { // the watchdog's
+		if seen = s.runPhases(ctx, d, title, folder, done, &result); result.Verdict != "" { // the watchdog's
 			s.LookForLimit(ctx, judge.Finding{}, &result)
-			return result
+			return result, seen
 		}
 		if decisive := s.rule(d, seen, &result); decisive.Kind == judge.Died && output.SignalFollows(ctx) { // an engine's helper
 			result.Verdict, result.Summary = report.NotRun, context.Cause(ctx).Error()
-			return result
+			return result, seen
 		} else if decisive.Kind != judge.NoEvidence {
 			s.LookForLimit(ctx, decisive.Finding, &result)
-			s.noteInvolved(ctx, decisive, &result)
-			if result.Verdict == report.Fail && decisive.Programs != nil {
+			s.noteInvolved(ctx, folder, decisive, &result)
+			first := !slices.ContainsFunc(s.failures, func(f failure) bool { return f.id == d.ID })
+			if result.Verdict == report.Fail && decisive.Programs != nil && first {
 				s.failures = append(s.failures, failure{d.ID, decisive.Programs, len(s.ClientOf)})
 			}
-			if result.Verdict == report.Fail && seen.stoppedIn.Number > 0 && len(d.Phases) == 1 {
-				s.runLaterCases(ctx, d, title, seen.stoppedIn, &result)
-			}
-			return result
+			return result, seen
 		}
 		result.Summary = fmt.Sprintf("not checked in %d tries: %s", try, result.Summary)
-		if try == tries {
-			return result
+		// If this removal fails, the next meets the same trouble, and reports it.
+		if try == tries || run.Change(ctx, s.Site, "remove the files of "+d.ID, scratch.Remove, filepath.Join(s.Scratch[0], folder)) != nil {
+			return result, seen
 		}
-		if run.Change(ctx, s.Site, "remove the files of "+d.ID, scratch.Remove, filepath.Join(s.Scratch[0], d.ID)) != nil {
-			return result // the next removal meets the same trouble, and reports it
-		}
-		seconds = result.Seconds
-	}
-}
-
-// runLaterCases runs the cases that follow one that has failed, so that it does not hide them.
-func (s *runner) runLaterCases(ctx context.Context, d *catalogue.Definition, title string, failed catalogue.Case, result *report.Spec) {
-	const mostFailures = 8
-	var others []string
-	for len(others) < mostFailures {
-		later := blankResult(d)
-		later.CrossedClients, later.Seconds = result.CrossedClients, result.Seconds
-		seen := s.runPhases(ctx, d, title, failed.Number, &later)
-		if later.Verdict == "" {
-			s.rule(d, seen, &later)
-		}
-		if result.Seconds = later.Seconds; later.Verdict == report.Hang || later.Verdict == report.Timeout {
-			later.Add("before that", "%s", strings.Join(append([]string{result.Summary}, others...), "\n"))
-			*result = later
-			return
-		}
-		if failed = seen.stoppedIn; later.Verdict != report.Fail && later.Verdict != report.Crash {
-			break
-		} else if failed.Number == 0 && later.Verdict == report.Fail {
-			break // a check outside the cases may rest on those that were passed over
-		}
-		if others = append(others, cmp.Or(failed.Name, "a later case")+": "+later.Summary); failed.Number == 0 {
-			break
-		}
-	}
-	if len(others) == mostFailures {
-		others = append(others, "any later cases were not run")
-	}
-	if others != nil {
-		result.Add("also fails", "%s", strings.Join(others, "\n"))
 	}
 }
 
 // runPhases sets the result's verdict only if the watchdog ended a phase.
-func (s *runner) runPhases(ctx context.Context, d *catalogue.Definition, title string, casesDone int, result *report.Spec) (seen observations) {
+func (s *runner) runPhases(ctx context.Context, d *catalogue.Definition, title, folder string, done catalogue.Case, result *report.Spec) (seen observations) {
 	input := catalogue.Input{
 		ID: d.ID, ClientOf: wire.NewTable(s.ClientOf), Seed: s.Seed, Hints: s.Hints, Mount: s.Mount, Stripe: s.Stripe(), Settings: s.Recorded(),
-		Engine: s.Engine, Contract: s.Contract(), CasesDone: casesDone,
-	}
-	folder := d.ID
-	if casesDone > 0 { // the files of the case that failed are evidence
-		folder = filepath.Join(d.ID, fmt.Sprint("after-case-", casesDone))
+		Engine: s.Engine, Contract: s.Contract(), Done: done,
 	}
 	for _, scratch := range s.Scratch {
 		input.Dirs = append(input.Dirs, filepath.Join(scratch, folder))
@@ -144,7 +104,7 @@ func (s *runner) runPhases(ctx context.Context, d *catalogue.Definition, title s
 		job.Task, job.NewSpec = catalogue.Task.With(input), input.Phase == 0
 		job.Task.Title, job.Task.Load = d.ID, s.Load
 		took := s.RunJob(ctx, job, result, func(job *jobs.Job) { s.collect(job, &seen, result) })
-		if seen.took, job.Limit = seen.took+took, job.Limit-took; result.Verdict != "" || seen.stopped {
+		if seen.took, job.Limit = seen.took+took, job.Limit-took; result.Verdict != "" || seen.stopped || done.Number > 0 && input.Phase == done.Phase {
 			break
 		}
 	}

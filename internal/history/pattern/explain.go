@@ -67,7 +67,21 @@ func (p Pattern) identify(data []byte, offset int64) (length int, kind report.Ki
 	if source, ok := other.Locate(data, offset); ok {
 		return other.Matching(data, source), report.Junk, fmt.Sprintf("another offset's data (pattern %d, from offset %d)", other.Number, source)
 	}
-	return len(data), report.Junk, fmt.Sprintf("data of no pattern (first byte %#02x, want %#02x)", data[0], p.At(offset))
+	want := fmt.Sprintf(", want %#02x", p.At(offset))
+	if p.Number == 0 { // a hole, or data that may be of any pattern
+		want = ""
+	}
+	return p.junkLength(data, offset), report.Junk, fmt.Sprintf("data of no pattern (first byte %#02x%s)", data[0], want)
+}
+
+// junkLength ends where the data is in place in some pattern.
+func (p Pattern) junkLength(data []byte, offset int64) int {
+	for i := 1; i+sure <= len(data); i++ {
+		if p.Claimed(data[i]).Matching(data[i:i+sure], offset+int64(i)) == sure {
+			return i
+		}
+	}
+	return len(data)
 }
 
 // inPlace reports whether every byte is right for its offset in some pattern, up to where the read ended.

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/pfstest/pfstest/report"
 )
 
 func TestAnyChangedByteIsFoundAtItsOffset(t *testing.T) {
@@ -45,5 +47,14 @@ func TestWrongDataIsExplained(t *testing.T) {
 		if !strings.Contains(wrong.Found, found) || wrong.Offset-offset < 100 || wrong.Offset-offset > 102 || wrong.Length < 496 || wrong.Length > 500 {
 			t.Errorf("got %+v, want 500 bytes of %q at %d", wrong, found, offset+100)
 		}
+	}
+}
+
+func TestOneWrongByteAmidAnotherPatternIsOneByteOfJunk(t *testing.T) {
+	data := make([]byte, 4096)
+	Pattern{Key: 7, Number: 1}.Fill(data, 0)
+	data[0] ^= 0xff
+	if wrong, _ := (Pattern{Key: 7}).FirstWrong(data, 0); wrong.Length != 1 || wrong.Kind != report.Junk || strings.Contains(wrong.Found, "want") {
+		t.Errorf("got %+v", wrong)
 	}
 }

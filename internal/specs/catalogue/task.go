@@ -21,8 +21,8 @@ type Phase func(*rank.Env, Input) Output
 type Input struct {
 	ID    string
 	Phase int
-	// CasesDone is how many of the spec's cases earlier ranks have run.
-	CasesDone int
+	// Done is the last of the spec's cases that earlier ranks have run.
+	Done Case
 	// Dirs is the spec's own folder, through each mount. Rank r uses Dirs[r%len(Dirs)].
 	Dirs []string
 	// ClientOf numbers the filesystem client that each rank uses.
@@ -50,10 +50,10 @@ type Output struct {
 	Case Case
 }
 
-// Case is a named part of a spec. They are numbered from 1, and 0 is none.
+// Case is a named part of a spec. They are numbered from 1 in each phase, and 0 is none.
 type Case struct {
-	Number int
-	Name   string
+	Phase, Number int
+	Name          string
 }
 
 // Observation is a finding for the judge, with the words and evidence for a report.

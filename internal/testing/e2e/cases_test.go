@@ -1,32 +1,56 @@
 package e2e
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/pfstest/pfstest/internal/testing/faultfs/faulttest"
 	"github.com/pfstest/pfstest/report"
 )
 
-func TestAFailedCaseHidesNoLaterOneAndIsHiddenByNone(t *testing.T) {
+func TestNoCaseHidesAnother(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	result := misbehave(t, dir, "CASE-0[13]").Wait().Expect(report.ExitFailed)
-	for _, id := range []string{"CASE-01", "CASE-03"} {
-		spec := result.Spec(id, report.Fail)
-		if !says(spec, "step", "second") || !says(spec, "also fails", "fourth: rank 3") || says(spec, "also fails", "third") {
-			t.Errorf("want the second case and the fourth, got %v", spec.Facts)
+	result := misbehave(t, dir, "CASE-").Wait().Expect(report.ExitHung)
+	for id, want := range map[string]struct {
+		verdict report.Verdict
+		others  string
+	}{
+		"CASE-01": {report.Fail, `^fail4: fail: rank 3.*$`},
+		"CASE-02": {report.Fail, `^skip2: skip: planted\nfail3: fail.*$`},
+		"CASE-03": {report.Fail, `^deviate1: deviation: planted$`},
+		"CASE-04": {report.Error, `^any later cases were not run$`},
+		"CASE-05": {report.Fail, `^error: .*planted\nany later cases were not run$`},
+		"CASE-06": {report.Fail, `^fail3: fail.*$`},
+		"CASE-07": {report.Deviation, `^$`},
+		"CASE-10": {report.Hang, `^fail2: .*\nfail1: .*\nany later cases were not run$`},
+	} {
+		if got := fact(result.Spec(id, want.verdict), "other cases"); !regexp.MustCompile(want.others).MatchString(got) {
+			t.Errorf("%s: got the other cases %q, want %s", id, got, want.others)
 		}
 	}
 	if left := entries(t, dir); left != nil {
 		t.Errorf("it left %v", left)
 	}
-	hung := misbehave(t, dir, "CASE-02").Wait().Expect(report.ExitHung).Spec("CASE-02", report.Hang)
-	if !says(hung, "before that", "rank 1") || !says(hung, "before that", "fourth") {
-		t.Errorf("the failures before the hang are lost: %v", hung.Facts)
+}
+
+// The fault delivers writes at close, and COLL-24 checks what it read only after it has closed the file.
+func TestADeferredCheckIsJudgedAtTheTimeOfItsRead(t *testing.T) {
+	t.Parallel()
+	fs := faulttest.With(t, faulttest.Named(t, "fsync-does-nothing"))
+	for _, seed := range []string{"1", "5"} {
+		result := Run(t, "run", fs.Dir(), "--peer-dir", fs.Clients[1], "--ranks=4", "--seed", seed, "--focus=COLL-24", "--no-reproducers")
+		if finding := fact(result.Spec("COLL-24", report.Fail), "finding"); !strings.Contains(finding, "after sync") {
+			t.Errorf("got %q", finding)
+		}
 	}
 }
 
-func says(spec report.Spec, label, text string) bool {
-	return slices.ContainsFunc(spec.Facts, func(f report.Fact) bool { return f.Label == label && strings.Contains(f.Text, text) })
+func fact(spec report.Spec, label string) string {
+	if i := slices.IndexFunc(spec.Facts, func(f report.Fact) bool { return f.Label == label }); i >= 0 {
+		return spec.Facts[i].Text
+	}
+	return ""
 }

@@ -90,11 +90,14 @@ var fixedVerdicts = map[report.Kind]report.Verdict{
 // gravity orders the verdicts that findings can have. The gravest decides, and the first among equals.
 var gravity = []report.Verdict{report.Skip, report.Info, report.Deviation, report.Error, report.Fail, report.Crash, report.Timeout, report.Hang}
 
+// Graver reports whether one verdict outweighs another.
+func Graver(a, b report.Verdict) bool { return slices.Index(gravity, a) > slices.Index(gravity, b) }
+
 // Judge gives a spec its verdict.
 func Judge(outcome Outcome, terms Terms, promised contract.Contract) Ruling {
 	ruling := Ruling{Decisive: -1}
 	for i, finding := range outcome.Findings {
-		if next := judgeOne(finding, terms, promised); slices.Index(gravity, next.Verdict) > slices.Index(gravity, ruling.Verdict) {
+		if next := judgeOne(finding, terms, promised); Graver(next.Verdict, ruling.Verdict) {
 			ruling, ruling.Decisive = next, i
 		}
 	}

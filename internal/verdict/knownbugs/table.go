@@ -29,7 +29,7 @@ var table = []Bug{
 	},
 	{
 		Report: ompi + "12718", Text: "sieving writes take no lock, and undo each other", Component: "ompio",
-		Since: "4.1", Fixed: openMPI("4.1.7", "5.0.6"), Signs: []string{"HINT-01, fail", "COLL-24, fail", "wrong-file, file-gaps, ranks"},
+		Since: "4.1", Fixed: openMPI("4.1.7", "5.0.6"), Signs: []string{"HINT-01, fail", "wrong-file, file-gaps, ranks"},
 	},
 	{
 		Report: ompi + "12952", Text: "a seek from the end stops at the size of one copy of the view", Component: "ompio",

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -47,6 +48,28 @@ func odd(id, text string, act func(*Rank), options ...any) {
 
 func lock(r *Rank, name string) {
 	Expect(r.Open(name, os.O_RDWR|os.O_CREATE).Flock(unix.LOCK_EX)).To(Succeed())
+}
+
+// cases names the cases of each body of a spec, by what they do.
+var cases = map[string][]string{
+	"CASE-01": {"pass fail pass fail pass"},
+	"CASE-02": {"fail skip fail"},
+	"CASE-03": {"deviate pass fail"},
+	"CASE-04": {"pass die fail"},
+	"CASE-05": {"fail panic fail"},
+	"CASE-06": {"pass pass", "fail pass fail"},
+	"CASE-07": {"deviate pass"},
+	"CASE-10": {"fail fail hang"},
+}
+
+var acts = map[string]func(*Rank){
+	"pass":    func(*Rank) {},
+	"fail":    func(r *Rank) { Expect(r.ID()).NotTo(Equal(3)) },
+	"skip":    func(r *Rank) { r.Skip("planted") },
+	"deviate": func(r *Rank) { r.Deviate("planted") },
+	"die":     (*Rank).Die,
+	"panic":   func(*Rank) { panic("planted") },
+	"hang":    func(*Rank) { time.Sleep(time.Hour) },
 }
 
 var page = collective.Contiguous(12*KiB, 4*KiB)
@@ -147,13 +170,16 @@ var _ = Describe("misbehaving", func() {
 		Expect(f.FillAll(mine, r.Pattern(1))).To(Succeed())
 		Expect(f.Close()).To(Succeed())
 	})
-	for id, last := range map[string]func(*Rank){"CASE-01": func(*Rank) {}, "CASE-02": func(*Rank) { time.Sleep(time.Hour) }, "CASE-03": func(r *Rank) { r.Skip("planted") }} {
-		Spec(id, "fails in its second and fourth cases", Must("a test"), func(r *Rank) {
-			for i, name := range []string{"first", "second", "third", "fourth"} {
-				r.Case(name, func() { Expect(i%2 == 1 && r.ID() == i).To(BeFalse()) })
-			}
-			r.Case("last", func() { last(r) })
-		})
+	for id, bodies := range cases {
+		arguments := []any{Must("a test")}
+		for _, names := range bodies {
+			arguments = append(arguments, func(r *Rank) {
+				for i, name := range strings.Fields(names) {
+					r.Case(fmt.Sprint(name, i+1), func() { acts[name](r) })
+				}
+			})
+		}
+		Spec(id, "has cases", arguments...)
 	}
 	for i := range 20 {
 		Spec(fmt.Sprint("IDLE-", i), "does nothing", Must("a benchmark"), func(*Rank) {})
