@@ -123,5 +123,6 @@ func (f *CollectiveFile) fetch(read func(collective.View, []byte) (int, error), 
 	defer f.rank.journal.RecordReads(false)
 	n, err := read(view, data.Bytes)
 	poison(data.Bytes[n:])
+	data.epoch = f.rank.journal.Epoch()
 	return data, err
 }

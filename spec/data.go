@@ -91,12 +91,12 @@ type Data struct {
 	view         collective.View
 	end          int64 // where a read met the end of the file, or noEnd
 	throughLayer bool
-	epoch        uint64 // of the read, which may be long before it is checked
+	epoch        uint64 // at the end of the read, if that is known: the check may come much later
 }
 
 const noEnd = 1<<63 - 1
 
 // Data wraps bytes that a spec got by its own means, such as a mapping, for Hold.
 func (r *Rank) Data(name string, view collective.View, packed []byte) Data {
-	return Data{Bytes: packed, rank: r, name: name, view: view, end: noEnd, epoch: r.journal.Epoch()}
+	return Data{Bytes: packed, rank: r, name: name, view: view, end: noEnd}
 }

@@ -101,6 +101,7 @@ func (f *File) Pread(view collective.View) (Data, error) {
 	if err == nil {
 		err = s.read()
 	}
+	data.epoch = f.rank.journal.Epoch()
 	return data, err
 }
 

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -136,7 +137,7 @@ func (h Holding) findings(data Data) (findings []catalogue.Observation) {
 			wrong.Ranges = append(wrong.Ranges, report.BadRange{Offset: bad.Offset, Length: bad.Length, Writer: h.writer, Found: bad.Found})
 		}
 		query := r.queryAbout(data.name)
-		query.Epoch = data.epoch
+		query.Epoch = cmp.Or(data.epoch, query.Epoch)
 		query.Offset, query.Longest, query.Want, query.ThroughLayer = first.Offset, first.Length, h.want.p.Number, data.throughLayer
 		findings = append(findings, catalogue.Observation{
 			Finding: judge.Finding{Kind: first.Kind}, Wrong: wrong, Query: query,
