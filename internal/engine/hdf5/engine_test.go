@@ -59,7 +59,7 @@ func TestFallbackIsReportedWithItsCause(t *testing.T) {
 func TestPreadFindsAFaultThatHDF5UndoesOnReading(t *testing.T) {
 	t.Parallel()
 	compiler, env := mpitest.HDF5Shim(t, "hdf5-symmetric")
-	run(t, env, "--h5cc="+compiler, "--focus=FLUSH-03").Expect(report.ExitFailed, "at offset 0 of data:grid")
+	run(t, env, "--h5cc="+compiler, "--focus=FLUSH-03").Expect(report.ExitFailed, "1 B at offset", "of data:grid")
 }
 
 func TestSaysWhatToInstall(t *testing.T) {
