@@ -1,5 +1,5 @@
-# Known failures of the nightly matrix. Each reason names the check of ci/confirm
-# or ci/findings/mpi/that.json shows the fault by itself, or else its upstream report.
+# Known failures of the nightly matrix. Each reason names what shows the fault by itself:
+# a saved program, or a check of ci/confirm or ci/mpi/confirm.c. Otherwise it is the upstream report.
 #
 # GlusterFS and MooseFS cache on their clients for about a second, so which
 # specs meet a stale cache varies from run to run.

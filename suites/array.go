@@ -17,6 +17,7 @@ type array interface {
 	fetch(mine collective.Hyperslab) Data
 	// pread reads with plain calls, and reports false if it cannot know where the bytes are.
 	pread(mine collective.Hyperslab) (Data, bool)
+	expectSize()
 	flush()
 	close()
 }
@@ -50,10 +51,12 @@ func (a rawArray) fetch(mine collective.Hyperslab) Data {
 }
 
 func (a rawArray) pread(mine collective.Hyperslab) (Data, bool) {
-	data := must(a.plain.Pread(a.dataset.Select(mine)))
+	return must(a.plain.Pread(a.dataset.Select(mine))), true
+}
+
+func (a rawArray) expectSize() {
 	chunks, size := a.dataset.Chunks()
 	a.plain.ExpectSize(chunks * size)
-	return data, true
 }
 
 func (a rawArray) flush() { Expect(a.file.Sync()).To(Succeed()) }
@@ -79,6 +82,9 @@ func (a hdf5Array) fetch(mine collective.Hyperslab) Data {
 func (a hdf5Array) pread(mine collective.Hyperslab) (Data, bool) {
 	return a.dataset.Pread(selectSlab(mine))
 }
+
+// expectSize has nothing to add: HDF5 chooses the size, and pread checks that it covers the dataset.
+func (a hdf5Array) expectSize() {}
 
 func (a hdf5Array) flush() { a.file.Flush() }
 func (a hdf5Array) close() { a.file.Close() }

@@ -34,6 +34,7 @@ func expectEverything(r *Rank, a array, p Pattern) {
 			Expect(data).To(Hold(p).From(writer))
 		}
 	}
+	a.expectSize()
 	Expect(a.fetch(rowOf(r, r.Neighbour()))).To(Hold(p).From(r.Neighbour()))
 }
 

@@ -24,17 +24,10 @@ func explore(t *testing.T, dir string, env []string, args ...string) e2e.Result 
 	return e2e.Command{Args: append(line, args...), Env: env}.Start(t).Wait()
 }
 
-func fact(result report.Spec, label string) string {
-	if i := slices.IndexFunc(result.Facts, func(f report.Fact) bool { return f.Label == label }); i >= 0 {
-		return result.Facts[i].Text
-	}
-	return ""
-}
-
 // reproduce builds and runs a finding's C file as its first comment says, and returns the exit code.
 func reproduce(t *testing.T, found report.Spec, env []string) int {
 	t.Helper()
-	source, built := fact(found, "C file"), filepath.Join(t.TempDir(), "a.out")
+	source, built := e2e.Fact(found, "C file"), filepath.Join(t.TempDir(), "a.out")
 	text, err := os.ReadFile(source)
 	e2e.Must(t, err)
 	var ranks int
@@ -96,7 +89,7 @@ func TestAHangOfTheLibraryIsAFinding(t *testing.T) {
 func TestARealFaultIsShrunkBlamedAndReproduced(t *testing.T) {
 	dir, local := t.TempDir(), t.TempDir()
 	found := explore(t, dir, []string{"TMPDIR=" + local}, "--until-failure", "--seed=1").Report().Specs[0]
-	if !strings.HasPrefix(fact(found, "at fault"), "the MPI library") || fact(found, "upstream") == "" || strings.Count(fact(found, "steps"), "\n") >= 10 {
+	if !strings.HasPrefix(e2e.Fact(found, "at fault"), "the MPI library") || e2e.Fact(found, "upstream") == "" || strings.Count(e2e.Fact(found, "steps"), "\n") >= 10 {
 		t.Errorf("want the library blamed in at most 10 steps, got %s: %v", found.ID, found.Facts)
 	}
 	if code := reproduce(t, found, nil); code != 1 {

@@ -35,8 +35,9 @@ const (
 
 // Runner is the explore.Runner for MPI-IO.
 type Runner struct {
-	site   *run.Site
-	limits generate.Limits
+	site     *run.Site
+	limits   generate.Limits
+	language language
 	launcher
 	schedule
 	// steady says that the last finding showed in every run that measured it.
@@ -74,6 +75,11 @@ func New(ctx context.Context, site *run.Site) (*Runner, error) {
 		e.Close()
 		return nil, err
 	}
+	environment := slices.DeleteFunc(e.helper.Behaviour(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !provenance.Allowed(name)
+	})
+	e.language = language{e.limits, len(site.ClientOf), site.For, e.helper.FileName(""), environment}
 	e.schedule = newSchedule(generate.New(site.Seed, e.limits), len(site.ClientOf), cmp.Or(site.For, explore.DefaultTime))
 	return e, nil
 }
@@ -97,13 +103,7 @@ func (e *Runner) probe(ctx context.Context) (err error) {
 }
 
 // Language has the limits that the probe found.
-func (e *Runner) Language() explore.Language[*Program] {
-	environment := slices.DeleteFunc(e.helper.Behaviour(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return !provenance.Allowed(name)
-	})
-	return language{e.limits, len(e.site.ClientOf), e.site.For, e.helper.FileName(""), environment}
-}
+func (e *Runner) Language() explore.Language[*Program] { return e.language }
 
 // Run runs a batch in the processes of the last one, if they will do.
 func (e *Runner) Run(ctx context.Context, batch explore.Batch[*Program]) (findings []*explore.Failure, err error) {
@@ -139,7 +139,7 @@ func (e *Runner) Run(ctx context.Context, batch explore.Batch[*Program]) (findin
 
 // runnable passes over the candidates of a finding that are not valid.
 func (e *Runner) runnable(p *Program) bool {
-	return e.Language().Validate(p) == nil && (p.parent == nil || !p.plan.Strays(p.parent))
+	return e.language.Validate(p) == nil && (p.parent == nil || !p.plan.Strays(p.parent))
 }
 
 // mayBeDelayed reports a crash that looks like the late effect of a broken heap: in the allocator, or in a call that moves no data.

@@ -21,7 +21,7 @@ func TestAFindingIsShrunkReproducedReplayedAndListed(t *testing.T) {
 	fs := mountWith(t, faulttest.Named(t, "lost-at-page-boundary"))
 	result := exploreOn(t, fs, "--until-failure", "--seed", "1").Expect(report.ExitFailed)
 	found := result.Spec(name, report.Fail)
-	if steps := fact(found, "steps"); strings.Count(steps, "\n") != 2 || !strings.Contains(steps, "pwrite(fd1, data, 2, 4095)") {
+	if steps := e2e.Fact(found, "steps"); strings.Count(steps, "\n") != 2 || !strings.Contains(steps, "pwrite(fd1, data, 2, 4095)") {
 		t.Errorf("want an open, a write of the two bytes at the boundary and a read, got\n%s", steps)
 	}
 	checkFinding(t, fs, found)
@@ -38,7 +38,7 @@ func TestASoundMountHasNoFinding(t *testing.T) {
 	t.Parallel()
 	fs := faulttest.With(t)
 	whole := exploreOn(t, fs, "--for", "3s", "--seed", "1").Expect(report.ExitOK).Spec("EXPLORE", report.Pass)
-	if fact(whole, "checked") == "" {
+	if e2e.Fact(whole, "checked") == "" {
 		t.Errorf("it does not say what it checked: %v", whole.Facts)
 	}
 	if left, _ := os.ReadDir(fs.Dir()); len(left) > 0 {
@@ -53,7 +53,7 @@ func TestAFailedSpecGetsACFile(t *testing.T) {
 	if before, _, _ := strings.Cut(result.Output, "C file"); !strings.Contains(before, "CONS-02") {
 		t.Errorf("a failure was shrunk before the last spec:\n%s", result.Output)
 	}
-	executable := compile(t, fact(result.Spec("CONS-01", report.Fail), "C file"))
+	executable := compile(t, e2e.Fact(result.Spec("CONS-01", report.Fail), "C file"))
 	expectExit(t, 1, executable, fs.Clients...)
 	expectExit(t, 0, executable, t.TempDir())
 }
@@ -83,7 +83,7 @@ func TestAMatrixCellKeepsItsReproducers(t *testing.T) {
 	text := "dir: " + fs.Dir() + "\nfocus: COLL\nuntil-failure: true\nranks: 1\nseed: 1\nmatrix: {explore: [5m]}\n"
 	e2e.Must(t, os.WriteFile(matrix, []byte(text), 0o600))
 	result := e2e.Run(t, "matrix", matrix).Expect(report.ExitFailed)
-	if kept, _ := filepath.Glob(filepath.Join(result.Out, "cells", "*", fact(result.Report().Specs[0], "C file"))); len(kept) != 1 || filepath.Ext(kept[0]) != ".c" {
+	if kept, _ := filepath.Glob(filepath.Join(result.Out, "cells", "*", e2e.Fact(result.Report().Specs[0], "C file"))); len(kept) != 1 || filepath.Ext(kept[0]) != ".c" {
 		t.Errorf("the cell's folder has %v for its C file", kept)
 	}
 }
@@ -111,7 +111,7 @@ func TestAHangIsAFinding(t *testing.T) {
 	fs := mountWith(t, faultfs.Fault{When: faultfs.On(faultfs.Fsync), Do: faultfs.Block()})
 	path := saved(t, opening+`, {"rank": 0, "call": "fsync", "fd": 1}`)
 	found := exploreOn(t, fs, "--replay", path, "--stall", "2s").Expect(report.ExitHung, "fsync").Spec("SITE-1", report.Hang)
-	expectExit(t, 1, compile(t, fact(found, "C file")), fs.Clients...)
+	expectExit(t, 1, compile(t, e2e.Fact(found, "C file")), fs.Clients...)
 }
 
 // NFS refuses the exchange, so "a" is still the file that rank 0 has locked.

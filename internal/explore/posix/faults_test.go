@@ -26,15 +26,6 @@ func exploreOn(t testing.TB, fs *faultfs.FS, args ...string) e2e.Result {
 	return e2e.Run(t, append([]string{"explore", fs.Clients[0], "--peer-dir", fs.Clients[1], "--ranks", "4"}, args...)...)
 }
 
-func fact(spec report.Spec, label string) string {
-	for _, f := range spec.Facts {
-		if f.Label == label {
-			return f.Text
-		}
-	}
-	return ""
-}
-
 // compile builds a reproducer as a strict vendor would.
 func compile(t testing.TB, source string) string {
 	t.Helper()
@@ -63,10 +54,10 @@ func expectExit(t testing.TB, want int, executable string, dirs ...string) (righ
 // checkFinding holds a finding to what the docs promise of it, and returns its reproducer.
 func checkFinding(t testing.TB, fs *faultfs.FS, found report.Spec) (executable string) {
 	t.Helper()
-	if steps := fact(found, "steps"); strings.Count(steps, ". rank ") > 10 && !strings.Contains(steps, "in race") {
+	if steps := e2e.Fact(found, "steps"); strings.Count(steps, ". rank ") > 10 && !strings.Contains(steps, "in race") {
 		t.Errorf("%s has over 10 steps", found.ID)
 	}
-	executable = compile(t, fact(found, "C file"))
+	executable = compile(t, e2e.Fact(found, "C file"))
 	expectExit(t, 1, executable, fs.Clients...)
 	expectExit(t, 0, executable, t.TempDir())
 	return executable

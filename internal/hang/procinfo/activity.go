@@ -25,7 +25,7 @@ func ReadActivity(t Thread, device uint64) Activity {
 	io := Parse(t.PID, procfs.Proc.IO)
 	a := Activity{thread: t, cpu: CPUTime(t.PID), wakeups: t.Wakeups()}
 	a.ownBytes, a.transferred = io.ReadBytes+io.WriteBytes, io.RChar+io.WChar
-	a.pagesWritten = number(field(readFile("/proc/vmstat"), "nr_written "))
+	a.pagesWritten = number(Field(readFile("/proc/vmstat"), "nr_written "))
 	const sectorsRead, sectorsWritten = 2, 6
 	stat := strings.Fields(readFile(fmt.Sprintf("/sys/dev/block/%d:%d/stat", unix.Major(device), unix.Minor(device))))
 	if len(stat) > sectorsWritten {

@@ -26,7 +26,7 @@ func Descriptors(pid int) (all []Descriptor) {
 }
 
 // Info is the value of a key in the descriptor's fdinfo, or "".
-func (d Descriptor) Info(key string) string { return field(Read(d.PID, "fdinfo", d.FD), key+":") }
+func (d Descriptor) Info(key string) string { return Field(Read(d.PID, "fdinfo", d.FD), key+":") }
 
 // MountID is the id of the mount that a descriptor is on, or -1.
 func MountID(pid, fd int) int {

@@ -27,12 +27,12 @@ func Children(pid int) (pids []int) {
 // Dead reports a process that has gone, or is a zombie with no thread left running. It never blocks.
 func Dead(pid int) bool {
 	status := Read(pid, "status")
-	return status == "" || strings.HasPrefix(field(status, "State:"), "Z") && field(status, "Threads:") == "1"
+	return status == "" || strings.HasPrefix(Field(status, "State:"), "Z") && Field(status, "Threads:") == "1"
 }
 
 // Catches reports whether a process has a handler for any of the signals.
 func Catches(pid int, signals ...unix.Signal) bool {
-	caught, _ := strconv.ParseUint(field(Read(pid, "status"), "SigCgt:"), 16, 64)
+	caught, _ := strconv.ParseUint(Field(Read(pid, "status"), "SigCgt:"), 16, 64)
 	return slices.ContainsFunc(signals, func(s unix.Signal) bool { return caught&(1<<(s-1)) != 0 })
 }
 

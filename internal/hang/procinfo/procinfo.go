@@ -45,8 +45,8 @@ func readFile(path string) string {
 	return string(content)
 }
 
-// field is the rest of the line that begins with key, or "".
-func field(text, key string) string {
+// Field is the rest of the line that begins with key, or "".
+func Field(text, key string) string {
 	_, rest, _ := strings.Cut("\n"+text, "\n"+key)
 	value, _, _ := strings.Cut(rest, "\n")
 	return strings.TrimSpace(value)

@@ -94,5 +94,5 @@ func (t Thread) InFileCall() bool {
 
 // Wakeups counts the times that the thread has gone to sleep, and so the times that it woke.
 func (t Thread) Wakeups() uint64 {
-	return number(field(Read(t.PID, "task", t.TID, "status"), "voluntary_ctxt_switches:"))
+	return number(Field(Read(t.PID, "task", t.TID, "status"), "voluntary_ctxt_switches:"))
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -27,7 +26,7 @@ func TestNoCaseHidesAnother(t *testing.T) {
 		"CASE-07": {report.Deviation, `^$`},
 		"CASE-10": {report.Hang, `^fail2: .*\nfail1: .*\nany later cases were not run$`},
 	} {
-		if got := fact(result.Spec(id, want.verdict), "other cases"); !regexp.MustCompile(want.others).MatchString(got) {
+		if got := Fact(result.Spec(id, want.verdict), "other cases"); !regexp.MustCompile(want.others).MatchString(got) {
 			t.Errorf("%s: got the other cases %q, want %s", id, got, want.others)
 		}
 	}
@@ -42,15 +41,8 @@ func TestADeferredCheckIsJudgedAtTheTimeOfItsRead(t *testing.T) {
 	fs := faulttest.With(t, faulttest.Named(t, "fsync-does-nothing"))
 	for _, seed := range []string{"1", "5"} {
 		result := Run(t, "run", fs.Dir(), "--peer-dir", fs.Clients[1], "--ranks=4", "--seed", seed, "--focus=COLL-24", "--no-reproducers")
-		if finding := fact(result.Spec("COLL-24", report.Fail), "finding"); !strings.Contains(finding, "after sync") {
+		if finding := Fact(result.Spec("COLL-24", report.Fail), "finding"); !strings.Contains(finding, "after sync") {
 			t.Errorf("got %q", finding)
 		}
 	}
-}
-
-func fact(spec report.Spec, label string) string {
-	if i := slices.IndexFunc(spec.Facts, func(f report.Fact) bool { return f.Label == label }); i >= 0 {
-		return spec.Facts[i].Text
-	}
-	return ""
 }

@@ -181,6 +181,14 @@ func (r Result) Spec(id string, verdicts ...report.Verdict) report.Spec {
 	return specs[i]
 }
 
+// Fact is the text of a result's first fact with that label, or "".
+func Fact(spec report.Spec, label string) string {
+	if i := slices.IndexFunc(spec.Facts, func(f report.Fact) bool { return f.Label == label }); i >= 0 {
+		return spec.Facts[i].Text
+	}
+	return ""
+}
+
 type lockedBuffer struct {
 	mu  sync.Mutex
 	buf bytes.Buffer

@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -126,23 +127,15 @@ type serverThread struct {
 func serverThreads(pid int) (found []serverThread) {
 	const sigkill = 1 << (unix.SIGKILL - 1)
 	for _, thread := range procinfo.Threads(pid) {
-		folder := fmt.Sprintf("/proc/%d/task/%d/", pid, thread.TID)
-		status, _ := os.ReadFile(folder + "status")
-		t := serverThread{tid: thread.TID}
-		var uid int
-		var own, shared uint64
-		for line := range strings.Lines(string(status)) {
-			_, _ = fmt.Sscanf(line, "Name: "+rank.ServerName+"%s", &t.name)
-			_, _ = fmt.Sscanf(line, "Uid: %d", &uid)
-			_, _ = fmt.Sscanf(line, "SigPnd: %x", &own)
-			_, _ = fmt.Sscanf(line, "ShdPnd: %x", &shared)
-		}
-		if t.killed = (own|shared)&sigkill != 0; t.name == "" || uid != os.Getuid() || thread.State == "Z" {
+		status := procinfo.Read(pid, "task", thread.TID, "status")
+		name, isServer := strings.CutPrefix(procinfo.Field(status, "Name:"), rank.ServerName)
+		uid, _, _ := strings.Cut(procinfo.Field(status, "Uid:"), "\t")
+		if !isServer || name == "" || uid != strconv.Itoa(os.Getuid()) || thread.State == "Z" {
 			continue
 		}
-		call, _ := os.ReadFile(folder + "syscall")
-		t.call = string(call)
-		found = append(found, t)
+		own, _ := strconv.ParseUint(procinfo.Field(status, "SigPnd:"), 16, 64)
+		shared, _ := strconv.ParseUint(procinfo.Field(status, "ShdPnd:"), 16, 64)
+		found = append(found, serverThread{thread.TID, name, procinfo.Read(pid, "task", thread.TID, "syscall"), (own|shared)&sigkill != 0})
 	}
 	return found
 }
