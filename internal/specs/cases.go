@@ -29,9 +29,13 @@ func (s *runner) runSpec(ctx context.Context, d *catalogue.Definition, title str
 		last, seen = s.runAfter(ctx, d, title, seen.stoppedIn)
 		seconds := result.Seconds + last.Seconds
 		result.Seconds = seconds
-		// What follows the cases may rest on those that were passed over, so its failure shows nothing.
-		if seen.stopped && seen.stoppedIn.Number == 0 && goesOn(last.Verdict) || last.Finding == nil && right(last.Verdict) {
+		// Ranks that passed over cases may have had nothing left to open or to note, which is no result.
+		if !seen.byWatchdog && len(seen.findings) == 0 {
 			unfinished = false
+			break
+		}
+		if seen.stopped && seen.stoppedIn.Number == 0 && goesOn(last.Verdict) {
+			others, unfinished = append(others, "the rest of the spec was not checked, since it may rest on a case that was passed over"), false
 			break
 		}
 		unfinished = seen.stopped || !goesOn(last.Verdict)
@@ -55,5 +59,3 @@ func (s *runner) runSpec(ctx context.Context, d *catalogue.Definition, title str
 func goesOn(v report.Verdict) bool {
 	return slices.Contains([]report.Verdict{report.Fail, report.Deviation, report.Info, report.Skip}, v)
 }
-
-func right(v report.Verdict) bool { return v == report.Pass || v == report.Slow }

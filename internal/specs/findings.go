@@ -27,7 +27,9 @@ type observations struct {
 	took     time.Duration
 	// stopped says that a rank ended the spec, and usedEngine that one opened a file collectively.
 	stopped, usedEngine bool
-	stoppedIn           catalogue.Case
+	// byWatchdog says that the verdict is the watchdog's, and not the judge's.
+	byWatchdog bool
+	stoppedIn  catalogue.Case
 }
 
 // collect takes in what the ranks of one phase found, while their journals can still be asked.

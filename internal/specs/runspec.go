@@ -63,7 +63,8 @@ func (s *runner) runAfter(ctx context.Context, d *catalogue.Definition, title st
 		seconds := result.Seconds
 		result = blankResult(d)
 		result.CrossedClients, result.Seconds = s.Clients() > 1, seconds
-		if seen = s.runPhases(ctx, d, title, folder, done, &result); result.Verdict != "" { // the watchdog's
+		if seen = s.runPhases(ctx, d, title, folder, done, &result); result.Verdict != "" {
+			seen.byWatchdog = true
 			s.LookForLimit(ctx, judge.Finding{}, &result)
 			return result, seen
 		}

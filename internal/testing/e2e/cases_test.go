@@ -24,6 +24,8 @@ func TestNoCaseHidesAnother(t *testing.T) {
 		"CASE-05": {report.Fail, `^error: .*planted\nany later cases were not run$`},
 		"CASE-06": {report.Fail, `^fail3: fail.*$`},
 		"CASE-07": {report.Deviation, `^$`},
+		"CASE-08": {report.Deviation, `^the rest of the spec was not checked`},
+		"CASE-09": {report.Info, `^$`},
 		"CASE-10": {report.Hang, `^fail2: .*\nfail1: .*\nany later cases were not run$`},
 	} {
 		if got := Fact(result.Spec(id, want.verdict), "other cases"); !regexp.MustCompile(want.others).MatchString(got) {

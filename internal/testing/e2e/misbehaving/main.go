@@ -181,6 +181,12 @@ var _ = Describe("misbehaving", func() {
 		}
 		Spec(id, "has cases", arguments...)
 	}
+	Spec("CASE-08", "fails between its cases", Must("a test"), func(r *Rank) {
+		r.Case("deviate1", func() { acts["deviate"](r) })
+		acts["fail"](r)
+		r.Case("fail2", func() { acts["fail"](r) })
+	})
+	Spec("CASE-09", "observes in its only case", Info("a test"), func(r *Rank) { r.Case("fail1", func() { acts["fail"](r) }) })
 	for i := range 20 {
 		Spec(fmt.Sprint("IDLE-", i), "does nothing", Must("a benchmark"), func(*Rank) {})
 	}
