@@ -81,7 +81,15 @@ func (t *transfer) start(offset, count int64) error {
 	if errors.Is(err, unix.ENOSYS) {
 		t.file.session.Stop(judge.Unmet, err.Error())
 	}
+	if err != nil {
+		t.release()
+	}
 	return err
+}
+
+func (t *transfer) release() {
+	_, _ = t.file.call(Release.With(1, t.number))
+	t.file.session.transfers.free(t.number)
 }
 
 func (t *transfer) call(r helper.Request, name string) (helper.Reply, error) {
@@ -90,10 +98,7 @@ func (t *transfer) call(r helper.Request, name string) (helper.Reply, error) {
 }
 
 func (t *transfer) Wait() (int, error) {
-	defer func() {
-		_, _ = t.file.call(Release.With(1, t.number))
-		t.file.session.transfers.free(t.number)
-	}()
+	defer t.release()
 	var answer helper.Reply
 	var err error
 	if t.routine.NonBlocking() {
