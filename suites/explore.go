@@ -53,7 +53,7 @@ var _ = Describe("generated programs", func() {
 	Spec("EXPLORE-01", "generated sequences of I/O calls give only results that the mount's claims allow",
 		Must(posixCalls), exploringTime,
 		Means("Some mix of calls loses or corrupts data. pfstest explore looks for longer, and tells the causes apart."),
-		exploring(task.Claimed, exploringWork, generate.Short, generate.Mixed, generate.Large))
+		exploring(task.Claimed, exploringWork, generate.Short, generate.Mixed, generate.Turns, generate.Large))
 
 	Spec("EXPLORE-02", "generated calls on names, locks and attributes give only results that are allowed",
 		Must(posixCalls), exploringTime,

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	DefaultTime = 10 * time.Minute
 
 	batchTime = 3 * time.Second
+	// endless stands for no limit on time.
+	endless = 10 * 365 * 24 * time.Hour
 	// progressEvery is for logs, which have no status line.
 	progressEvery = time.Minute
 )
@@ -47,7 +50,10 @@ type campaign[P any] struct {
 	site    *run.Site
 
 	started time.Time
-	budget  time.Duration
+	// budget is the time for all. New programs begin until lastStart, and nothing is run after end.
+	budget         time.Duration
+	lastStart, end time.Time
+	corpus         *corpus[P] // nil without --corpus
 	// before holds the results that the run had already.
 	before []report.Spec
 	// unsorted counts the findings of known symptoms that there was no time to shrink.
@@ -58,33 +64,51 @@ type campaign[P any] struct {
 	// met holds other findings that came up while one was being shrunk.
 	met    []attempt[P]
 	causes []*cause
-	// rareTime has gone to findings that did not show again.
-	rareTime time.Duration
+	// explained holds the cause to which a finding in each of the circumstances was shrunk.
+	explained map[string]string
+	// rareTime has gone to findings that did not show again, and sortingTime to those that a known cause might have had.
+	rareTime, sortingTime time.Duration
 }
 
 // Run explores a mount, or replays saved programs on it, and returns the exit code.
 func Run[P any, R Runner[P]](ctx context.Context, s *settings.Settings, o Options[P], newRunner func(context.Context, *run.Site) (R, error)) (int, error) {
 	return run.Do(ctx, s, run.Options{}, func(r *run.Run) error {
+		c := &campaign[P]{Options: o, session: r, explained: map[string]string{}}
+		if c.allow(r.Results.Started, cmp.Or(s.For, DefaultTime)); s.For == 0 && (s.Programs > 0 || o.Replay != nil) {
+			c.allow(r.Results.Started, endless)
+		}
 		saved, err := readSaved[P](s, o)
+		if err == nil && s.Corpus != "" {
+			c.corpus, err = openCorpus(s, o)
+		}
 		if err == nil {
 			err = r.Prepare(ctx, "exploring")
 		}
 		if err != nil {
 			return err
 		}
-		return conduct(ctx, &campaign[P]{Options: o, session: r, budget: cmp.Or(s.For, DefaultTime)}, saved, newRunner)
+		return conduct(ctx, c, saved, newRunner)
 	})
 }
 
 // Within explores as one step of another command, and adds to its results. It ends by the context's deadline, shrinking included.
 func Within[P any, R Runner[P]](ctx context.Context, r *run.Run, o Options[P], newRunner func(context.Context, *run.Site) (R, error)) error {
 	end, _ := ctx.Deadline()
-	return conduct(ctx, &campaign[P]{Options: o, session: r, budget: max(time.Until(end)-2*measureTime, time.Until(end)/2), before: slices.Clip(r.Results.Specs)}, nil, newRunner)
+	c := &campaign[P]{Options: o, session: r, explained: map[string]string{}, before: slices.Clip(r.Results.Specs)}
+	c.allow(time.Now(), max(time.Until(end)-batchTime, time.Until(end)/2))
+	return conduct(ctx, c, nil, newRunner)
+}
+
+// allow shares out the time. A little is kept for cleaning up, and some more for shrinking a finding that comes late.
+func (c *campaign[P]) allow(from time.Time, budget time.Duration) {
+	c.started, c.budget = from, budget
+	c.end = from.Add(budget - min(budget/25, 3*time.Second))
+	c.lastStart = c.end.Add(-min(budget/15, leastShrinkTime))
 }
 
 func conduct[P any, R Runner[P]](ctx context.Context, c *campaign[P], saved []savedProgram[P], newRunner func(context.Context, *run.Site) (R, error)) (err error) {
 	r := c.session
-	c.site, c.started, c.clients = r.Site, time.Now(), map[int]bool{}
+	c.site, c.clients = r.Site, map[int]bool{}
 	for goOn := true; goOn; {
 		if c.runner, err = newRunner(ctx, c.site); err == nil {
 			err = c.work(ctx, saved)
@@ -92,12 +116,12 @@ func conduct[P any, R Runner[P]](ctx context.Context, c *campaign[P], saved []sa
 		}
 		goOn, err = c.recover(ctx, err, saved == nil)
 	}
-	if c.programs > 0 && saved == nil {
+	if c.begun() && saved == nil {
 		c.site.View.Result(&r.Results.Specs[len(r.Results.Specs)-1])
 	}
 	if err == nil || ctx.Err() != nil {
 		return nil
-	} else if (c.programs > 0 || c.before != nil) && !run.IsUnfinished(err) {
+	} else if (c.begun() || c.before != nil) && !run.IsUnfinished(err) {
 		r.Stopped(ctx, err.Error())
 		return nil
 	}
@@ -113,9 +137,13 @@ func (c *campaign[P]) work(ctx context.Context, saved []savedProgram[P]) error {
 	if saved != nil {
 		return c.replay(ctx, saved)
 	}
-	err := c.explore(ctx)
-	if c.programs > 0 {
+	err := c.recall(ctx)
+	if err == nil {
+		err = c.explore(ctx)
+	}
+	if c.begun() {
 		c.record(c.results())
+		err = cmp.Or(err, c.remember())
 	}
 	return err
 }
@@ -145,14 +173,22 @@ func (c *campaign[P]) recover(ctx context.Context, err error, mayGoOn bool) (goO
 }
 
 func (c *campaign[P]) language() Language[P] { return c.runner.Language() }
-func (c *campaign[P]) left() time.Duration   { return c.budget - time.Since(c.started) }
+func (c *campaign[P]) begun() bool           { return c.programs > 0 || c.corpus != nil && c.corpus.replayed > 0 }
 
 func (c *campaign[P]) progress() string {
-	return fmt.Sprintf("%v of %v: %s, %s", time.Since(c.started).Round(time.Second), c.budget.Round(time.Second), words.Count(c.programs, "program"), words.Count(len(c.causes), "cause"))
+	spent := time.Since(c.started).Round(time.Second).String()
+	if c.budget != endless {
+		spent += fmt.Sprint(" of ", c.budget.Round(time.Second))
+	}
+	return fmt.Sprintf("%s: %s, %s", spent, words.Count(c.programs, "program"), words.Count(len(c.causes), "cause"))
 }
 
+// programsLeft is how many more may run.
+func (c *campaign[P]) programsLeft() int { return cmp.Or(c.site.Programs, math.MaxInt) - c.programs }
+
+// done lets one program run even if starting has taken all the time.
 func (c *campaign[P]) done() bool {
-	return c.left() <= 0 || c.site.UntilFailure && len(c.causes) > 0
+	return c.programs > 0 && time.Now().After(c.lastStart) || c.programsLeft() <= 0 || c.site.UntilFailure && slices.ContainsFunc(c.causes, func(k *cause) bool { return !k.earlier })
 }
 
 func (c *campaign[P]) explore(ctx context.Context) error {
@@ -161,7 +197,8 @@ func (c *campaign[P]) explore(ctx context.Context) error {
 		if len(waiting) == 0 {
 			waiting = c.runner.Generate()
 		}
-		findings, err := c.run(ctx, Batch[P]{Programs: waiting, UntilFound: c.site.UntilFailure, Limit: min(batchTime, c.left()), Title: c.progress(), New: true})
+		waiting = waiting[:min(len(waiting), c.programsLeft())]
+		findings, err := c.run(ctx, Batch[P]{Programs: waiting, UntilFound: c.site.UntilFailure, Limit: min(batchTime, time.Until(c.lastStart)), End: c.end, Title: c.progress(), New: true})
 		c.programs += len(findings)
 		for i, f := range findings {
 			if f == nil {
@@ -182,6 +219,9 @@ func (c *campaign[P]) explore(ctx context.Context) error {
 			shown = time.Now()
 			c.site.View.Line("%s", c.progress())
 			c.record(c.results())
+			if err := c.remember(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -214,86 +254,6 @@ func (c *campaign[P]) run(ctx context.Context, batch Batch[P]) ([]*Failure, erro
 	return findings, nil
 }
 
-// consider counts a finding under its cause, or shrinks it to find what its cause is.
-func (c *campaign[P]) consider(ctx context.Context, found attempt[P], canRun bool) error {
-	if known := c.causeOf(found); known != nil {
-		known.findings++
-		return nil
-	}
-	rare := c.accountFor(found.Symptom, []string{Rare})
-	if rare != nil && c.rareTime > time.Since(c.started)/3 {
-		rare.findings++
-		return nil
-	}
-	began := time.Now()
-	t := &tester[P]{campaign: c, ctx: ctx, title: "shrinking, at " + c.progress(), cutShort: !canRun}
-	// Past the end, a finding is still worth shrinking if nothing of its symptom is known.
-	if c.done() && c.knows(found.Symptom) {
-		c.unsorted++
-		return nil
-	}
-	small, rate := found, once
-	if canRun {
-		defer c.saveUnshrunk(found)()
-		c.site.View.Line("shrinking a finding: %s", found.Result.Summary)
-		small, rate = t.shrink(found, min(max(c.budget/4, leastShrinkTime), mostShrinkTime))
-	}
-	if small.Late { // The smaller programs only suggest what this one has shown.
-		small = found
-	}
-	traits := c.language().Traits(small.program, small.Failure)
-	if rate.Shown == 0 {
-		traits, c.rareTime = []string{Rare}, c.rareTime+time.Since(began)
-	}
-	if known := c.accountFor(small.Symptom, traits); known != nil {
-		known.findings++
-		return t.err
-	}
-	if canRun && t.err == nil {
-		t.err = c.runner.Found(ctx, small.program, small.Failure, traits, rate)
-	}
-	if canRun && t.err == nil {
-		t.nameClient(small, rate)
-	}
-	k := &cause{symptom: small.Symptom, traits: traits, findings: 1}
-	files := c.describe(&k.result, k.name(), small, rate)
-	if t.cutShort {
-		k.result.Add("note", "shrinking was cut short, so fewer steps may do")
-	}
-	k.result.Seconds = time.Since(began).Seconds()
-	c.add(k, files)
-	return t.err
-}
-
-// saveUnshrunk keeps a finding from being lost if we are killed while shrinking it. The result takes it back.
-func (c *campaign[P]) saveUnshrunk(found attempt[P]) (discard func()) {
-	k := &cause{symptom: found.Symptom, traits: []string{"unshrunk"}, findings: 1}
-	files := c.describe(&k.result, k.name(), found, once)
-	c.causes = append(c.causes, k)
-	c.record(c.results(), files...)
-	c.causes = slices.Delete(c.causes, len(c.causes)-1, len(c.causes))
-	return func() {
-		c.record(c.results())
-		c.session.Discard(files...)
-	}
-}
-
-// add reports a new cause, which takes in the earlier ones that it accounts for.
-func (c *campaign[P]) add(k *cause, files []output.File) {
-	c.causes = slices.DeleteFunc(c.causes, func(earlier *cause) bool {
-		merges := k.accountsFor(earlier.symptom, earlier.traits)
-		if merges {
-			k.findings += earlier.findings
-			k.result.Add("replaces", "%s, which needed more", earlier.name())
-		}
-		return merges
-	})
-	c.causes = append(c.causes, k)
-	results := c.results()
-	c.record(results, files...)
-	c.site.View.Result(&c.session.Results.Specs[len(c.before)+len(c.causes)-1])
-}
-
 // results has one for each cause, and last the one for the whole exploration.
 func (c *campaign[P]) results() []report.Spec {
 	var results []report.Spec
@@ -306,6 +266,10 @@ func (c *campaign[P]) results() []report.Spec {
 		results, findings = append(results, result), findings+k.findings
 	}
 	whole := report.Spec{ID: ID, Text: words.Count(c.programs, "generated program"), Facts: c.runner.Coverage(), Seconds: time.Since(c.started).Seconds()}
+	if left := c.programsLeft(); c.site.Programs > 0 && left > 0 {
+		whole.Add("not tried", "%d of the %d programs that were asked for", left, c.site.Programs)
+	}
+	results = append(results, c.corpus.results(c.causes, &whole)...)
 	outcome := judge.Outcome{Checked: c.site.Checked("program", c.checked, slices.Collect(maps.Keys(c.clients)))}
 	if findings += c.unsorted; findings > 0 {
 		text := fmt.Sprintf("%s went wrong, from %s", words.Count(findings, "program"), words.Count(len(c.causes), "cause"))

@@ -33,10 +33,25 @@ type cause struct {
 	traits   []string
 	findings int
 	result   report.Spec
+	files    []output.File
+	// minimal says that shrinking went to its end, and steady that the result went wrong in every run.
+	minimal, steady bool
+	// earlier says that it is from the corpus, where it has this id.
+	earlier bool
+	id      string
+	// inCorpus says that its files have been written there.
+	inCorpus bool
 }
+
+// differsFrom reports whether the cause's further traits set it apart from one with fewer. Among programs
+// that go wrong only at times, shrinking may leave a trait by chance.
+func (k *cause) differsFrom(plainer *cause) bool { return k.minimal && (k.steady || plainer.steady) }
 
 // name holds no size, rank or seed, so that a later run gives the same one.
 func (k *cause) name() string {
+	if k.earlier {
+		return k.id
+	}
 	name := strings.Join(append([]string{ID, k.symptom}, k.traits...), "-")
 	if len(name) > longestName {
 		return fmt.Sprintf("%s-%08x", name[:strings.LastIndex(name[:longestName], "-")], crc32.ChecksumIEEE([]byte(name)))
@@ -48,14 +63,28 @@ func (k *cause) accountsFor(symptom string, traits []string) bool {
 	return symptom == k.symptom && !slices.ContainsFunc(k.traits, func(trait string) bool { return !slices.Contains(traits, trait) })
 }
 
-func (c *campaign[P]) accountFor(symptom string, traits []string) *cause {
-	if i := slices.IndexFunc(c.causes, func(k *cause) bool { return k.accountsFor(symptom, traits) }); i >= 0 {
+// accountFor finds the cause with the most traits, of those that might account for a finding.
+func (c *campaign[P]) accountFor(symptom string, traits []string) (best *cause) {
+	for _, k := range c.causes {
+		if k.accountsFor(symptom, traits) && (best == nil || len(k.traits) > len(best.traits)) {
+			best = k
+		}
+	}
+	return best
+}
+
+func (c *campaign[P]) named(name string) *cause {
+	if i := slices.IndexFunc(c.causes, func(k *cause) bool { return k.name() == name }); i >= 0 {
 		return c.causes[i]
 	}
 	return nil
 }
 
+// causeOf prefers the cause that a finding in the same circumstances turned out to have.
 func (c *campaign[P]) causeOf(a attempt[P]) *cause {
+	if k := c.named(c.explained[a.Circumstances]); k != nil {
+		return k
+	}
 	return c.accountFor(a.Symptom, c.language().Traits(a.program, a.Failure))
 }
 

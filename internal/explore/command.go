@@ -34,6 +34,10 @@ Exit codes: 0 nothing wrong, 1 a finding, 2 nothing checked, 3 a hang.`,
 			explore := byEngine[cmp.Or(s.EngineName, engine.OwnName)]
 			if s.Dir == "" {
 				return report.ExitNothingChecked, errors.New("explore takes a folder: pfstest explore DIR")
+			} else if replay != nil && (s.Corpus != "" || s.Programs > 0) {
+				return report.ExitNothingChecked, errors.New("--replay runs no new programs, so it goes with neither --corpus nor --programs")
+			} else if s.MayFill && s.EngineName == engine.MPIName {
+				return report.ExitNothingChecked, errors.New("no program of --engine mpi fills a volume, so it does not take --may-fill")
 			} else if explore == nil {
 				return report.ExitNothingChecked, errors.New("explore has no programs for --engine " + s.EngineName)
 			}
@@ -42,7 +46,7 @@ Exit codes: 0 nothing wrong, 1 a finding, 2 nothing checked, 3 a hang.`,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringArrayVar(&replay, "replay", nil, "run this saved program, a `file` such as reproducers/NAME.json, and no new ones; may be repeated")
+	f.StringArrayVar(&replay, "replay", nil, "run this saved program, a `file` such as reproducers/NAME.json, or all in a folder, and no new ones; may be repeated")
 	f.AddFlagSet(s.ExploreFlags())
 	return cmd
 }

@@ -23,8 +23,8 @@ type Language[P any] interface {
 	Smaller(p P, f *Failure) []P
 	// Traits names what is unusual in p, in a fixed order, with words fit for a
 	// file's name: "direct", "resized-type". The symptom and the traits of a
-	// shrunk program are the name of its cause. That cause then accounts for
-	// every finding with the same symptom and at least those traits.
+	// shrunk program are the name of its cause. That cause may then account for
+	// any finding with the same symptom and at least those traits.
 	Traits(p P, f *Failure) []string
 	// Steps words p for a report, one line for each step.
 	Steps(p P) []string
@@ -58,6 +58,13 @@ type Runner[P any] interface {
 	Close()
 }
 
+// Learner is a Runner whose generator can go on from what an earlier run has covered.
+type Learner interface {
+	// Memory and Recall pass that as JSON.
+	Memory() ([]byte, error)
+	Recall([]byte) error
+}
+
 // Batch is the work of one job.
 type Batch[P any] struct {
 	Programs []P
@@ -65,6 +72,8 @@ type Batch[P any] struct {
 	UntilFound bool
 	// Limit is the time after which no further program should begin.
 	Limit time.Duration
+	// End, unless it is zero, is when a program that is under way should be given up.
+	End time.Time
 	// Title is for the status line.
 	Title string
 	// Stall, if set, replaces --stall. It is set once a hang is known, since others are then likely to be that one again.
@@ -87,6 +96,9 @@ type Failure struct {
 	// Symptom is the kind of wrong result, in words fit for a file's name:
 	// "zeros", "wrong-size", "hang". Shrinking keeps it the same.
 	Symptom string
+	// Circumstances, if the language gives any, tell findings of one symptom apart before they are shrunk, as by the call that came before.
+	// A known cause accounts for a finding in new circumstances only once that has been shrunk to it.
+	Circumstances string
 	// Expected and Seen are one line each.
 	Expected, Seen string
 	// Result has the verdict, the summary and any evidence. The exploration adds
@@ -94,24 +106,23 @@ type Failure struct {
 	Result report.Spec
 	// Late says that the program was ended before --stall, so that it only suggests a hang.
 	Late bool
-	// Detail is the engine's own. It is nil in a finding that Stuck made.
+	// Detail is the engine's own.
 	Detail any
 
 	onlyWith string // the client that it needs, if controls have shown one
 }
 
-// Stuck makes a finding of a job that hung or crashed, and gives the index of the program that it
-// was in. The ranks must mark each with flight.SetPosition. A lost node is no finding, but an error.
-func Stuck(err error) (index int, f *Failure, ok bool) {
+// Stuck makes a finding of a job that hung or crashed. A lost node is no finding, but an error.
+func Stuck(err error) (f *Failure, ok bool) {
 	failed, ok := errors.AsType[*run.TaskError](err)
 	if !ok || blame.Of(&failed.Spec) == blame.Environment || failed.Diagnosis == nil && failed.Verdict != report.Crash {
-		return 0, nil, false
+		return nil, false
 	}
 	f = &Failure{Symptom: Hang, Expected: "every call returns", Seen: failed.Summary, Result: failed.Spec}
 	if failed.Verdict == report.Crash {
 		f.Symptom = Crash
 	}
-	return failed.Position, f, true
+	return f, true
 }
 
 // The symptoms of a job that did not end.

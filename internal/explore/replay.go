@@ -7,11 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/pfstest/pfstest/internal/config/paths"
 	"github.com/pfstest/pfstest/internal/explore/shrink"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/run"
@@ -74,10 +77,40 @@ func decodeSaved[P any](text []byte, engine string) (saved savedProgram[P], err 
 	return saved, decoder.Decode(&saved)
 }
 
+// readSaved reads the files of --replay, and those in its folders.
 func readSaved[P any](s *settings.Settings, o Options[P]) (all []savedProgram[P], err error) {
 	for _, path := range o.Replay {
+		paths, err := savedIn(s.Abs(path))
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			paths = []string{s.Abs(path)}
+		case err != nil:
+			return nil, fmt.Errorf("cannot replay %q: %w", path, err)
+		case paths == nil:
+			return nil, fmt.Errorf("cannot replay %q: the folder holds no saved program, such as NAME.json", path)
+		}
+		if all, err = appendSaved(all, paths, o); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// savedIn lists the saved programs of a folder.
+func savedIn(folder string) (found []string, err error) {
+	names, err := output.List(folder)
+	for _, name := range names {
+		if strings.EqualFold(filepath.Ext(name), ".json") && !strings.HasPrefix(name, ".") {
+			found = append(found, paths.Join(folder, name))
+		}
+	}
+	return found, err
+}
+
+func appendSaved[P any](all []savedProgram[P], paths []string, o Options[P]) ([]savedProgram[P], error) {
+	for _, path := range paths {
 		var saved savedProgram[P]
-		text, err := output.ReadFile(s.Abs(path), output.AnswerLimit)
+		text, err := output.ReadFile(path, output.AnswerLimit)
 		if err == nil {
 			saved, err = decodeSaved[P](text, o.Engine)
 		}
@@ -90,7 +123,7 @@ func readSaved[P any](s *settings.Settings, o Options[P]) (all []savedProgram[P]
 		if err != nil {
 			return nil, fmt.Errorf("cannot replay %q: %w", path, err)
 		}
-		saved.path = s.Abs(path)
+		saved.path = path
 		all = append(all, saved)
 	}
 	return all, nil
@@ -100,12 +133,10 @@ func readSaved[P any](s *settings.Settings, o Options[P]) (all []savedProgram[P]
 func (c *campaign[P]) replay(ctx context.Context, all []savedProgram[P]) error {
 	var results []report.Spec
 	for _, saved := range all {
-		began := time.Now()
-		result, files, err := c.replayOne(ctx, saved)
-		if result.Verdict != "" {
-			result.Seconds = time.Since(began).Seconds()
-			results, c.programs = append(results, result), c.programs+1
-			c.session.Record(results, files...)
+		k, err := c.replayOne(ctx, saved, c.end)
+		if k.result.Verdict != "" {
+			results, c.programs = append(results, k.result), c.programs+1
+			c.session.Record(results, k.files...)
 			c.site.View.Result(&results[len(results)-1])
 		}
 		if err != nil {
@@ -119,8 +150,10 @@ func (c *campaign[P]) replay(ctx context.Context, all []savedProgram[P]) error {
 	return nil
 }
 
-func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P]) (result report.Spec, files []output.File, err error) {
-	result = report.Spec{ID: saved.Name, Text: "a saved program", Level: report.Must}
+// replayOne tries a program until a time. The cause has a symptom only if it went wrong.
+func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P], until time.Time) (k *cause, err error) {
+	k = &cause{earlier: true, id: saved.Name, result: report.Spec{ID: saved.Name, Text: "a saved program", Level: report.Must}}
+	defer func(began time.Time) { k.result.Seconds = time.Since(began).Seconds() }(time.Now())
 	unfit, clients := c.language().Validate(saved.Program), []int(nil)
 	if unfit == nil {
 		defer c.placeAsSaved(saved)()
@@ -128,23 +161,25 @@ func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P]) (res
 	}
 	tries, runs, right := max(saved.Tries, 1), 0, 0
 	for unfit == nil && runs < tries {
+		if time.Now().After(until) {
+			unfit = fmt.Errorf("not checked: it must run right %d times, and there was time for %d", tries, right)
+			break
+		}
 		programs := slices.Repeat([]P{saved.Program}, min(tries-runs, mostInBatch))
-		findings, err := c.run(ctx, Batch[P]{Programs: programs, UntilFound: true, Limit: batchTime, Title: saved.Name, Fresh: true})
+		findings, err := c.run(ctx, Batch[P]{Programs: programs, UntilFound: true, Limit: min(batchTime, time.Until(until)), End: c.end, Title: saved.Name, Fresh: true})
 		for _, f := range findings {
 			if runs++; f == nil {
 				right++
 			} else if f != NotJudged {
-				files = c.describe(&result, saved.Name, attempt[P]{saved.Program, f}, shrink.Rate{Shown: 1, Runs: runs})
-				if slices.Contains(c.names(clients), saved.OnlyWith) {
-					result.Add("only with", "%s, as controls showed when it was found", saved.OnlyWith)
+				if err == nil && c.corpus != nil { // The programs that follow should keep clear of it.
+					err = c.runner.Found(ctx, saved.Program, f, c.language().Traits(saved.Program, f), shrink.Rate{Shown: 1, Runs: runs})
 				}
-				// Only the C file is written: the saved program may be the very file that is being replayed.
-				result.Repeat = c.site.Replay(saved.path)
-				return result, files[:1], err
+				c.stillShows(k, saved, f, runs)
+				return k, err
 			}
 		}
 		if err != nil {
-			return result, nil, err
+			return k, err
 		}
 		unfit = c.language().Validate(saved.Program) // the mount may have refused one of its calls
 	}
@@ -152,8 +187,19 @@ func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P]) (res
 	if unfit = cmp.Or(unfit, saved.lacks(c.names(clients))); unfit != nil {
 		outcome.Findings = []judge.Finding{{Kind: judge.Unmet, Text: unfit.Error()}}
 	}
-	judge.Rule(&result, outcome, judge.Terms{}, c.site.Contract())
-	return result, nil, nil
+	judge.Rule(&k.result, outcome, judge.Terms{}, c.site.Contract())
+	return k, nil
+}
+
+func (c *campaign[P]) stillShows(k *cause, saved savedProgram[P], f *Failure, runs int) {
+	k.symptom, k.traits, k.steady, k.findings = f.Symptom, c.language().Traits(saved.Program, f), saved.Tries <= LeastTries, 1
+	// Only the C file is written: the saved program may be the very file that is being replayed.
+	k.files = c.describe(&k.result, saved.Name, attempt[P]{saved.Program, f}, shrink.Rate{Shown: 1, Runs: runs})[:1]
+	if slices.Contains(c.names(c.runner.Clients(saved.Program)), saved.OnlyWith) {
+		k.result.Add("only with", "%s, as controls showed when it was found", saved.OnlyWith)
+	}
+	k.result.Repeat = c.site.Replay(saved.path)
+	c.explain(k, f)
 }
 
 func (c *campaign[P]) names(clients []int) (names []string) {

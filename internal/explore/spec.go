@@ -16,7 +16,12 @@ const specShrinkTime = 3 * time.Second
 // Reproduce runs programs for a failed spec. If one goes wrong with the same cause, it is
 // shrunk, and the result is the facts to add to the spec's: its steps and its C file.
 func Reproduce[P any](ctx context.Context, session *run.Run, kind string, runner Runner[P], programs []P, sameCause func(P, *report.Spec) bool, result *report.Spec) []report.Fact {
-	c := &campaign[P]{Options: Options[P]{Engine: kind}, runner: runner, session: session, site: session.Site, started: time.Now()}
+	c := &campaign[P]{Options: Options[P]{Engine: kind}, runner: runner, session: session, site: session.Site}
+	end, limited := ctx.Deadline()
+	if c.allow(time.Now(), time.Until(end)); !limited {
+		c.allow(time.Now(), endless)
+	}
+	defer runner.Close()
 	defer c.reportStuck(result.ID)
 	t := &tester[P]{campaign: c, ctx: ctx, like: &Failure{}, title: "write a reproducer for " + result.ID}
 	// A program that waits out staleness is slow however small it is.

@@ -37,6 +37,10 @@ type tester[P any] struct {
 	like     *Failure
 	deadline time.Time
 	fresh    bool
+	// secondLook says that a known cause might account for the finding. sorted is set once it has been shrunk to just that cause.
+	secondLook, sorted bool
+	// circumstances, if set, are what a smaller program's finding must keep.
+	circumstances string
 	// last is the finding of the latest run that showed one.
 	last     *Failure
 	cutShort bool
@@ -50,12 +54,20 @@ func (t *tester[P]) shrink(found attempt[P], limit time.Duration) (attempt[P], s
 	if found.stuck() { // each step forward takes a stall time
 		limit *= 3
 	}
-	if end, limited := t.ctx.Deadline(); limited { // The rest is for measuring the result.
-		limit = min(limit, time.Until(end)*2/3)
+	left := time.Until(t.end)
+	if limit = min(limit, max(left-measureTime, left*2/3)); found.Symptom == Hang { // The rest is for measuring the result.
+		limit = min(limit, left-t.site.Stall-measureTime)
 	}
-	t.like, t.deadline = found.Failure, time.Now().Add(limit)
+	if t.like, t.deadline, t.cutShort = found.Failure, time.Now().Add(limit), limit <= 0; t.cutShort {
+		return found, once
+	}
+	if t.secondLook { // While the program is large, it could easily slip to the known fault.
+		t.circumstances = found.Circumstances
+		found, _ = shrink.Shrink(found, t)
+		t.circumstances = ""
+	}
 	small, rate := shrink.Shrink(found, t)
-	if rate.Shown > 0 && t.err == nil {
+	if rate.Shown > 0 && t.err == nil && !t.sorted {
 		t.fresh = true
 		if rate = t.Measure(small); rate.Shown > 0 {
 			small.Failure = t.last
@@ -79,7 +91,8 @@ func (t *tester[P]) Smaller(a attempt[P]) []attempt[P] {
 
 // shows reports whether a finding is the one being shrunk, and not one that is known already.
 func (t *tester[P]) shows(p P, f *Failure) bool {
-	if f == nil || f.Symptom != t.like.Symptom || t.causeOf(attempt[P]{p, f}) != nil {
+	if f == nil || f.Symptom != t.like.Symptom || t.circumstances != "" && f.Circumstances != t.circumstances ||
+		!t.secondLook && f.Circumstances == "" && t.causeOf(attempt[P]{p, f}) != nil {
 		return false
 	}
 	t.last = f
@@ -87,7 +100,7 @@ func (t *tester[P]) shows(p P, f *Failure) bool {
 }
 
 func (t *tester[P]) try(programs []P, untilFound bool, limit time.Duration) (findings []*Failure) {
-	batch := Batch[P]{Programs: programs, UntilFound: untilFound, Limit: limit, Title: t.title, Fresh: t.fresh}
+	batch := Batch[P]{Programs: programs, UntilFound: untilFound, Limit: limit, End: t.end, Title: t.title, Fresh: t.fresh}
 	if !t.fresh && t.like.stuck() {
 		batch.Stall = min(shrinkStall, t.site.Stall)
 	} else if !t.fresh && t.knows(Hang) {
@@ -116,7 +129,7 @@ func (t *tester[P]) nameClient(a attempt[P], rate shrink.Rate) {
 	for slices.Contains(own, spare) {
 		spare++
 	}
-	if spare >= t.site.Clients() || rate.Shown == 0 || a.stuck() { // A hang's diagnosis names its node.
+	if spare >= t.site.Clients() || rate.Shown == 0 || a.stuck() || time.Until(t.end) < time.Duration(len(own)+1)*measureTime/2 { // A hang's diagnosis names its node.
 		return
 	}
 	var trials []blame.Placed
@@ -142,7 +155,7 @@ func (t *tester[P]) nameClient(a attempt[P], rate shrink.Rate) {
 }
 
 func (t *tester[P]) First(candidates []attempt[P], tries int) (attempt[P], int) {
-	for done, all := 0, len(candidates)*tries; done < all && t.err == nil; {
+	for done, all := 0, len(candidates)*tries; done < all && t.err == nil && !t.sorted; {
 		if time.Now().After(t.deadline) {
 			t.cutShort = true
 			break
@@ -154,7 +167,9 @@ func (t *tester[P]) First(candidates []attempt[P], tries int) (attempt[P], int) 
 		findings := t.try(programs, true, time.Until(t.deadline))
 		done += len(findings)
 		if last := len(findings) - 1; last >= 0 && t.shows(programs[last], findings[last]) {
-			return attempt[P]{programs[last], findings[last]}, (done - 1) / tries
+			smaller := attempt[P]{programs[last], findings[last]}
+			t.sorted = t.secondLook && t.named((&cause{symptom: smaller.Symptom, traits: t.language().Traits(smaller.program, smaller.Failure)}).name()) != nil
+			return smaller, (done - 1) / tries
 		}
 	}
 	return attempt[P]{}, -1
@@ -165,8 +180,12 @@ func (t *tester[P]) Measure(a attempt[P]) (rate shrink.Rate) {
 	if t.like.stuck() { // each showing takes the stall time
 		steady, enough = 1, 1
 	}
-	for end := time.Now().Add(measureTime); t.err == nil && rate.Runs < mostRuns; {
-		for _, f := range t.try(slices.Repeat([]P{a.program}, max(steady, min(rate.Runs, mostInBatch))), false, measureTime/4) {
+	limit := min(measureTime, time.Until(t.end)/2)
+	if t.secondLook && !t.fresh { // It is likely to be the known one, and not worth much time.
+		steady, enough, limit = 2, 2, limit/4
+	}
+	for end := time.Now().Add(limit); t.err == nil && rate.Runs < mostRuns && !t.sorted && limit > 0; {
+		for _, f := range t.try(slices.Repeat([]P{a.program}, max(steady, min(rate.Runs, mostInBatch))), false, limit/4) {
 			if rate.Runs++; t.shows(a.program, f) {
 				rate.Shown++
 			}
@@ -174,6 +193,10 @@ func (t *tester[P]) Measure(a attempt[P]) (rate shrink.Rate) {
 		if rate.Shown >= enough || rate.Shown == rate.Runs || time.Now().After(end) {
 			break
 		}
+	}
+	if rate.Runs == 0 { // It has shown once, and there is no time or no need to learn more.
+		t.last = a.Failure
+		return once
 	}
 	return rate
 }

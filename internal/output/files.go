@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/config/paths"
@@ -30,6 +31,21 @@ func ReadFile(path string, limit time.Duration) (data []byte, err error) {
 	return data, err
 }
 
+// Read hands a file of any size to a function, through a child process.
+func Read(path string, use func(io.Reader) error) error {
+	return withWriter(AnswerLimit, func(w *writer) error { return use(&remoteFile{writer: w, path: path}) })
+}
+
+// List gives the names in a folder, in order, through a child process. The error is fs.ErrNotExist if the path is no folder.
+func List(folder string) (names []string, err error) {
+	err = withWriter(AnswerLimit, func(w *writer) error {
+		data, err := w.call(request{Path: folder, Op: list})
+		names = strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
+		return err
+	})
+	return names, err
+}
+
 // ReadBaseline reads a baseline file. The path "" gives the empty baseline.
 func ReadBaseline(path string) (baseline.Baseline, error) {
 	if path == "" {
@@ -45,8 +61,8 @@ func ReadBaseline(path string) (baseline.Baseline, error) {
 // ReadEarlierResults reads the results in an output folder through a child process. It returns nil if there are none.
 func ReadEarlierResults(folder string) (run *report.Run, err error) {
 	path := paths.Join(folder, ResultsFile)
-	err = withWriter(AnswerLimit, func(w *writer) error {
-		run, err = decodeResults(path, &remoteFile{writer: w, path: path})
+	err = Read(path, func(file io.Reader) error {
+		run, err = decodeResults(path, file)
 		return err
 	})
 	if errors.Is(err, fs.ErrNotExist) {

@@ -34,6 +34,7 @@ const (
 	read                   // the next chunk of a file; a child reads only one file
 	stat
 	remove
+	list // the names in a folder, each ended by a NUL
 )
 
 type request struct {
@@ -185,6 +186,12 @@ func (d *fileServer) serve(r request) (data []byte, err error) {
 	case stat:
 		_, err := os.Stat(r.Path)
 		return nil, err
+	case list:
+		entries, err := os.ReadDir(r.Path)
+		for _, entry := range entries {
+			data = append(append(data, entry.Name()...), 0)
+		}
+		return data, err
 	case remove:
 		return nil, os.Remove(r.Path)
 	case write:

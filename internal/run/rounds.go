@@ -27,12 +27,16 @@ func (r *Rounds) Resume(inputs map[int]wire.Input) { r.job.Resume(inputs) }
 // outcomes. Otherwise it ends the job, and the error is a *TaskError.
 func (r *Rounds) Await(ctx context.Context, j Job) (map[int]wire.Outcome, error) {
 	failure := r.site.blankFailure(j.Title)
-	if r.site.supervise(ctx, r.job, j, &failure.Spec) {
+	if j.ignoresFailover = j.Stall > 0; r.site.supervise(ctx, r.job, j, &failure.Spec) {
+		r.site.noteEIO(j, r.job.Outcomes())
 		return r.job.Outcomes(), nil
 	}
 	r.site.end(r.job, &failure.Spec)
 	return nil, failure
 }
+
+// TakeStreams returns, by rank, what has been streamed since the last call, also by ranks that have died.
+func (r *Rounds) TakeStreams() map[int][]byte { return r.job.TakeStreams() }
 
 // Overdue reports whether the ranks stall, or are still at work after the job's limit. It seeks no cause.
 func (r *Rounds) Overdue(ctx context.Context, j Job) bool {

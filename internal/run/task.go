@@ -72,9 +72,6 @@ func (s *Site) RunJob(ctx context.Context, j Job, result *report.Spec, collect f
 // TaskError is a job that did not finish, outside any spec.
 type TaskError struct {
 	report.Spec
-	// Position is the furthest that any rank had marked with flight.SetPosition, after a hang or a crash.
-	Position int
-
 	first bool // nothing had hung before it
 }
 
@@ -142,11 +139,6 @@ func (s *Site) outcomes(ctx context.Context, j Job) (map[int]wire.Outcome, error
 	}
 	job, failure := s.Agents.Start(j.Task, j.NodeOf, false), s.blankFailure(j.Title)
 	finished := s.supervise(ctx, job, j, &failure.Spec)
-	if failure.Verdict == report.Hang || failure.Verdict == report.Crash {
-		for _, rank := range job.Inspect().Ranks {
-			failure.Position = max(failure.Position, rank.Flight.Position)
-		}
-	}
 	if s.end(job, &failure.Spec); !finished {
 		return nil, failure
 	}

@@ -154,6 +154,7 @@ func (a *agent) beat() {
 		var beat wire.Beat
 		a.mu.Lock() // keeps the ranks' records mapped
 		for _, j := range a.jobs {
+			j.forward(j.started()...)
 			beat.Pulses = append(beat.Pulses, j.pulse())
 		}
 		a.mu.Unlock()

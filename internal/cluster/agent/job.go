@@ -30,6 +30,9 @@ type job struct {
 	ending      atomic.Bool // the agent is killing the ranks
 	progress    progressCheck
 
+	streaming sync.Mutex // keeps each stream in order
+	ended     bool       // the streams may have been unmapped
+
 	mu        sync.Mutex
 	processes []*process
 }
@@ -72,6 +75,20 @@ func (j *job) report(rank int, outcome wire.Outcome) {
 	}
 }
 
+// forward passes on what some ranks have streamed.
+func (j *job) forward(processes ...*process) {
+	j.streaming.Lock()
+	defer j.streaming.Unlock()
+	if j.ended {
+		return
+	}
+	for _, p := range processes {
+		if data := p.stream.Take(); data != nil {
+			j.coordinator.Send(wire.Streamed{Job: j.Job, Rank: p.rank, Data: data})
+		}
+	}
+}
+
 func (j *job) deliver(frame transport.Frame) {
 	if j.router == nil {
 		return
@@ -100,6 +117,10 @@ func (j *job) end(mountSilent bool) wire.Ended {
 		patience /= 6
 	}
 	awaitDeaths(processes, patience)
+	j.forward(processes...)
+	j.streaming.Lock()
+	j.ended = true
+	j.streaming.Unlock()
 	ended := wire.Ended{Job: j.Job}
 	for _, p := range processes {
 		if p.alive() {

@@ -49,6 +49,7 @@ type process struct {
 	records   *shm.Segment // stays mapped until the job has ended and no audit can follow
 	recorder  *flight.Slot
 	journal   *journal.Log
+	stream    *shm.Ring
 
 	stacks   chan wire.Stack
 	returned atomic.Bool
@@ -71,7 +72,7 @@ func spawn(j *job, number int) (_ *process, err error) {
 			p.records.Close()
 		}
 	}()
-	p.recorder, p.journal = rank.Records(p.records)
+	p.recorder, p.journal, p.stream = rank.Records(p.records)
 	transportFile, err := j.router.RankFile(number)
 	if err != nil {
 		return nil, err
@@ -111,7 +112,7 @@ func (p *process) supervise(j *job) {
 			default:
 			}
 		case wire.Outcome:
-			if m.Ending == wire.Paused {
+			if j.forward(p); m.Ending == wire.Paused {
 				p.returned.Store(true)
 				j.report(p.rank, m)
 				continue

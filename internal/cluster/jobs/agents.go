@@ -200,6 +200,8 @@ func (a *Agents) dispatch(index int, message any) {
 		a.Nodes[index].Conn.Send(peers)
 	case wire.Done:
 		withJob(m.Job, func(job *Job) { job.record(m) })
+	case wire.Streamed:
+		withJob(m.Job, func(job *Job) { job.streams[m.Rank] = append(job.streams[m.Rank], m.Data...) })
 	case wire.Inspected:
 		withJob(m.Job, answer)
 	case wire.Audited:

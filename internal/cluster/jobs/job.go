@@ -25,6 +25,7 @@ type Job struct {
 
 	// Under the agents' lock.
 	outcomes  map[int]wire.Outcome
+	streams   map[int][]byte
 	stopper   *wire.Done
 	pulses    map[int]wire.Pulse
 	answers   map[int]any
@@ -43,7 +44,7 @@ func (a *Agents) start(task wire.Task, nodeOf []int, newSpec bool) *Job {
 	a.newest++
 	j := &Job{
 		agents: a, id: a.newest, nodeOf: nodeOf, nodes: slices.Compact(slices.Sorted(slices.Values(nodeOf))),
-		woken: make(chan struct{}, 1), outcomes: map[int]wire.Outcome{}, pulses: map[int]wire.Pulse{}, answers: map[int]any{},
+		woken: make(chan struct{}, 1), outcomes: map[int]wire.Outcome{}, streams: map[int][]byte{}, pulses: map[int]wire.Pulse{}, answers: map[int]any{},
 	}
 	a.jobs[j.id] = j
 	layout := wire.Layout{NodeOf: wire.NewTable(nodeOf), Kind: a.transport, Wait: a.wait}
@@ -103,6 +104,15 @@ func (j *Job) Outcomes() map[int]wire.Outcome {
 	j.agents.mu.Lock()
 	defer j.agents.mu.Unlock()
 	return maps.Clone(j.outcomes)
+}
+
+// TakeStreams returns, by rank, what has been streamed since the last call. It may follow End.
+func (j *Job) TakeStreams() map[int][]byte {
+	j.agents.mu.Lock()
+	defer j.agents.mu.Unlock()
+	streams := j.streams
+	j.streams = map[int][]byte{}
+	return streams
 }
 
 // Stopper is the first rank whose outcome ended the job, once Watch has returned RankStopped.

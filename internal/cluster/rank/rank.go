@@ -20,8 +20,10 @@ import (
 type Env struct {
 	World   *group.Group
 	Journal *journal.Log
-	agent   *wire.Conn
-	inputs  chan wire.Input
+	// Stream leads to the coordinator. What is written to it outlives the rank.
+	Stream *shm.Ring
+	agent  *wire.Conn
+	inputs chan wire.Input
 }
 
 // Task is a function that ranks can run. In and Out must suit encoding/gob.
@@ -60,7 +62,7 @@ func (e *Env) Stop(output any) {
 
 // Pause hands over an output, and waits for the next round's input. It is for a task that is slow to start.
 func (e *Env) Pause(output any) wire.Input {
-	e.agent.Send(wire.Outcome{Ending: wire.Paused, Output: wire.Pack(output)})
+	e.agent.Send(wire.Outcome{Ending: wire.Paused, Output: wire.Pack(output), EIO: flight.TakeEIO()})
 	return <-e.inputs
 }
 
@@ -73,11 +75,11 @@ func (e *Env) Die(output any) {
 }
 
 // RecordsSize is the size of the segment that a rank shares with its agent.
-const RecordsSize = flight.SlotSize + journal.Size
+const RecordsSize = flight.SlotSize + journal.Size + shm.RingSize
 
-// Records finds a rank's flight recorder and journal in its segment.
-func Records(segment *shm.Segment) (*flight.Slot, *journal.Log) {
-	return shm.At[flight.Slot](segment.Bytes, 0), shm.At[journal.Log](segment.Bytes, flight.SlotSize)
+// Records finds a rank's flight recorder, journal and stream in its segment.
+func Records(segment *shm.Segment) (*flight.Slot, *journal.Log, *shm.Ring) {
+	return shm.At[flight.Slot](segment.Bytes, 0), shm.At[journal.Log](segment.Bytes, flight.SlotSize), shm.At[shm.Ring](segment.Bytes, flight.SlotSize+journal.Size)
 }
 
 // main runs a rank. It inherits its records and its transport, in
@@ -102,7 +104,7 @@ func (e *Env) join() (wire.Task, error) {
 	if err != nil {
 		return wire.Task{}, err
 	}
-	slot, log := Records(segment)
+	slot, log, stream := Records(segment)
 	flight.Attach(slot)
 	flight.Tick()
 	message, err := e.agent.Receive()
@@ -114,7 +116,7 @@ func (e *Env) join() (wire.Task, error) {
 	if err != nil {
 		return wire.Task{}, err
 	}
-	e.World, e.Journal = group.World(endpoint), log
+	e.World, e.Journal, e.Stream = group.World(endpoint), log, stream
 	return assignment.Task, nil
 }
 

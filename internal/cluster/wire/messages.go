@@ -15,7 +15,7 @@ import (
 func init() {
 	for _, message := range []any{
 		Start{}, Idle{}, Inspect{}, Audit{}, End{}, Round{}, Input(nil), Peers{}, BeatDirectly{},
-		Hello{}, Beat{}, Alive{}, Locate{}, Done{}, Inspected{}, Audited{}, Ended{},
+		Hello{}, Beat{}, Alive{}, Locate{}, Done{}, Streamed{}, Inspected{}, Audited{}, Ended{},
 		Assignment{}, StackRequest{}, Stack(""), Outcome{},
 	} {
 		gob.Register(message)
@@ -124,6 +124,12 @@ type (
 		Job     JobID
 		Rank    int
 		Outcome Outcome
+	}
+	// Streamed is the next bytes that a rank has written to its stream. They come before its Done.
+	Streamed struct {
+		Job  JobID
+		Rank int
+		Data []byte
 	}
 	// Inspected answers Inspect.
 	Inspected struct {

@@ -51,7 +51,7 @@ func (e *Runner) withoutLibrary(ctx context.Context, plan *mpiprog.Plan, like *e
 	}
 	trial := task.Trial{Program: plan.Program, Folders: e.site.Scratch, Name: fmt.Sprint("control-", e.site.Seed, "-", e.files), Runs: runs, Time: controlTime}
 	byRank, err := run.Quietly(ctx, e.site, "run the control", task.Control, trial, e.place(plan.Ranks, false), e.site.Stall)
-	if _, stuck, ok := explore.Stuck(err); ok {
+	if stuck, ok := explore.Stuck(err); ok {
 		if blame.Of(&stuck.Result) == blame.Filesystem {
 			c.Own, c.OwnSeen, c.OwnAlike = c.Own.Count(true), stuck.Seen, stuck.Symptom == like.Symptom
 		}

@@ -160,7 +160,7 @@ func (r *launcher) run(ctx context.Context, plan *mpiprog.Plan, with round) (*ex
 		job.Limit = min(r.site.Timeout, r.site.Stall+firstStall)
 	}
 	answers, err := r.await(ctx, job)
-	if _, f, ok := explore.Stuck(err); ok {
+	if f, ok := explore.Stuck(err); ok {
 		return f, nil
 	} else if err != nil {
 		return nil, err

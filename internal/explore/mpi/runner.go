@@ -39,7 +39,7 @@ type Runner struct {
 	limits   generate.Limits
 	language language
 	launcher
-	schedule
+	*schedule
 }
 
 // Explore is the command. It returns the exit code.
@@ -76,7 +76,7 @@ func New(ctx context.Context, site *run.Site) (*Runner, error) {
 		return !provenance.Allowed(name)
 	})
 	e.language = language{e.limits, len(site.ClientOf), site.For, e.helper.FileName(""), environment}
-	e.schedule = newSchedule(generate.New(site.Seed, e.limits), len(site.ClientOf), cmp.Or(site.For, explore.DefaultTime))
+	e.schedule = newSchedule(generate.New(site.Seed, e.limits), len(site.ClientOf), cmp.Or(site.For, explore.DefaultTime), site.Programs > 0)
 	return e, nil
 }
 

@@ -41,21 +41,28 @@ type avoided struct {
 
 // schedule decides which programs come next, and counts those that have run.
 type schedule struct {
-	generator  *generate.Generator
-	random     *rand.Rand
-	classes    []*class
-	current    *class
-	sliceBegan time.Time
-	avoided    []*avoided
+	generator *generate.Generator
+	random    *rand.Rand
+	classes   []*class
+	current   *class
+	// now is the time by which classes take turns.
+	now        func() time.Duration
+	sliceBegan time.Duration
+	// charged is what the programs so far usually take. It stands for the clock where the load must not change them.
+	charged time.Duration
+	avoided []*avoided
 
 	seen             map[string]int // programs, by trait and by function
 	calls, mostRanks int
 }
 
-func newSchedule(g *generate.Generator, ranks int, budget time.Duration) schedule {
+func newSchedule(g *generate.Generator, ranks int, budget time.Duration, fixed bool) *schedule {
 	// Small programs go first. They find most faults, and shrink fastest.
 	later := min(budget/4, time.Minute)
-	s := schedule{generator: g, random: rand.New(rand.NewPCG(1, 1)), seen: map[string]int{}}
+	s, began := &schedule{generator: g, random: rand.New(rand.NewPCG(1, 1)), seen: map[string]int{}}, time.Now()
+	if s.now = func() time.Duration { return time.Since(began) }; fixed {
+		s.now = func() time.Duration { return s.charged }
+	}
 	for _, c := range []*class{
 		{generate.Types, 1, 4, 0.22, 0}, {generate.Calls, 1, 4, 0.27, 0}, {generate.Racing, 2, 4, 0.09, 0}, {generate.Mixed, 1, 7, 0.09, later}, {generate.Types, 5, 9, 0.06, later},
 		{generate.Types, max(10, ranks-4), ranks, 0.09, later}, {generate.Failing, 1, 4, 0.08, later}, {generate.Huge, 1, 2, 0.1, later},
@@ -69,15 +76,15 @@ func newSchedule(g *generate.Generator, ranks int, budget time.Duration) schedul
 
 // next returns a batch, and whether it begins another time slice.
 func (s *schedule) next() (plans []*mpiprog.Plan, changed bool) {
-	if changed = s.current == nil || time.Since(s.sliceBegan) >= timeSlice; changed {
+	if changed = s.current == nil || s.now()-s.sliceBegan >= timeSlice; changed {
 		if s.current != nil {
-			s.current.used += time.Duration(float64(time.Since(s.sliceBegan)) / s.current.share)
+			s.current.used += time.Duration(float64(s.now()-s.sliceBegan) / s.current.share)
 		}
-		s.current, s.sliceBegan = slices.MinFunc(s.classes, func(a, b *class) int { return cmp.Compare(a.used, b.used) }), time.Now()
+		s.current, s.sliceBegan = slices.MinFunc(s.classes, func(a, b *class) int { return cmp.Compare(a.used, b.used) }), s.now()
 	}
 	c, size := s.current, batchSize
-	if c.theme == generate.Huge {
-		size = 1
+	if s.charged += time.Duration(c.most) * timeSlice / 40; c.theme == generate.Huge {
+		size, s.charged = 1, s.charged+timeSlice
 	}
 	const mostTries = 200 // a cause with no traits would turn every program away
 	for tries := 0; len(plans) < size; tries++ {

@@ -19,7 +19,7 @@ var recordedCalls = map[string]program.Call{
 // OfHang gives a hang a C file in which the ranks make their last calls on the stuck file again, all at once and many times.
 // It returns the facts to add to the result. It runs nothing, since that might leave the mount stuck again.
 func OfHang(session *run.Run, result *report.Spec) []report.Fact {
-	runner, err := newRunner(session.Site, session.Site.Contract())
+	runner, err := newRunner(session.Site, session.Site.Contract(), min(len(session.Site.ClientOf), fewRanks))
 	steps := lastCalls(result.Diagnosis, session.Site.ClientOf)
 	if err != nil || steps == nil {
 		return nil
@@ -30,7 +30,7 @@ func OfHang(session *run.Run, result *report.Spec) []report.Fact {
 			p.Steps[i].Race = 0
 		}
 	}
-	if p.Validate(mostRanks) != nil {
+	if p.Validate(fewRanks) != nil {
 		return nil
 	}
 	return explore.Unrun(session, runner.Language(), p, result)
@@ -49,7 +49,7 @@ func lastCalls(d *report.Diagnosis, clientOf []int) (steps []program.Step) {
 	file, ranksOn, fds := d.Timelines[0].Operations[stuck].File, map[int]int{}, 0
 	for _, timeline := range d.Timelines {
 		ops := slices.DeleteFunc(slices.Clone(timeline.Operations), func(op report.Operation) bool { return op.File != file || recordedCalls[op.Call] == "" })
-		if timeline.Rank >= len(clientOf) || len(ops) == 0 || ranksOn[clientOf[timeline.Rank]] == 2 || len(program.Ranks(steps)) == mostRanks {
+		if timeline.Rank >= len(clientOf) || len(ops) == 0 || ranksOn[clientOf[timeline.Rank]] == 2 || len(program.Ranks(steps)) == fewRanks {
 			continue
 		}
 		ranksOn[clientOf[timeline.Rank]]++

@@ -31,14 +31,20 @@ func (l language) Smaller(p program.Program, f *explore.Failure) []program.Progr
 	step, offset := -1, int64(-1)
 	if found := detail(f); found != nil {
 		step, offset = found.Step, found.Offset
+	} else if stuck, known := f.Detail.(stuckAt); known {
+		step = int(stuck)
 	}
 	return slices.DeleteFunc(p.Smaller(step, offset), func(p program.Program) bool { return l.Validate(p) != nil })
 }
 
 // Traits leaves out the steps after the finding.
 func (l language) Traits(p program.Program, f *explore.Failure) []string {
-	if found := detail(f); found != nil && p.Steps[found.Step].Race == 0 {
-		p.Steps = p.Steps[:found.Step+1]
+	last, known := f.Detail.(stuckAt)
+	if found := detail(f); found != nil {
+		last, known = stuckAt(found.Step), true
+	}
+	if known && p.Steps[last].Race == 0 {
+		p.Steps = p.Steps[:last+1]
 	}
 	return p.Traits(l.ClientOf)
 }

@@ -6,7 +6,10 @@ import (
 	"github.com/pfstest/pfstest/internal/history/program"
 )
 
-// placement is the few ranks of the site that run a job. Their clients always relate
+// fewRanks is how many all but the programs of crowds have.
+const fewRanks = 4
+
+// placement is the ranks of the site that run a job. Their clients always relate
 // in the same way, so a program means the same in every rotation.
 type placement struct {
 	// byClient lists the site's ranks on each client.
@@ -17,14 +20,17 @@ type placement struct {
 	on []int
 }
 
-func newPlacement(siteClientOf []int) placement {
+func newPlacement(siteClientOf []int, ranks int) placement {
 	c := placement{byClient: make([][]int, slices.Max(siteClientOf)+1)}
 	for rank, client := range siteClientOf {
 		c.byClient[client] = append(c.byClient[client], rank)
 	}
 	// Two ranks share a client, and a third client takes part if there is one.
 	c.clientOf = [][]int{{0, 0, 0, 0}, {0, 1, 0, 1}, {0, 1, 0, 2}}[min(len(c.byClient), 3)-1]
-	c.clientOf = c.clientOf[:min(len(siteClientOf), len(c.clientOf))]
+	for rank := fewRanks; rank < program.MaxRanks; rank++ {
+		c.clientOf = append(c.clientOf, rank%len(c.byClient))
+	}
+	c.clientOf = c.clientOf[:min(ranks, len(c.clientOf))]
 	for client := range slices.Max(c.clientOf) + 1 {
 		c.on = append(c.on, client)
 	}

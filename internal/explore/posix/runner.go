@@ -4,9 +4,11 @@ package posix
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,11 +16,11 @@ import (
 	"github.com/pfstest/pfstest/internal/explore/posix/generate"
 	"github.com/pfstest/pfstest/internal/explore/posix/task"
 	"github.com/pfstest/pfstest/internal/explore/shrink"
+	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
 	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/settings"
-	"github.com/pfstest/pfstest/internal/run/task/scratch"
 	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 	"github.com/pfstest/pfstest/report"
@@ -31,16 +33,15 @@ const (
 	// usualDisk is what a program may hold without --max-bytes, if that is under a quarter of the free space.
 	usualDisk = 512 << 20
 	leastDisk = 1 << 20
-	// mostRanks is how many a program may have.
-	mostRanks = 4
-	// jobTime is how long the programs that one job is given should take.
+	// smallVolume is the largest that --may-fill fills without --max-bytes.
+	smallVolume = 4 << 30
+	// jobTime is how long the programs of one batch should take.
 	jobTime = 2 * time.Second
-	// firstSlowness keeps the first job short, since the mount's speed is not known yet.
+	// firstSlowness keeps the first batch short, since the mount's speed is not known yet.
 	firstSlowness = 8
+	// threadsPerRank is what a rank may take of the account's limit, with room to spare.
+	threadsPerRank = 16
 )
-
-// jobs counts those of all runners, so that each has a folder and data of its own.
-var jobs int
 
 // Runner makes and runs programs of system calls.
 type Runner struct {
@@ -48,41 +49,83 @@ type Runner struct {
 	generator *generate.Generator
 	tally     generate.Tally
 	placement placement
+	// few runs most programs, and crowd those with more ranks, whose barriers would slow the others down.
+	few, crowd job
 	// costs are those of the generated programs that have not run yet.
 	costs []generate.Cost
 	// took and estimated add up the programs that have run since the last were generated.
 	took, estimated time.Duration
-	// leftover is the folder of a job that hung or crashed.
-	leftover string
+	// slowest is the longest call so far.
+	slowest history.Event
+	// leftovers are the folders of jobs that hung or crashed.
+	leftovers []string
 }
 
 // Explore is the command. It returns the exit code.
 func Explore(ctx context.Context, s *settings.Settings, replay []string) (int, error) {
-	return explore.Run[program.Program](ctx, s, explore.Options[program.Program]{Engine: Name, Replay: replay, WellFormed: wellFormed}, New)
+	return explore.Run[program.Program](ctx, s, explore.Options[program.Program]{Engine: Name, Replay: replay, WellFormed: wellFormed}, func(ctx context.Context, site *run.Site) (*Runner, error) {
+		if s.Given("ranks") || s.Given("ranks-per-node") {
+			return start(ctx, site, len(site.ClientOf))
+		}
+		return start(ctx, site, program.MaxRanks)
+	})
 }
 
 // Within explores as one step of another command, until the context's deadline.
 func Within(ctx context.Context, r *run.Run) error {
-	return explore.Within[program.Program](ctx, r, explore.Options[program.Program]{Engine: Name}, New)
+	return explore.Within[program.Program](ctx, r, explore.Options[program.Program]{Engine: Name}, func(ctx context.Context, site *run.Site) (*Runner, error) {
+		return start(ctx, site, len(site.ClientOf))
+	})
 }
 
-func wellFormed(p program.Program) error { return p.Validate(mostRanks) }
+func wellFormed(p program.Program) error { return p.Validate(program.MaxRanks) }
 
-// New returns the runner for a site that is prepared.
-func New(_ context.Context, site *run.Site) (*Runner, error) { return newRunner(site, site.Contract()) }
+// start returns the runner for a site that is prepared. It asks the first ranks what the account allows.
+func start(ctx context.Context, site *run.Site, ranks int) (*Runner, error) {
+	e, err := newRunner(site, site.Contract(), ranks)
+	if err == nil {
+		err = e.launch(ctx, &e.few, fewRanks, "start the ranks")
+	}
+	if err != nil {
+		return nil, err
+	}
+	allowed, g := e.few.allowance, e.generator
+	const ownFiles = 64
+	g.Files, g.Threads = max(allowed.Files-ownFiles, allowed.Files/2), min(allowed.Threads/threadsPerRank, program.MaxThreads)
+	g.ClientOf = g.ClientOf[:min(len(g.ClientOf), max(allowed.Threads/threadsPerRank, len(site.ClientOf), fewRanks))]
+	return e, nil
+}
 
-func newRunner(site *run.Site, promised contract.Contract) (*Runner, error) {
-	e := &Runner{site: site, placement: newPlacement(site.ClientOf)}
-	target := task.Target(site.Mount, promised, e.placement.clientOf, site.Stripe())
-	target.Disk, target.LongestPause = cmp.Or(site.MaxBytes, usualDisk), cmp.Or(site.For, explore.DefaultTime)/16
+func newRunner(site *run.Site, promised contract.Contract, ranks int) (*Runner, error) {
+	e := &Runner{site: site, placement: newPlacement(site.ClientOf, ranks)}
+	target, budget := task.Target(site.Mount, promised, e.placement.clientOf, site.Stripe()), cmp.Or(site.For, explore.DefaultTime)
+	if site.For == 0 && site.Programs > 0 {
+		budget = time.Minute
+	}
+	target.Few, target.Disk, target.LongestPause = fewRanks, cmp.Or(site.MaxBytes, usualDisk), budget/16
 	if target.LongestWait = 4 * target.LongestPause; site.Mount.TotalBytes > 0 {
 		target.Disk = min(target.Disk, site.Mount.FreeBytes/4)
+	}
+	if site.MayFill {
+		target.MayFill, target.Fill = roomToFill(site)
 	}
 	if target.Disk < leastDisk {
 		return nil, errors.New("exploring needs 1 MiB on disk, within --max-bytes and a quarter of the free space")
 	}
 	e.generator = generate.New(target, uint64(site.Seed))
 	return e, nil
+}
+
+// roomToFill gives the most that a program may write, and how much should do. The latter allows for compression.
+func roomToFill(site *run.Site) (most, enough int64) {
+	most, enough = usualDisk, math.MaxInt64
+	if total := site.Mount.TotalBytes; total > 0 {
+		if enough = 3*site.Mount.FreeBytes + 16<<20; total <= smallVolume {
+			most = max(most, enough)
+		}
+	}
+	most = cmp.Or(site.MaxBytes, most)
+	return most, min(most, enough)
 }
 
 // Language has the present placement of the ranks.
@@ -101,83 +144,109 @@ func (e *Runner) nodes() (nodeOf []int) {
 func (e *Runner) Generate() (programs []program.Program) {
 	e.placement.rotate()
 	slowness := float64(firstSlowness)
-	if e.estimated > 0 {
+	if e.site.Programs > 0 { // A batch's end is where refusals and findings take effect, so it must not follow the load.
+		slowness = 2
+	} else if e.estimated > 0 {
 		slowness = max(float64(e.took)/float64(e.estimated), 1)
 	}
 	e.took, e.estimated, e.costs = 0, 0, nil
-	for total := time.Duration(0); float64(total)*slowness < float64(jobTime); {
+	for total, trying := time.Duration(0), e.generator.Trying(); float64(total)*slowness < float64(jobTime) && trying == e.generator.Trying(); {
 		p, cost := e.generator.Next()
 		programs, e.costs, total = append(programs, p), append(e.costs, cost), total+cost.Estimate
 	}
 	return programs
 }
 
-// Run runs a batch in one job.
-func (e *Runner) Run(ctx context.Context, batch explore.Batch[program.Program]) ([]*explore.Failure, error) {
-	e.removeLeftover(ctx)
-	jobs++
-	order := task.Order{Rules: e.generator.Rules, Key: uint64(e.site.Seed)<<44 + uint64(jobs)<<32, Programs: batch.Programs, Limit: batch.Limit, UntilFound: batch.UntilFound}
-	if batch.New {
-		order.Longest = max(3*e.generator.LongestPause, 10*time.Second) + time.Duration(e.generator.MostWaits())*e.generator.Pause()
-	}
-	for _, rank := range e.placement.ranks() {
-		order.Folders = append(order.Folders, filepath.Join(e.site.Scratch[rank%len(e.site.Scratch)], fmt.Sprint("explore-", e.site.Seed, "-", jobs)))
-	}
-	var answers []task.Answer
-	var err error
-	if batch.Stall > 0 {
-		answers, err = run.Quietly(ctx, e.site, batch.Title, task.Task, order, e.nodes(), batch.Stall)
-	} else {
-		answers, err = run.RunTask(ctx, e.site, task.Task, order, run.Job{Title: batch.Title, NodeOf: e.nodes(), Dir: e.site.Scratch[0]})
-	}
-	if index, stuck, ok := explore.Stuck(err); ok && stuck.Result.Verdict != report.Timeout {
-		stuck.Late = stuck.Symptom == explore.Hang && 0 < batch.Stall && batch.Stall < e.site.Stall
-		if e.leftover = filepath.Join(e.site.Scratch[0], filepath.Base(order.Folders[0])); batch.New {
-			e.costs = e.costs[index+1:]
+// Run has the ranks run a batch part by part, and checks each part while they are at the next.
+func (e *Runner) Run(ctx context.Context, batch explore.Batch[program.Program]) (findings []*explore.Failure, err error) {
+	e.removeLeftovers(ctx)
+	folders++
+	var unchecked *part
+	check := func() {
+		if unchecked != nil && err == nil {
+			findings, err = e.check(findings, unchecked, batch)
 		}
-		return append(make([]*explore.Failure, index), stuck), nil
-	} else if err != nil {
+		unchecked = nil
+	}
+	for rest, end := batch.Programs, time.Now().Add(batch.Limit); len(rest) > 0 && err == nil; {
+		next, failed := e.begin(ctx, nextPart(rest, batch.UntilFound), batch, time.Until(end))
+		if check(); failed == nil {
+			failed = e.await(ctx, next, batch)
+		}
+		if unchecked, err = next, cmp.Or(err, failed); err != nil || next.stuck != nil || len(next.outcomes) < len(next.programs) || time.Now().After(end) {
+			break
+		}
+		if rest = rest[len(next.programs):]; batch.UntilFound {
+			if check(); err != nil || findings[len(findings)-1] != nil && findings[len(findings)-1] != explore.NotJudged {
+				break
+			}
+		}
+	}
+	if check(); err != nil {
 		return nil, err
 	}
-	for _, answer := range answers {
-		if answer.Problem != nil {
-			return nil, problem(*answer.Problem)
-		}
-	}
-	findings := make([]*explore.Failure, len(answers[0].Runs))
-	for i, run := range answers[0].Runs {
+	return findings, nil
+}
+
+// check appends an entry for each program of a part that ran.
+func (e *Runner) check(findings []*explore.Failure, ran *part, batch explore.Batch[program.Program]) ([]*explore.Failure, error) {
+	for i := range ran.outcomes {
+		p, o := ran.programs[i], ran.judge(i, e.generator.Rules)
 		if batch.New {
-			e.count(batch.Programs[i], run)
+			e.count(p, o)
 		}
-		if run.Finding != nil {
-			findings[i], err = e.weigh(batch.Programs[i], run.Finding, batch.New)
-		} else if run.GivenUp {
-			findings[i] = explore.NotJudged
+		var f *explore.Failure
+		var err error
+		switch {
+		case ran.stuck != nil && i == len(ran.outcomes)-1:
+			f = withStuckSteps(ran.stuck, p, o.Stuck)
+		case o.Finding != nil:
+			f, err = e.weigh(p, o.Finding, batch.New)
+		case o.Cut:
+			f = explore.NotJudged
 		}
-		if err != nil {
+		if findings = append(findings, f); err != nil {
 			return nil, err
 		}
 	}
 	return findings, nil
 }
 
-// count takes in a generated program's time, and what it has covered.
-func (e *Runner) count(p program.Program, run task.Run) {
-	cost := e.costs[0]
-	cost.Took(run.Took)
-	e.costs, e.took, e.estimated = e.costs[1:], e.took+max(run.Took-cost.Waits, 0), e.estimated+cost.Estimate-cost.Waits
-	if run.GivenUp {
-		e.tally.GivenUp++
-	} else if run.Finding == nil {
-		e.tally.Add(p, e.placement.clientOf)
+// stuckAt is the Detail of a hang or a crash: the last step that had begun and did not return.
+type stuckAt int
+
+func withStuckSteps(f *explore.Failure, p program.Program, stuck []int) *explore.Failure {
+	if len(stuck) > 0 {
+		last := slices.Max(stuck)
+		f.Detail = stuckAt(last)
+		f.Result.Add("no return", "step %d, %s on %v", last+1, p.Steps[last].Call, p.Steps[last].Caller())
 	}
+	return f
 }
 
-// removeLeftover keeps what is on disk within its bound. If that hangs too, the folder goes with the scratch folder.
-func (e *Runner) removeLeftover(ctx context.Context) {
-	if e.leftover != "" {
-		_, _ = run.Quietly(ctx, e.site, "remove a program's files", scratch.Remove, e.leftover, e.site.OneRank(), time.Second)
-		e.leftover = ""
+// count takes in a generated program's time, and what it has covered.
+func (e *Runner) count(p program.Program, o task.Outcome) {
+	cost := e.costs[0]
+	if e.costs = e.costs[1:]; !o.Ended {
+		return
+	} else if e.site.Programs == 0 {
+		cost.Took(o.Took)
+	}
+	e.took, e.estimated = e.took+max(o.Took-cost.Waits, 0), e.estimated+cost.Estimate-cost.Waits
+	switch {
+	case o.Finding != nil:
+	case o.Cut:
+		e.tally.GivenUp++
+	case !o.Filled && p.Makes(program.Fill):
+		e.generator.CannotFill()
+	default:
+		e.tally.Add(p, e.placement.clientOf)
+	}
+	if o.Filled {
+		e.tally.Filled++
+	}
+	if o.Slowest.Took() > e.slowest.Took() {
+		e.slowest = o.Slowest
 	}
 }
 
@@ -187,12 +256,30 @@ func (e *Runner) weigh(p program.Program, f *model.Violation, generated bool) (*
 	if !f.Excused() {
 		var result report.Spec
 		judge.Record(&result, f.Worded(p))
-		return &explore.Failure{Symptom: f.Symptom, Expected: f.Expected, Seen: fmt.Sprintf("%s, from %v", f.Seen, step), Result: result, Detail: f}, nil
+		return &explore.Failure{Symptom: f.Symptom, Expected: f.Expected, Circumstances: circumstances(p, f), Seen: fmt.Sprintf("%s, from %v", f.Seen, step), Result: result, Detail: f}, nil
 	}
-	if (generated || f.Kind == judge.Unmet) && e.generator.Adapt(p, f) {
+	if (generated || f.Kind == judge.Unmet || e.site.MayFill) && e.generator.Adapt(p, f) {
 		return explore.NotJudged, nil
 	}
 	return nil, errors.New(f.Summary(p))
+}
+
+// circumstances are the kind of a finding, the call that met it, and the last change before that.
+func circumstances(p program.Program, f *model.Violation) string {
+	last := f.Follows
+	for i := f.Step - 1; last < 0 && i >= 0; i-- {
+		if call := p.Steps[i].Call; !call.Observes() && call.Class() > program.Closes && call.Class() != program.Syncs && call != program.Pause {
+			last = i
+		}
+	}
+	before := "nothing"
+	if last >= 0 {
+		alone := program.Program{Steps: slices.DeleteFunc(slices.Clone(p.Steps[:last+1]), func(s program.Step) bool {
+			return s != p.Steps[last] && (!s.Call.Uses(program.NewFD) || s.FD != p.Steps[last].FD)
+		})}
+		before = fmt.Sprint(alone.Traits(make([]int, program.MaxRanks)))
+	}
+	return fmt.Sprintf("%s: %s by [%s] after %s, on %d", f.Symptom, f.Kind, p.Steps[f.Step].Call.Describe().Trait, before, f.Clients)
 }
 
 // problem is the error for a job that could not make its folders. A refusal there is a result like any other.
@@ -221,7 +308,21 @@ func (e *Runner) Found(_ context.Context, _ program.Program, f *explore.Failure,
 }
 
 // Coverage says what the programs that ran right have covered.
-func (e *Runner) Coverage() []report.Fact { return e.tally.Facts(e.generator) }
+func (e *Runner) Coverage() []report.Fact { return e.tally.Facts(e.generator, e.slowest) }
 
-// Close has nothing to end, as each job's ranks end with it.
-func (e *Runner) Close() {}
+// Memory implements explore.Learner.
+func (e *Runner) Memory() ([]byte, error) { return json.Marshal(e.generator.Memory()) }
+
+// Recall implements explore.Learner.
+func (e *Runner) Recall(text []byte) error {
+	var memory generate.Memory
+	err := json.Unmarshal(text, &memory)
+	e.generator.Recall(memory)
+	return err
+}
+
+// Close ends the ranks.
+func (e *Runner) Close() {
+	e.few.end()
+	e.crowd.end()
+}

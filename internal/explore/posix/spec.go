@@ -25,7 +25,7 @@ func Reproduce(ctx context.Context, session *run.Run, recorded []program.Program
 		aspect := judge.AspectOf(f.Kind)
 		promised, recorded = contract.Contract{SeveralClients: true}.WithBound(aspect, session.Site.Promised().Stale[aspect]), afterChange(aspect)
 	}
-	runner, err := newRunner(session.Site, promised)
+	runner, err := newRunner(session.Site, promised, min(len(session.Site.ClientOf), fewRanks))
 	if err != nil {
 		return nil // with no room for programs, the spec has no C file
 	}

@@ -17,7 +17,7 @@ type Request struct {
 	Result int64 // bytes, or minus an errno
 }
 
-func (r Request) address() uint64 { return uint64(uintptr(unsafe.Pointer(&r.Buf[0]))) }
+func (r Request) address() uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(r.Buf)))) }
 
 // aioContext, iocb and ioEvent are those of linux/aio_abi.h, on a little-endian machine.
 type aioContext uintptr
@@ -38,8 +38,31 @@ type ioEvent struct {
 
 var context aioContext
 
+// The commands of io_submit.
+const (
+	aioRead = iota
+	aioWrite
+	aioFsync
+)
+
 // AIO submits with io_submit.
 func AIO(fd int, writes bool, requests []Request) error {
+	if writes {
+		return submit(fd, aioWrite, requests)
+	}
+	return submit(fd, aioRead, requests)
+}
+
+// Fsync is fsync through io_submit.
+func Fsync(fd int) error {
+	requests := []Request{{}}
+	if err := submit(fd, aioFsync, requests); err != nil || requests[0].Result >= 0 {
+		return err
+	}
+	return unix.Errno(-requests[0].Result)
+}
+
+func submit(fd int, command uint16, requests []Request) error {
 	if context == 0 {
 		if _, _, errno := unix.Syscall(unix.SYS_IO_SETUP, program.MaxInFlight, uintptr(unsafe.Pointer(&context)), 0); errno != 0 {
 			return unix.ENOSYS // forbidden, or fs.aio-max-nr is used up
@@ -47,10 +70,7 @@ func AIO(fd int, writes bool, requests []Request) error {
 	}
 	blocks := make([]*iocb, len(requests))
 	for i, r := range requests {
-		blocks[i] = &iocb{data: uint64(i), fd: uint32(fd), buf: r.address(), length: uint64(len(r.Buf)), offset: uint64(r.Offset)}
-		if writes {
-			blocks[i].opcode = 1
-		}
+		blocks[i] = &iocb{data: uint64(i), opcode: command, fd: uint32(fd), buf: r.address(), length: uint64(len(r.Buf)), offset: uint64(r.Offset)}
 	}
 	var refusal error
 	submitted := 0

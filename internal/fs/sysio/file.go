@@ -48,6 +48,12 @@ func Open(path string, flags int, perm uint32) (*File, error) {
 	return f, nil
 }
 
+// Adopt takes over a descriptor that was inherited or duplicated.
+func Adopt(fd int, path string, flags int) *File { return &File{fd: fd, path: path, flags: flags} }
+
+// Flags are those that the file was opened with.
+func (f *File) Flags() int { return f.flags }
+
 func (f *File) writable() bool { return f.flags&unix.O_ACCMODE != unix.O_RDONLY }
 
 // Path is the name that the file was opened by.

@@ -93,14 +93,6 @@ func TakeEIO() (calls []string) {
 	return calls
 }
 
-// SetPosition says which of a job's pieces of work the rank has reached.
-func SetPosition(n int) {
-	if self.slot != nil {
-		self.slot.position.Store(int64(n))
-		Tick()
-	}
-}
-
 // On reports whether anything is recorded, to spare building a Phase's text.
 func On() bool { return self.slot != nil }
 

@@ -26,8 +26,8 @@ const SlotSize = (int(unsafe.Sizeof(Slot{})) + 63) &^ 63
 type Slot struct {
 	progress atomic.Uint64
 	delegate atomic.Int64
+	child    atomic.Int64
 	pieces   atomic.Int64
-	position atomic.Int64
 	injected atomic.Bool
 	step     text
 	details  [1 << 10]byte // of the Library calls, NUL-terminated
@@ -91,8 +91,18 @@ func Delegate(pid int) {
 	}
 }
 
-// Delegated is the process whose Library call the rank is waiting for, or 0.
+// InChild names a child whose call the rank has recorded as its own, or with 0 says that this has ended.
+func InChild(pid int) {
+	if self.slot != nil {
+		self.slot.child.Store(int64(pid))
+	}
+}
+
+// Delegated is the process whose call the rank is waiting for, or 0.
 func (s *Slot) Delegated() int {
+	if child := s.child.Load(); child != 0 {
+		return int(child)
+	}
 	delegate := int(s.delegate.Load())
 	if delegate != 0 {
 		if op, _ := s.Snapshot().Current(); op.Kind != Library {

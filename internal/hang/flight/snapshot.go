@@ -12,8 +12,7 @@ import (
 // Snapshot is a copy of a Slot. Its times are ages, so they mean the same on
 // nodes whose clocks disagree.
 type Snapshot struct {
-	Step     string
-	Position int
+	Step string
 	// ErrorInjected says that the rank has made its own I/O fail.
 	ErrorInjected bool
 	Details       string      // what Describe was last given
@@ -57,7 +56,7 @@ func (s *Slot) Snapshot() Snapshot {
 	}
 	slices.SortFunc(used, func(a, b *record) int { return cmp.Compare(a.serial, b.serial) })
 
-	snap, at := Snapshot{Step: s.step.String(), Position: int(s.position.Load()), ErrorInjected: s.injected.Load(), Details: unix.ByteSliceToString(s.details[:])}, now()
+	snap, at := Snapshot{Step: s.step.String(), ErrorInjected: s.injected.Load(), Details: unix.ByteSliceToString(s.details[:])}, now()
 	for _, r := range used {
 		op := Operation{
 			Kind: r.kind, Call: r.call.String(), File: r.file.String(), Offset: r.offset, Length: r.length,

@@ -2,23 +2,19 @@ package model
 
 import (
 	"slices"
-	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/history/program"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
-
-// History holds the results of each step of one copy. A watch has several.
-type History [][]program.Result
 
 // Violation is a result that the model does not allow.
 type Violation struct {
 	judge.Finding
 	// Symptom is coarser than the kind, as one fault shows in several ways.
 	Symptom string
-	Step    int // its index
+	// Step is the call's index, which is its number less one. Follows is that of the last change that bears on it, or -1.
+	Step, Follows int
 	// Allowed is what the step may give, when the steps of Given have given just that.
 	Allowed []Allowed
 	Given   map[int]Allowed
@@ -29,33 +25,33 @@ type Violation struct {
 	Expected, Seen string
 	// Resumed says that a write of the program was short or interrupted.
 	Resumed bool
+	// Unreturned lists the steps that did not return.
+	Unreturned []int
 }
 
 // checker follows one history.
 type checker struct {
 	Model
-	data    program.Data
-	history History
-	given   map[int]Allowed
+	data  program.Bytes
+	given map[int]Allowed
+	// raced says that one of those results tells how a race went.
+	raced bool
 	// past holds every state so far, to tell older data from junk.
 	past []*state
 }
 
-// Check returns the first finding in the history of a valid program, or nil.
-func Check(p program.Program, rules Rules, data program.Data, history History) *Violation {
+// Check returns the first finding in a history, or nil. Where the rules leave a result undefined, the finding is of the kind Harness.
+func Check(h history.History, rules Rules, data program.Bytes) *Violation {
 	// A full disk may show only at a later sync, so any excuse comes first.
-	if f := FirstExcuse(p, history); f != nil {
+	if f := FirstExcuse(h); f != nil {
 		return f
 	}
-	resumed := slices.ContainsFunc(history, func(results []program.Result) bool {
-		return slices.ContainsFunc(results, func(r program.Result) bool { return r.Resumed })
-	})
-	c := checker{Model: New(rules), data: data, history: history, given: map[int]Allowed{}}
-	for _, steps := range groups(p) {
-		r, err := c.play(steps)
+	c := checker{Model: New(rules), data: data, given: map[int]Allowed{}}
+	for _, group := range h.Groups() {
+		r, err := c.play(group)
 		if err == nil {
 			if f := c.narrow(r); f != nil {
-				f.Resumed = resumed
+				f.noteCircumstances(h)
 				return f
 			}
 			err = c.finish(r)
@@ -68,65 +64,43 @@ func Check(p program.Program, rules Rules, data program.Data, history History) *
 	return nil
 }
 
-// FirstExcuse returns the first result that Excuse covers, or nil.
-func FirstExcuse(p program.Program, history History) *Violation {
-	for i, results := range history {
-		for _, result := range results {
-			if f := Excuse(p.Steps[i], result.Errno); f != nil {
-				f.Step = i
-				return f
-			}
+func (f *Violation) noteCircumstances(h history.History) {
+	for _, e := range h {
+		if f.Resumed = f.Resumed || slices.ContainsFunc(e.Results, func(r program.Result) bool { return r.Resumed }); e.Unreturned {
+			f.Unreturned = append(f.Unreturned, e.Number-1)
 		}
 	}
-	return nil
-}
-
-var refusals = []unix.Errno{unix.EOPNOTSUPP, unix.ENOSYS, unix.EINVAL, unix.EPERM, unix.ENOTTY, unix.EXDEV}
-
-// Excuse returns a finding for an error that is no fault of the mount, and after which the program cannot be judged.
-func Excuse(step program.Step, errno unix.Errno) *Violation {
-	f := judge.Finding{Call: string(step.Call), Errno: errno}
-	switch {
-	case errno == 0:
-		return nil
-	case f.Limit() != "" || errno == unix.EFBIG:
-		f.Kind = judge.Environment
-	case step.Call.Describe().Optional && slices.Contains(refusals, errno), step.To != "" && errno == unix.EXDEV,
-		step.Call.Class() == program.Allocates && errno == unix.EOPNOTSUPP: // one part of a layout may refuse what another takes
-		f.Kind = judge.Unmet
-	default:
-		return nil
-	}
-	return &Violation{Finding: f}
 }
 
 // narrow keeps the orders that explain the results. It blames a result that
 // no order allows before one that only clashes with others.
 func (c *checker) narrow(r *race) *Violation {
-	results := c.history[r.before:]
-	for i := range r.steps {
+	for i := range r.Events {
 		if f := c.test(r, i); f != nil {
 			return f
 		}
 	}
 	narrowed := false
-	for i := range r.steps {
-		if r.mayBeTorn(i) {
+	for i, e := range r.Events {
+		if e.Results == nil || r.mayBeTorn(i) {
 			continue
 		}
-		seen := results[i][0]
-		kept := slices.DeleteFunc(slices.Clone(r.orders), func(o order) bool { return !o.allowed[i].admits(c.data, seen) })
+		seen, kept := e.Results[0], r.orders
+		if len(kept) > 1 || narrowed { // Otherwise it has just been tested against that one order.
+			kept = slices.DeleteFunc(slices.Clone(kept), func(o order) bool { return !o.allowed[i].admits(c.data, seen) })
+		}
 		if len(kept) == 0 {
 			return c.test(r, i)
 		}
-		pinned := r.steps[i].Call.Class() == program.Reads && c.pin(r, kept, seen)
+		pinned := e.Call.Class() == program.Reads && e.Call.Uses(program.HasOffset) && c.pin(r, kept, seen)
 		if pinned || len(kept) < len(r.orders) {
-			c.given[r.before+i], narrowed = kept[0].allowed[i].exactly(c.data, seen), true
+			c.given[e.Number-1], narrowed = kept[0].allowed[i].exactly(c.data, seen), true
+			c.raced = c.raced || r.isRace() || e.Call.Observes()
 		}
 		r.orders = kept
 	}
-	for i := range r.steps {
-		if narrowed && r.mayBeTorn(i) {
+	for i, e := range r.Events {
+		if narrowed && e.Results != nil && r.mayBeTorn(i) {
 			if f := c.test(r, i); f != nil {
 				return f
 			}
@@ -135,10 +109,13 @@ func (c *checker) narrow(r *race) *Violation {
 	return nil
 }
 
-// test compares a step's results with what the remaining orders allow.
+// test compares an event's results with what the remaining orders allow.
 func (c *checker) test(r *race, i int) *Violation {
+	if r.Events[i].Results == nil {
+		return nil
+	}
 	alternatives := r.alternatives(i)
-	for _, seen := range c.history[r.before+i] {
+	for _, seen := range r.Events[i].Results {
 		if !slices.ContainsFunc(alternatives, func(a Allowed) bool { return a.admits(c.data, seen) }) {
 			return c.describe(r, i, alternatives, seen)
 		}
@@ -148,7 +125,7 @@ func (c *checker) test(r *race, i int) *Violation {
 
 // pin settles bytes that a race had left open, since all later readers must agree with this one.
 func (c *checker) pin(r *race, orders []order, seen program.Result) (pinned bool) {
-	step := r.steps[0]
+	step := r.Events[0]
 	if step.Count > 1 && step.Stride != step.Length || len(seen.Runs) == 0 {
 		return false
 	}
@@ -156,16 +133,17 @@ func (c *checker) pin(r *race, orders []order, seen program.Result) (pinned bool
 		if !slices.ContainsFunc(o.allowed[0].Content, func(e Extent) bool { return len(e.Sources) > 1 }) {
 			continue
 		}
-		inode, length := o.state.descriptors[step.FD].inode, seen.Runs[len(seen.Runs)-1].To
-		f := o.state.files[inode]
-		exact, _, _ := o.allowed[0].Content.explain(c.data, seen.Runs)
-		f.content = f.content.Truncated(step.Offset).copyOf(exact, 0, length, step.Offset).copyOf(f.content, step.Offset+length, endless, 0)
-		o.state.files[inode], pinned = f, true
+		d, _, _ := r.call(o.state, 0).description(step.FD)
+		if f := o.state.file(d.inode); !f.unsure {
+			exact, _, _ := o.allowed[0].Content.explain(c.data, seen.Runs)
+			f.content, pinned = f.content.replacing(step.Offset, exact, 0, seen.Runs[len(seen.Runs)-1].To), true
+			o.state.put(d.inode, f)
+		}
 	}
 	return pinned
 }
 
-func (a Allowed) admits(data program.Data, seen program.Result) bool {
+func (a Allowed) admits(data program.Bytes, seen program.Result) bool {
 	if seen.Errno != 0 {
 		return slices.Contains(a.Errnos, seen.Errno)
 	}
@@ -177,17 +155,12 @@ func (a Allowed) admitsValue(value int64) bool {
 	return slices.ContainsFunc(a.Values, func(r Range) bool { return r.Least <= value && value <= r.Most })
 }
 
-func (a Allowed) admitsNames(names string) bool {
-	return a.Must == strings.Map(func(entry rune) rune {
-		if strings.ContainsRune(a.May, entry) {
-			return -1
-		}
-		return entry
-	}, names)
+func (a Allowed) admitsNames(names []string) bool {
+	return slices.Equal(a.Must, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(a.May, name) }))
 }
 
 // exactly allows one result, of those that a allows, and no other.
-func (a Allowed) exactly(data program.Data, seen program.Result) Allowed {
+func (a Allowed) exactly(data program.Bytes, seen program.Result) Allowed {
 	if seen.Errno != 0 {
 		return fails(a.Errnos...)
 	}

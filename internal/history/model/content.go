@@ -83,14 +83,39 @@ func (c Content) copyOf(other Content, from, to, by int64) Content {
 }
 
 // Truncated is the content up to a size.
-func (c Content) Truncated(size int64) Content { return Content{}.copyOf(c, 0, size, 0) }
+func (c Content) Truncated(size int64) Content {
+	return make(Content, 0, len(c)+2).copyOf(c, 0, size, 0)
+}
 
 // With lays extents, which are in order, over the content.
-func (c Content) With(extents ...Extent) (result Content) {
+func (c Content) With(extents ...Extent) Content {
+	result := make(Content, 0, len(c)+len(extents)+1)
 	for e := range extent.Overlay(c, extents) {
 		result = result.add(e)
 	}
 	return result
+}
+
+// replacing is the content with so many bytes of another at an offset.
+func (c Content) replacing(offset int64, other Content, from, length int64) Content {
+	return c.Truncated(offset).copyOf(other, from, from+length, offset-from).copyOf(c, offset+length, endless, 0)
+}
+
+// view is what a file may hold. Its size lies between the two, which differ only after calls that raced, failed or never returned.
+type view struct {
+	content        Content
+	size, mostSize int64
+}
+
+func (v *view) resize(size int64) { v.size, v.mostSize = size, size }
+
+// or allows each byte, and the size, to be as in either view. With gaps, a byte that one of them lacks may be zero.
+func (v view) or(other view, gaps bool) view {
+	end, otherEnd := v.mostSize, other.mostSize
+	if gaps {
+		end, otherEnd = endless, endless
+	}
+	return view{either(v.content, end, other.content, otherEnd), min(v.size, other.size), max(v.mostSize, other.mostSize)}
 }
 
 // either allows each byte to be as in one content or the other. Past its end, a content has no say.
@@ -108,7 +133,7 @@ func either(a Content, endA int64, b Content, endB int64) Content {
 }
 
 // explain finds the source of each byte that was read. If one has none, it returns its position.
-func (c Content) explain(data program.Data, runs []program.Run) (exact Content, wrong int64, ok bool) {
+func (c Content) explain(data program.Bytes, runs []program.Run) (exact Content, wrong int64, ok bool) {
 	for _, run := range runs {
 		for _, e := range c.Between(run.From, run.To) {
 			if run.Bytes == nil && slices.Contains(e.Sources, run.Source) {
@@ -116,7 +141,7 @@ func (c Content) explain(data program.Data, runs []program.Run) (exact Content, 
 				continue
 			}
 			for x := e.From; x < e.To; x++ {
-				i := slices.IndexFunc(e.Sources, func(s program.Source) bool { return data.At(s, x) == data.Seen(run, x) })
+				i := slices.IndexFunc(e.Sources, func(s program.Source) bool { return data.At(s, x) == run.Seen(data, x) })
 				if i < 0 {
 					return nil, x, false
 				}

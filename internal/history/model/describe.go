@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -19,8 +18,12 @@ import (
 
 // describe makes the finding for a result that none of the alternatives allows.
 func (c *checker) describe(r *race, i int, alternatives []Allowed, seen program.Result) *Violation {
-	step := r.steps[i]
-	f := &Violation{Step: r.before + i, Given: maps.Clone(c.given), Seen: wordResult(step, seen)}
+	call := r.call(r.orders[0].met[i], i)
+	if d, _, _ := call.description(call.FD); call.Call.Uses(program.AtPosition) {
+		_ = call.atPosition(d) // it is defined, and only the offset is wanted
+	}
+	step := call.Step
+	f := &Violation{Step: call.number - 1, Follows: -1, Given: maps.Clone(c.given), Seen: wordResult(step, seen)}
 	var expected []string
 	nearest := -1 // of those with the right length, the one that is right for longest
 	for _, a := range alternatives {
@@ -42,10 +45,10 @@ func (c *checker) describe(r *race, i int, alternatives []Allowed, seen program.
 	} else {
 		f.classify(step, seen)
 	}
-	if len(f.Given) > 0 && f.Kind == report.OtherData {
+	if c.raced && f.Kind == report.OtherData {
 		f.Kind = report.NotAtomic
 	}
-	f.relate(r.call(r.orders[0].met[i], i))
+	f.relate(call)
 	return f
 }
 
@@ -68,13 +71,15 @@ func (f *Violation) classify(step program.Step, seen program.Result) {
 	case seen.Errno == unix.EINTR && step.Call.Way() == program.Async,
 		seen.Errno == 0 && seen.More && succeeds >= 0 && seen.Value < f.Allowed[succeeds].Values[0].Least:
 		f.Kind, f.Symptom = report.ShortTransfer, "short-transfer"
-	case (class == program.GetsAttribute || class == program.SetsAttribute) && failed(unix.ENODATA, unix.ERANGE):
+	case (class == program.GetsAttribute || class == program.SetsAttribute) && failed(unix.ENODATA, unix.ERANGE, unix.EEXIST):
 		f.Kind, f.Symptom = report.StaleAttribute, "wrong-attribute"
 	case (class == program.Reads || class == program.Sizes || class == program.Copies) && seen.Errno == 0 && succeeds >= 0:
 		if f.Kind, f.Symptom = report.LongFile, "wrong-size"; seen.Value < f.Allowed[succeeds].Values[0].Least {
 			f.Kind = report.ShortFile
 		}
-	case step.Name != "" && failed(unix.ENOENT, unix.EEXIST, unix.ENOTEMPTY):
+	case class == program.Positions && seen.Errno == 0:
+		f.Kind, f.Symptom, f.Subject = report.Unclassified, "wrong-position", "the position of a descriptor"
+	case (step.Name != "" || class == program.Lists) && failed(unix.ENOENT, unix.EEXIST, unix.ENOTEMPTY, unix.ENOTDIR, unix.EISDIR, unix.ELOOP):
 		f.Kind, f.Symptom = report.StaleName, "wrong-name"
 	default:
 		f.Kind, f.Symptom = report.Refusal, strings.ToLower(errnoName(seen.Errno))
@@ -89,7 +94,7 @@ func (c *checker) describeData(f *Violation, step program.Step, want Extent, see
 	run := seen.Runs[slices.IndexFunc(seen.Runs, func(run program.Run) bool { return run.To > want.From })]
 	end := want.From + 1
 	wrong := func(x int64) bool {
-		return !slices.ContainsFunc(want.Sources, func(s program.Source) bool { return c.data.At(s, x) == c.data.Seen(run, x) })
+		return !slices.ContainsFunc(want.Sources, func(s program.Source) bool { return c.data.At(s, x) == run.Seen(c.data, x) })
 	}
 	if run.Bytes == nil {
 		end = min(run.To, want.To)
@@ -109,14 +114,14 @@ func (c *checker) describeData(f *Violation, step program.Step, want Extent, see
 		f.Kind, f.Symptom, f.Seen = report.StaleAttribute, "wrong-attribute", "another value"
 	case known && source.Step == 0:
 		f.Kind, f.Seen = report.ZerosForData, "zeros"
-	case known && len(c.given) > 0:
+	case known && c.raced:
 		f.Kind, f.Seen = report.OtherData, wordSource(source, offset)
 	case known:
 		f.Kind, f.Seen = report.OlderData, "older "+wordSource(source, offset)
 	case run.Bytes == nil:
 		f.Kind, f.Seen = report.Junk, "misplaced "+wordSource(run.Source, want.From)
 	default:
-		f.Kind, f.Seen = report.Junk, fmt.Sprintf("junk (first byte %#02x)", c.data.Seen(run, want.From))
+		f.Kind, f.Seen = report.Junk, fmt.Sprintf("junk (first byte %#02x)", run.Seen(c.data, want.From))
 	}
 	f.Seen = fmt.Sprintf("%s, for %s", f.Seen, words.Bytes(end-want.From))
 	return offset
@@ -134,7 +139,7 @@ func (c *checker) heldBefore(run program.Run, from, to, offset int64) (program.S
 	for _, source := range candidates {
 		same := true
 		for x := from; x < min(to, from+enough); x++ {
-			same = same && c.data.At(source, offset+x-from) == c.data.Seen(run, x)
+			same = same && c.data.At(source, offset+x-from) == run.Seen(c.data, x)
 		}
 		if same {
 			return source, true
@@ -146,132 +151,28 @@ func (c *checker) heldBefore(run program.Run, from, to, offset int64) (program.S
 // relate says who made the last change that bears on the finding, and what synchronisation came between.
 // Another client's change that no close and open followed goes before the reader's own, which may have been
 // made without knowing of it: an NFS client appends at the size that it has cached.
-func (f *Violation) relate(c call) {
-	d, _, _ := c.descriptor(c.FD)
+func (f *Violation) relate(c *call) {
+	d, _, _ := c.description(c.FD)
 	if class := c.Call.Class(); class == program.Copies && (f.Kind == report.ShortFile || f.Kind == report.LongFile) {
-		d, _, _ = c.descriptor(c.FromFD) // Its count shows the size of the source.
+		d, _, _ = c.description(c.FromFD) // Its count shows the size of the source.
 	} else if class != program.Reads && class != program.Sizes && class != program.Seeks {
 		return
 	}
-	for _, ch := range slices.Backward(c.files[d.inode].changes) {
-		own, reopened := ch.client == c.client(), ch.closed != 0 && ch.closed < d.opened
+	for _, ch := range slices.Backward(c.file(d.inode).changes) {
+		own, reopened := ch.client == c.client, ch.closed != 0 && ch.closed < d.opened
 		if f.Offset >= 0 && (f.Offset < ch.from || f.Offset >= ch.to) || f.Clients == judge.SameClient && (own || reopened) {
 			continue
 		}
+		f.Follows = max(f.Follows, ch.step-1)
 		f.Crossed = history.Between{Flushed: reopened || ch.synced != 0, FlushedBeforeOpen: reopened || ch.synced != 0 && ch.synced < d.opened, Closed: reopened}.Sync()
 		if f.Clients = judge.SameClient; !own {
 			f.Clients = judge.OtherClient
 			break
 		}
 	}
-	if c.Race > 0 {
+	if c.racing() {
 		f.Crossed = judge.DuringWrite
 	}
-}
-
-// Excused reports whether the step met a limit or was refused as it may be, which says nothing against the filesystem.
-func (f *Violation) Excused() bool { return f.Kind == judge.Environment || f.Kind == judge.Unmet }
-
-// Worded is the finding for the judge.
-func (f *Violation) Worded(p program.Program) judge.Finding {
-	worded := f.Finding
-	worded.Generated = true
-	if worded.Text = f.Summary(p); worded.Subject == "" {
-		worded.Subject = strings.ReplaceAll(f.Symptom, "-", " ")
-	}
-	return worded
-}
-
-// Summary words the finding in one line.
-func (f *Violation) Summary(p program.Program) string {
-	step := p.Steps[f.Step]
-	if f.Excused() {
-		return fmt.Sprintf("%s: %v gives %s", cmp.Or(f.Limit(), "the mount or ulimit -f allows no file so large"), step, errnoName(f.Errno))
-	}
-	return fmt.Sprintf("step %d, %s on rank %d: expected %s; saw %s", f.Step+1, step.Call, step.Rank, f.Expected, f.Seen)
-}
-
-// isCount also holds for a small negative count, which the system call's caller takes for an errno.
-func isCount(errno unix.Errno) bool {
-	const last = 531 // in Linux's include/linux/errno.h
-	return errno > last
-}
-
-func errnoName(errno unix.Errno) string {
-	return cmp.Or(unix.ErrnoName(errno), fmt.Sprint("errno-", int(errno)))
-}
-
-func wordSource(source program.Source, position int64) string {
-	switch {
-	case source.Step == 0:
-		return "zeros"
-	case position+source.Shift == 0:
-		return fmt.Sprintf("data of step %d", source.Step)
-	}
-	return fmt.Sprintf("data of step %d (from its byte %s)", source.Step, program.Number(position+source.Shift))
-}
-
-func wordValue(step program.Step, value int64) string {
-	switch class := step.Call.Class(); {
-	case step.Call == program.Getlk:
-		return []string{"a free range", "a lock in the way"}[value]
-	case step.Call == program.Mode:
-		return fmt.Sprintf("mode %#o", value)
-	case class == program.Reads || class == program.Copies || step.Call == program.GetXattr:
-		return words.Bytes(value)
-	case class == program.Sizes:
-		return "size " + program.Number(value)
-	case step.Call.Observes():
-		return program.Number(value)
-	}
-	return "success"
-}
-
-func wordNames(names string, populated string) string {
-	list := strings.ReplaceAll(strings.Join(strings.Split(names, ""), ", "), "?", "a repeated or unknown name")
-	if populated != "0" {
-		return strings.TrimSuffix(populated+" numbered names, "+list, ", ")
-	}
-	return cmp.Or(list, "no names")
-}
-
-func listsNames(step program.Step) bool {
-	return step.Call == program.List || step.Call == program.Depopulate
-}
-
-func wordResult(step program.Step, seen program.Result) string {
-	switch {
-	case seen.Errno == program.BadCount:
-		return "a count that the call may not return"
-	case isCount(seen.Errno):
-		return fmt.Sprintf("the count -%d, which is no errno", seen.Errno)
-	case seen.Errno != 0:
-		return fmt.Sprintf("%s (%v)", errnoName(seen.Errno), seen.Errno)
-	case listsNames(step):
-		return wordNames(seen.Names, fmt.Sprint(seen.Value))
-	}
-	return wordValue(step, seen.Value)
-}
-
-func (a Allowed) word(step program.Step) []string {
-	const mostRanges = 3
-	var texts []string
-	for _, errno := range a.Errnos {
-		texts = append(texts, errnoName(errno))
-	}
-	for _, r := range a.Values[:min(len(a.Values), mostRanges)] {
-		switch {
-		case listsNames(step):
-			texts = append(texts, wordNames(a.Must, fmt.Sprint(r.Least)))
-		case r.Least == r.Most:
-			texts = append(texts, wordValue(step, r.Least))
-		case step.Call == program.Mtime:
-			return []string{"a new time"}
-		default:
-			texts = append(texts, wordValue(step, r.Least)+" to "+program.Number(r.Most))
-		}
-	}
-	return texts
 }
 
 // skipsData reports a wrong seek that takes data for a hole, as against one that is only wrong about where the file ends.

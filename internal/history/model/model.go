@@ -1,4 +1,4 @@
-// Package model says which results a program may have, for every byte, size,
+// Package model says which results a history may have, for every byte, size,
 // name and errno. It keeps the set of states that some order of the calls leads
 // to, and a file's content as extents, so a far offset costs nothing.
 package model
@@ -6,10 +6,10 @@ package model
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 
+	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/history/program"
 )
 
@@ -28,11 +28,26 @@ func New(rules Rules) Model { return Model{rules: &rules, states: []*state{newSt
 
 // Add follows one step, or one whole race, whatever its results. If they are undefined, it changes nothing.
 func (m *Model) Add(steps ...program.Step) error {
-	r, err := m.play(steps)
-	if err != nil {
-		return err
+	groups := []history.Group{{Events: history.History{{Step: &steps[0], Number: m.steps + 1, Client: m.rules.ClientOf[steps[0].Rank]}}}}
+	if len(steps) > 1 {
+		groups = history.Plan(steps, m.steps, m.rules.ClientOf).Groups()
 	}
-	return m.finish(r)
+	next := *m
+	for _, group := range groups {
+		if _, err := next.follow(group); err != nil {
+			return err
+		}
+	}
+	*m = next
+	return nil
+}
+
+func (m *Model) follow(group history.Group) (*race, error) {
+	r, err := m.play(group)
+	if err != nil {
+		return nil, err
+	}
+	return r, m.finish(r)
 }
 
 func (m *Model) finish(r *race) error {
@@ -42,25 +57,15 @@ func (m *Model) finish(r *race) error {
 		if !slices.ContainsFunc(states, func(s *state) bool { return reflect.DeepEqual(s, o.state) }) {
 			states = append(states, o.state)
 		}
-	}
-	if len(states) > mostStates {
-		return errors.New("it leaves too many possible states")
-	}
-	m.states, m.steps = states, m.steps+len(r.steps)
-	return nil
-}
-
-// groups parts a program into what Add takes.
-func groups(p program.Program) [][]program.Step {
-	var all [][]program.Step
-	for _, phase := range p.Phases() {
-		if phase.IsRace() {
-			all = append(all, phase.Steps)
-		} else {
-			all = slices.AppendSeq(all, slices.Chunk(phase.Steps, 1))
+		if len(states) > mostStates {
+			return errors.New("it leaves too many possible states")
 		}
 	}
-	return all
+	m.states = states
+	for i := range r.Events {
+		m.steps = max(m.steps, r.Events[i].Number)
+	}
+	return nil
 }
 
 // Validate says why a program cannot be checked under the rules. If it can, it
@@ -69,72 +74,99 @@ func Validate(p program.Program, rules Rules) (mayFail []bool, err error) {
 	if err := p.Validate(len(rules.ClientOf)); err != nil {
 		return nil, err
 	}
-	m := New(rules)
-	for _, steps := range groups(p) {
-		r, err := m.play(steps)
-		if err == nil {
-			err = m.finish(r)
-		}
+	m, mayFail := New(rules), make([]bool, len(p.Steps))
+	for _, group := range history.Plan(p.Steps, 0, rules.ClientOf).Groups() {
+		r, err := m.follow(group)
 		if err != nil {
-			return nil, fmt.Errorf("the result of step %d is not defined under %s consistency: %w", len(mayFail)+1, rules.Consistency, err)
+			return nil, fmt.Errorf("the result of step %d is not defined under %s consistency: %w", m.steps+1, rules.Consistency, err)
 		}
-		for i := range steps {
-			mayFail = append(mayFail, slices.ContainsFunc(r.orders, func(o order) bool { return o.allowed[i].Errnos != nil }))
+		for i, e := range group.Events {
+			if e.IsCall() {
+				mayFail[e.Number-1] = e.Unreturned || slices.ContainsFunc(r.orders, func(o order) bool { return o.allowed[i].Errnos != nil })
+			}
 		}
 	}
 	return mayFail, nil
 }
 
-// Pausing is the step that ends all staleness before another.
-func (r *Rules) Pausing(before program.Step) program.Step {
-	return program.Step{Rank: before.Rank, Call: program.Pause, Value: r.Pause().Milliseconds()}
-}
-
 // WithPauses is the program with a pause before each step that the contract would otherwise let see the old state.
 func WithPauses(p program.Program, rules Rules) program.Program {
-	m, all := New(rules), groups(p)
+	m, phases := New(rules), p.Phases()
 	p.Steps = nil
-	for _, steps := range all {
-		if pause := rules.Pausing(steps[0]); errors.Is(m.Add(steps...), ErrMayBeStale) && m.Add(pause) == nil {
-			p.Steps, _ = append(p.Steps, pause), m.Add(steps...) // Validate finds any error.
+	for _, phase := range phases {
+		together := 1
+		if phase.IsRace() {
+			together = len(phase.Steps)
 		}
-		p.Steps = append(p.Steps, steps...)
+		for steps := range slices.Chunk(phase.Steps, together) {
+			if pause := rules.Pausing(steps[0]); errors.Is(m.Add(steps...), ErrMayBeStale) && m.Add(pause) == nil {
+				p.Steps, _ = append(p.Steps, pause), m.Add(steps...) // Validate finds any error.
+			}
+			p.Steps = append(p.Steps, steps...)
+		}
 	}
 	return p
 }
 
-// Descriptor is an open file, as a generator needs to know it.
+// Descriptor is an open file or a mapping, as a generator needs to know it.
 type Descriptor struct {
-	FD, Rank int
-	Flags    program.Flags
-	File     File
+	program.Process
+	FD    int
+	Flags program.Flags
+	File  File
+	// From and To are the range of a mapping. To is 0 for a descriptor.
+	From, To int64
 }
 
 // File is a file in one of the possible states.
 type File struct {
-	Inode   int
-	Size    int64
-	Content Content
+	Inode    int
+	IsFolder bool
+	Size     int64
+	Content  Content
 }
 
 func (s *state) describe(inode int) File {
-	return File{inode, s.files[inode].size, s.files[inode].content}
+	f := s.files[inode]
+	if f == nil {
+		return File{}
+	}
+	return File{inode, f.kind == folder, f.size, f.content}
 }
 
-// Descriptors lists those that are open, in order.
+// Descriptors lists those that are open, the oldest first.
 func (m Model) Descriptors() []Descriptor {
 	s := m.states[0]
-	var open []Descriptor
-	for _, fd := range slices.Sorted(maps.Keys(s.descriptors)) {
-		if d := s.descriptors[fd]; !d.closed && !d.failed && !d.lost {
-			open = append(open, Descriptor{fd, d.rank, d.flags, s.describe(d.inode)})
+	open := make([]Descriptor, 0, len(s.descriptors))
+	for _, fd := range s.descriptors {
+		if d := s.describeOpen(fd); d.FD != 0 {
+			open = append(open, d)
 		}
 	}
 	return open
 }
 
-// Named is the file that has a name. Its inode is 0 if there is none.
-func (m Model) Named(name string) File { return m.states[0].describe(m.states[0].names[name]) }
+// Descriptor is one of a process's. Its FD is 0 if it is not open.
+func (m Model) Descriptor(of program.Process, number int) Descriptor {
+	return m.states[0].describeOpen(m.states[0].held(of, number))
+}
 
-// Exists reports whether a file or a folder has the name.
-func (m Model) Exists(name string) bool { return m.states[0].exists(name) }
+func (s *state) describeOpen(fd descriptor) Descriptor {
+	d := s.descriptions[fd.description]
+	if fd.number == 0 || d.failed || d.lost {
+		return Descriptor{Process: fd.Process}
+	}
+	return Descriptor{fd.Process, fd.number, d.flags, s.describe(d.inode), fd.from, fd.to}
+}
+
+// Named is the file that a name leads to. Its inode is 0 if there is none.
+func (m Model) Named(name string) File {
+	at, _ := m.states[0].resolve(name, true, nil)
+	return m.states[0].describe(at.inode)
+}
+
+// Exists reports whether anything has the name.
+func (m Model) Exists(name string) bool {
+	at, _ := m.states[0].resolve(name, false, nil)
+	return at.inode != 0
+}

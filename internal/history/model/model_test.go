@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/history/program"
 	"github.com/pfstest/pfstest/internal/verdict/contract"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
@@ -75,6 +76,24 @@ func read(pieces ...piece) (r result) {
 func value(n int64) result          { return result{Value: n} }
 func errno(errno unix.Errno) result { return result{Errno: errno} }
 
+func names(all ...string) result { return result{Names: all} }
+
+// unreturned stands for the result of a step that has none.
+var unreturned = result{Cut: true}
+
+// check gives a program's last steps these results, and the others 0.
+func check(p program.Program, rules Rules, last ...result) *Violation {
+	results, h := append(make([]result, len(p.Steps)-len(last)), last...), history.Plan(p.Steps, 0, rules.ClientOf)
+	for i := range h {
+		if e := &h[i]; e.IsCall() {
+			if e.Unreturned = results[e.Number-1].Cut; !e.Unreturned {
+				e.Results = results[e.Number-1:][:1]
+			}
+		}
+	}
+	return Check(h, rules, data)
+}
+
 // outcome is the results of a program's last steps, after others that gave 0, and the kind of finding in them.
 type outcome struct {
 	want report.Kind
@@ -87,10 +106,7 @@ func wrong(kind report.Kind, last ...result) outcome { return outcome{kind, last
 func TestAllowsEveryLegalResultAndNoOther(t *testing.T) {
 	const tib = 1 << 40
 	write, truncate, pread := program.Pwrite, program.Ftruncate, program.Pread
-	for name, c := range map[string]struct {
-		steps    []step
-		outcomes []outcome
-	}{
+	expectOutcomes(t, twoMounts, map[string]cases{
 		"an overwrite, far away": {both(on(0, write, tib, 100), on(0, write, tib+50, 1), on(1, pread, tib-20, 200)), []outcome{
 			right(read(piece{0, 0, 20}, piece{3, 0, 50}, piece{4, 0, 1}, piece{3, 51, 49})),
 			wrong(report.OlderData, read(piece{0, 0, 20}, piece{3, 0, 100})),
@@ -146,7 +162,7 @@ func TestAllowsEveryLegalResultAndNoOther(t *testing.T) {
 			right(value(0)), wrong(report.StaleName, errno(unix.ENOENT)),
 		}},
 		"a listing during a rename": {slices.Concat([]step{open(0, 0), named(0, program.Mkdir, "d", "")}, racing(named(0, program.Rename, "a", "b"), named(1, program.List, ".", ""))), []outcome{
-			right(result{Names: "d"}), right(result{Names: "abd"}), wrong(report.StaleName, result{Names: "b"}), wrong(report.StaleName, result{Names: "add"}),
+			right(names("d")), right(names("a", "b", "d")), wrong(report.StaleName, names("b")), wrong(report.StaleName, names("a", "d", "d")),
 		}},
 		"an unlinked file lives on": {both(named(0, program.Unlink, "a", ""), on(1, write, 0, 20), on(0, pread, 0, 20)), []outcome{
 			right(read(piece{4, 0, 20})), wrong(report.Refusal, errno(unix.ESTALE)),
@@ -156,16 +172,25 @@ func TestAllowsEveryLegalResultAndNoOther(t *testing.T) {
 			right(value(0), errno(unix.EAGAIN)), right(value(0), errno(unix.EACCES)),
 			wrong(report.LockNotHeld, value(0), value(0)), wrong(report.Refusal, errno(unix.EAGAIN), errno(unix.EAGAIN)),
 		}},
-	} {
+	})
+}
+
+// cases is a program and some of its outcomes.
+type cases struct {
+	steps    []step
+	outcomes []outcome
+}
+
+func expectOutcomes(t *testing.T, rules Rules, all map[string]cases) {
+	t.Helper()
+	for name, c := range all {
 		p := program.Program{Steps: c.steps}
-		if _, err := Validate(p, twoMounts); err != nil {
+		if _, err := Validate(p, rules); err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
 		for i, o := range c.outcomes {
-			history := slices.Repeat(History{{{}}}, len(p.Steps)-len(o.last))
-			history = slices.AppendSeq(history, slices.Chunk(o.last, 1))
 			got := new(Violation)
-			if f := Check(p, twoMounts, data, history); f != nil {
+			if f := check(p, rules, o.last...); f != nil {
 				got = f
 			}
 			if got.Kind != o.want {
@@ -183,8 +208,7 @@ func TestAnAppendAtACachedSizeInvolvesTheOtherClient(t *testing.T) {
 			racing(on(truncater, program.Ftruncate, 311, 0), on(0, program.Append, 0, 171)),
 			[]step{on(0, program.Pread, 0, 4096)},
 		)}
-		history := append(slices.Repeat(History{{{}}}, 5), []result{read(piece{3, 0, 470}, piece{5, 0, 171})})
-		if f := Check(p, twoMounts, data, history); f == nil || f.Kind != report.LongFile || f.Clients != want {
+		if f := check(p, twoMounts, read(piece{3, 0, 470}, piece{5, 0, 171})); f == nil || f.Kind != report.LongFile || f.Clients != want {
 			t.Errorf("with rank %d truncating, found %+v", truncater, f)
 		}
 	}
@@ -194,7 +218,7 @@ func TestAnAppendAtACachedSizeInvolvesTheOtherClient(t *testing.T) {
 func TestANegativeCountIsOneSymptom(t *testing.T) {
 	p := program.Program{Steps: both(on(0, program.Pwrite, 2048, 100), on(1, program.Pread, 2048, 100))}
 	for _, count := range []unix.Errno{600, 2048, program.BadCount} {
-		f := Check(p, twoMounts, data, append(slices.Repeat(History{{{}}}, 3), []result{errno(count)}))
+		f := check(p, twoMounts, errno(count))
 		if f == nil || f.Symptom != "bad-count" || !strings.Contains(f.Seen, "count") {
 			t.Errorf("for -%d, found %+v", count, f)
 		}
@@ -265,7 +289,7 @@ func TestABoundAllowsStalenessUntilAPauseOutlastsIt(t *testing.T) {
 	if _, err := Validate(WithPauses(with(999), rules), rules); err != nil {
 		t.Error(err)
 	}
-	if f := Check(with(1000), rules, data, slices.Repeat(History{{{}}}, 5)); f == nil || f.Kind != report.ShortFile {
+	if f := check(with(1000), rules); f == nil || f.Kind != report.ShortFile {
 		t.Errorf("an empty read after the bound gives %+v", f)
 	}
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"path"
@@ -12,209 +13,243 @@ import (
 	"github.com/pfstest/pfstest/internal/history/program"
 )
 
-// cachedName is a name that a client has looked up. A folder's name with "/" stands for all in it.
-type cachedName struct {
-	client int
-	name   string
-}
-
-// lookUpNames checks, on a mount whose clients cache names, that those of the step cannot be stale.
-func (c call) lookUpNames() error {
-	for changed := range c.recentNames {
-		for _, name := range []string{c.Name, c.To} {
-			if changed.client != c.client() && name != "" && (changed.name == name || changed.name == path.Dir(name) || path.Dir(changed.name) == name) {
-				return ErrMayBeStale
-			}
-		}
-	}
-	if !c.rules.cachesNames() {
-		return nil
-	}
-	for _, name := range []string{c.Name, c.To} {
-		used := []string{name, path.Dir(name)}
-		if program.IsFolder(name) {
-			used = append(used, name+"/")
-		}
-		for _, name := range used {
-			if c.cachedNames[cachedName{c.client(), name}] {
-				return errors.New("its client may have cached what the name meant before")
-			}
-			c.cachedNames[cachedName{c.client(), name}] = false
-		}
-	}
-	return nil
-}
-
-func (c call) namesChangedLately() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(c.recentNames)), func(changed cachedName) bool { return changed.client != c.client() })
-}
-
-// renamed notes that a name now means something else.
-func (c call) renamed(name string) {
-	if c.rules.boundsNames() {
-		c.recentNames[cachedName{c.client(), name}] = true
-	}
-	for cached := range c.cachedNames {
-		listing := cached.name == path.Dir(name)+"/"
-		if cached.client != c.client() && (listing || cached.name == name) {
-			c.cachedNames[cached], c.cachedNames[cachedName{cached.client, name}] = true, true
-		}
+// changedIn follows a change to one of a folder's names.
+func (c *call) changedIn(name string) {
+	c.outdate(name)
+	inode := c.names[path.Dir(name)]
+	if parent := c.file(inode); parent.mtime != 0 {
+		c.note(description{}, &parent, 0, 0, 0)
+		parent.touch(true)
+		c.put(inode, parent)
 	}
 }
 
-// bind gives a name to an inode, or with 0 takes it away.
-func (c call) bind(name string, inode int) {
-	old := c.names[name]
-	if delete(c.names, name); inode != 0 {
-		c.names[name] = inode
+// bind gives a name to an inode.
+func (c *call) bind(name string, inode int) {
+	c.names = with(c.names, name, inode)
+	c.changedIn(name)
+}
+
+// unbind takes a name away.
+func (c *call) unbind(at place) {
+	c.names = maps.Clone(c.names)
+	delete(c.names, at.path)
+	c.changedIn(at.path)
+	if parent := c.names[path.Dir(at.path)]; c.kindOf(at.inode) == regular && !c.files[parent].lingering {
+		f := c.file(parent)
+		f.lingering = true
+		c.put(parent, f)
 	}
-	c.renamed(name)
-	if old == 0 || c.links(old) > 0 || !c.rules.cachesNames() {
+	c.forgetIfNameless(at.inode)
+}
+
+func (c *call) forgetIfNameless(inode int) {
+	if !c.rules.cachesNames() || c.links(inode) > 0 {
 		return
 	}
-	for fd, d := range c.openOn(old) {
-		d.lost = d.lost || c.rules.ClientOf[d.rank] != c.client()
-		c.descriptors[fd] = d
+	for id, d := range c.descriptions {
+		if d.lost = true; d.inode == inode && d.client != c.client {
+			c.descriptions = with(c.descriptions, id, d)
+		}
 	}
 }
 
-func (c call) create() (inode int) {
-	c.files[c.number] = file{}
-	c.bind(c.Name, c.number)
+func (c *call) create(name string, f file) (inode int) {
+	c.put(c.number, f)
+	c.bind(name, c.number)
 	return c.number
 }
 
-func (s *state) links(inode int) (n int64) {
-	for _, named := range s.names {
-		if named == inode {
-			n++
-		}
-	}
-	return n
-}
-
-func (s *state) exists(name string) bool {
-	_, folder := s.folders[name]
-	return folder || s.names[name] != 0
-}
-
-func (s *state) hasParent(name string) bool { return s.exists(path.Dir(name)) }
-
-// entries lists a folder in order, without the names that Populate made.
-func (s *state) entries(folder string) string {
-	var names []string
-	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(s.names)), maps.Keys(s.folders)) {
-		if name != "." && path.Dir(name) == folder {
-			names = append(names, path.Base(name))
-		}
-	}
-	slices.Sort(names)
-	return strings.Join(names, "")
-}
-
-func (c call) onFolder() (Allowed, error) {
-	takesFile := slices.Contains([]program.Call{program.Layout, program.Unlink, program.Link, program.RenameNew, program.Exchange}, c.Call)
-	folder := program.IsFolder(c.Name)
-	switch {
-	case c.To != "" && (program.IsFolder(c.To) != folder || c.To == c.Name), c.Call != program.Rename && folder == takesFile:
-		return Allowed{}, errors.New("it mixes up files and folders")
-	case (c.Name == "." || c.To == ".") && (c.Call == program.Rename || c.Call == program.Rmdir):
-		return Allowed{}, errors.New("it removes the program's folder")
-	case c.Call == program.Mkdir || c.Call == program.Layout:
-		return c.make(), nil
-	case !c.exists(c.Name) || c.To != "" && !c.hasParent(c.To):
-		return fails(unix.ENOENT), nil
-	case folder:
-		return c.onExistingFolder()
-	}
-	return c.onExistingName()
-}
-
-func (c call) make() Allowed {
-	switch {
-	case c.exists(c.Name):
-		return fails(unix.EEXIST)
-	case !c.hasParent(c.Name):
-		return fails(unix.ENOENT)
-	case c.Call == program.Mkdir:
-		c.folders[c.Name] = 0
-		c.renamed(c.Name)
-	default:
-		c.create()
-	}
-	return gives(0)
-}
-
-func (c call) onExistingName() (Allowed, error) {
-	inode, target := c.names[c.Name], c.names[c.To]
-	switch {
-	case c.Call == program.Unlink:
-		c.bind(c.Name, 0)
-	case target != 0 && (c.Call == program.Link || c.Call == program.RenameNew):
-		return fails(unix.EEXIST), nil
-	case target == 0 && c.Call == program.Exchange:
-		return fails(unix.ENOENT), nil
-	case inode == target: // two links to one file both stay
-	case c.Call == program.Link:
-		c.bind(c.To, inode)
-	case c.Call == program.Exchange:
-		c.names[c.Name], c.names[c.To] = target, inode
-		c.renamed(c.Name)
-		c.renamed(c.To)
-	default:
-		c.bind(c.To, inode)
-		c.bind(c.Name, 0)
-	}
-	return gives(0), nil
-}
-
-func (c call) onExistingFolder() (Allowed, error) {
-	populated := c.folders[c.Name]
+func (c *call) onName() (Allowed, error) {
 	switch c.Call {
-	case program.SyncFolder:
-		return gives(0), nil
-	case program.Populate:
-		if populated > 0 {
-			return Allowed{}, errors.New("the folder is populated already")
-		}
-		c.folders[c.Name] = c.Value
-		c.renamed(c.Name + "/*")
-		return gives(0), nil
-	case program.List, program.Depopulate:
-		allowed := gives(populated)
-		if allowed.Must = c.entries(c.Name); c.Call == program.Depopulate {
-			c.folders[c.Name] = 0
-			c.renamed(c.Name + "/*")
-		}
-		return allowed, nil
+	case program.Mkdir:
+		return c.make(file{kind: folder})
+	case program.Layout, program.Composite:
+		return c.make(file{kind: regular})
+	case program.Symlink:
+		return c.make(file{kind: symlink, target: c.To})
+	case program.Mkfifo:
+		return c.make(file{kind: fifo})
+	case program.LinkFD, program.Relist:
+		return c.onNameOfDescriptor()
+	case program.Link, program.Rename, program.RenameNew, program.Exchange, program.Whiteout:
+		return c.onTwoNames()
 	}
-	return c.removeOrMoveFolder()
-}
-
-func (c call) removeOrMoveFolder() (Allowed, error) {
-	for inode := range c.files {
-		// NFS and libfuse keep such a file under a hidden name, until some time after its close.
-		if c.links(inode) == 0 {
-			return Allowed{}, errors.New("a removed file may linger in the folder")
-		}
-	}
-	doomed := c.Name
-	if c.Call == program.Rename {
-		doomed = c.To
-	}
-	if c.entries(doomed) != "" || c.folders[doomed] > 0 {
+	inFolder := c.Call.ListsFolder() || c.Call == program.SyncFolder || c.Call == program.Populate || c.Call == program.LinkMany
+	at, errno := c.existing(c.Name, inFolder)
+	f := c.file(at.inode)
+	switch {
+	case errno != 0:
+		return fails(errno), nil
+	case (inFolder || c.Call == program.Rmdir) && f.kind != folder:
+		return fails(unix.ENOTDIR), nil
+	case inFolder:
+		return c.inFolder(at, f)
+	case c.Call == program.Type:
+		return gives(f.kind), nil
+	case c.Call == program.Readlink && f.kind == symlink:
+		return Allowed{Values: []Range{{}}, Must: []string{f.target}}, nil
+	case c.Call == program.Readlink:
+		return fails(unix.EINVAL), nil
+	case c.Call == program.Lstat && f.kind == symlink:
+		return gives(int64(len(f.target))), nil
+	case c.Call == program.Lstat || at.inode == root:
+		return Allowed{}, errors.New("it does not take such a file")
+	case c.Call == program.Unlink && f.kind == folder:
+		return fails(unix.EISDIR, unix.EPERM), nil
+	case c.Call == program.Rmdir && c.mayHaveEntries(at):
 		return fails(unix.ENOTEMPTY, unix.EEXIST), nil
 	}
-	if c.Call == program.Rename {
-		c.folders[c.To] = c.folders[c.Name]
-		c.renamed(c.To)
-		for _, entry := range c.entries(c.Name) {
-			from, to := c.Name+"/"+string(entry), c.To+"/"+string(entry)
-			c.bind(to, c.names[from])
-			c.bind(from, 0)
+	c.unbind(at)
+	return gives(0), nil
+}
+
+func (c *call) mayHaveEntries(at place) bool {
+	f := c.files[at.inode]
+	return c.entries(at.path) != nil || f.numbered > 0 || f.lingering && c.instead()
+}
+
+// unused finds the place for a new name.
+func (c *call) unused(name string) (place, unix.Errno) {
+	at, errno := c.resolve(name, false, nil)
+	if at.inode != 0 {
+		errno = unix.EEXIST
+	}
+	return at, errno
+}
+
+var errTooDeep = errors.New("it makes a path too long")
+
+func (c *call) make(f file) (Allowed, error) {
+	at, errno := c.unused(c.Name)
+	if errno != 0 {
+		return fails(errno), nil
+	} else if len(at.path) > program.MaxPath {
+		return Allowed{}, errTooDeep
+	}
+	c.create(at.path, f)
+	return gives(0), nil
+}
+
+func (c *call) onNameOfDescriptor() (Allowed, error) {
+	d, refusal, err := c.description(c.FD)
+	f := c.file(d.inode)
+	switch name := c.pathOf(d.inode); {
+	case refusal != 0 || err != nil:
+		return Allowed{}, cmp.Or(err, errors.New("its descriptor may not be open"))
+	case c.Call == program.Relist && f.kind == folder && name != "":
+		return c.inFolder(place{name, d.inode}, f)
+	case c.Call == program.Relist || !f.nameless:
+		return Allowed{}, errors.New("it does not take such a file")
+	}
+	at, errno := c.unused(c.Name)
+	if errno != 0 {
+		return fails(errno), nil
+	}
+	f.nameless = false
+	c.put(d.inode, f)
+	c.bind(at.path, d.inode)
+	return gives(0), nil
+}
+
+func (c *call) inFolder(at place, f file) (Allowed, error) {
+	allowed, before := gives(0), f
+	switch c.Call {
+	case program.SyncFolder:
+	case program.Populate, program.LinkMany:
+		linked, _ := c.existing(c.To, false)
+		if f.numbered > 0 || c.Call == program.LinkMany && c.kindOf(linked.inode) != regular {
+			return Allowed{}, errors.New("the folder is populated already, or there is no file to link")
+		}
+		if f.numbered = c.Value; c.Call == program.LinkMany {
+			f.numberedTo = linked.inode
+		}
+	default:
+		allowed = gives(f.numbered)
+		if allowed.Must = c.entries(at.path); c.Call == program.Depopulate && f.numbered > 0 {
+			f.numbered, f.numberedTo, f.lingering = 0, 0, true
 		}
 	}
-	delete(c.folders, c.Name)
-	c.renamed(c.Name)
+	if f.numbered != before.numbered {
+		c.put(at.inode, f)
+		if c.changedIn(at.path + "/*"); before.numberedTo != 0 {
+			c.forgetIfNameless(before.numberedTo)
+		}
+	}
+	return allowed, nil
+}
+
+func (c *call) onTwoNames() (Allowed, error) {
+	from, fromErrno := c.existing(c.Name, false)
+	to, toErrno := c.resolve(c.To, false, nil)
+	if toErrno == 0 && to.inode == 0 && c.Call == program.Exchange {
+		toErrno = unix.ENOENT
+	}
+	moved, replaced := c.kindOf(from.inode), c.kindOf(to.inode)
+	switch {
+	case fromErrno != 0 || toErrno != 0:
+		return fails(slices.Compact([]unix.Errno{cmp.Or(fromErrno, toErrno), cmp.Or(toErrno, fromErrno)})...), nil
+	case within(from.path, to.path) || within(to.path, from.path), c.Call == program.Link && moved == folder, len(to.path) > program.MaxPath:
+		return Allowed{}, errors.New("one name lies within the other, or it links a folder")
+	case replaced != 0 && (c.Call == program.Link || c.Call == program.RenameNew):
+		return fails(unix.EEXIST), nil
+	case from.inode == to.inode: // two links to one file both stay
+	case c.Call == program.Link:
+		c.bind(to.path, from.inode)
+	case replaced != 0 && c.Call != program.Exchange && moved == folder && replaced != folder:
+		return fails(unix.ENOTDIR), nil
+	case replaced == folder && c.Call != program.Exchange && moved != folder:
+		return fails(unix.EISDIR), nil
+	case replaced == folder && c.Call != program.Exchange && c.mayHaveEntries(to):
+		return fails(unix.ENOTEMPTY, unix.EEXIST), nil
+	default:
+		return gives(0), c.move(from, to)
+	}
 	return gives(0), nil
+}
+
+// within reports whether a path is a folder, or lies in it.
+func within(name, folder string) bool {
+	return folder == "." || strings.HasPrefix(name, folder) && (len(name) == len(folder) || name[len(folder)] == '/')
+}
+
+// move renames a file or a tree, or exchanges two.
+func (c *call) move(from, to place) error {
+	if to.inode != 0 && c.Call != program.Exchange {
+		c.unbind(to)
+	}
+	moved := func(name string) string {
+		if within(name, from.path) {
+			return to.path + name[len(from.path):]
+		} else if within(name, to.path) {
+			return from.path + name[len(to.path):]
+		}
+		return name
+	}
+	names := make(map[string]int, len(c.names))
+	for name, inode := range c.names {
+		if names[moved(name)] = inode; len(moved(name)) > program.MaxPath {
+			return errTooDeep
+		}
+	}
+	c.names = names
+	for cached, stale := range c.cachedNames { // A client moves what it has cached under a folder along with that.
+		if name := moved(cached.name); name != cached.name && name != from.path && name != to.path && !c.cachedNames[cachedName{cached.client, name}] {
+			c.cachedNames = with(c.cachedNames, cachedName{cached.client, name}, stale)
+		}
+	}
+	for changed := range c.recentNames {
+		c.recentNames = with(c.recentNames, cachedName{changed.client, moved(changed.name)}, true)
+	}
+	for _, at := range []place{from, to} {
+		c.changedIn(at.path)
+		if f := c.file(at.inode); f.kind == folder && f.mtime != 0 { // Its ".." may count as a change.
+			f.touch(false)
+			c.put(at.inode, f)
+		}
+	}
+	if c.Call == program.Whiteout {
+		c.create(from.path, file{kind: whiteout})
+	}
+	return nil
 }

@@ -3,157 +3,193 @@ package model
 import (
 	"errors"
 	"slices"
-	"strings"
 
+	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/history/program"
 )
 
 // mostOrders bounds the work of checking one race.
 const mostOrders = 2000
 
-// race is every order of some steps, from every state. A step by itself is a race with one order.
+// race is every order of a group's events, from every state. An event by itself is a race with one order.
 type race struct {
-	rules  *Rules
-	steps  []program.Step
-	before int // the number of steps before these
+	history.Group
+	rules *Rules
+	time  int
+	// crowded says that it has too many callers to try every order. mayDeadlock says that a cycle of waits need not last.
+	crowded, mayDeadlock bool
+	// sofar is the order that is being built.
+	sofar  order
 	orders []order
 	uses   []use
 }
 
-// order is one way in which the steps can have gone, each as a whole.
+// order is one way in which the events can have gone, each as a whole.
 type order struct {
 	state *state
-	// By step: what it gives in this order, and the state that it met.
+	// By event: what it gives in this order, and the state that it met.
 	allowed []Allowed
 	met     []*state
 }
 
-func (m Model) play(steps []program.Step) (*race, error) {
-	r := &race{rules: m.rules, steps: steps, before: m.steps}
-	for _, s := range m.states {
-		if err := r.extend(order{s, make([]Allowed, len(steps)), make([]*state, len(steps))}); err != nil {
-			return nil, err
-		}
-	}
+func (m Model) play(group history.Group) (*race, error) {
+	n := len(group.Events)
+	r := &race{Group: group, rules: m.rules, time: m.steps + 1, sofar: order{nil, make([]Allowed, n), make([]*state, n)}}
+	states, err := m.withPending(r.time)
 	if r.isRace() {
-		return r, r.checkOverlaps()
+		r.survey()
 	}
-	return r, nil
+	for i := 0; i < len(states) && err == nil; i++ {
+		if err = r.extend(states[i], n); r.isRace() && states[i].pending != nil {
+			err = errors.New("a call that never returned may take effect during it")
+		}
+	}
+	if err == nil && r.isRace() {
+		err = r.checkOverlaps()
+	}
+	return r, err
 }
 
-func (r *race) isRace() bool { return r.steps[0].Race > 0 }
+func (r *race) isRace() bool { return len(r.Events) > 1 }
 
-func (r *race) call(s *state, i int) call {
-	return call{state: s, Step: r.steps[i], rules: r.rules, number: r.before + i + 1, time: r.before + 1}
+// call prepares event i, on a state of its own.
+func (r *race) call(s *state, i int) *call {
+	e, next := &r.Events[i], *s
+	return &call{state: &next, Step: *e.Step, rules: r.rules, number: e.Number, time: r.time, client: e.Client, unreturned: e.Unreturned, race: r}
 }
 
-// extend goes on with the next step of each rank in turn.
-func (r *race) extend(o order) error {
-	var waiting []int // ranks
-	moved := false
-	for i, step := range r.steps {
-		if o.met[i] != nil || slices.Contains(waiting, step.Rank) {
-			continue
+// ready lists the events that can come next.
+func (r *race) ready() (ready []int) {
+	for i, met := range r.sofar.met {
+		if met == nil && (r.After == nil || !slices.ContainsFunc(r.After[i], func(before int) bool { return r.sofar.met[before] == nil })) {
+			ready = append(ready, i)
 		}
-		waiting = append(waiting, step.Rank)
-		next := order{o.state.clone(), slices.Clone(o.allowed), slices.Clone(o.met)}
-		allowed, err := r.call(next.state, i).apply()
-		if errors.Is(err, errBlocked) {
-			continue
+	}
+	return ready
+}
+
+// extend goes on with each event that can come next. If one commutes with all that are left, no other need be tried first.
+func (r *race) extend(s *state, left int) error {
+	if left == 0 {
+		if r.orders = append(r.orders, order{s, slices.Clone(r.sofar.allowed), slices.Clone(r.sofar.met)}); len(r.orders) > mostOrders {
+			return errors.New("its race has too many orders")
 		}
-		if err == nil {
-			next.allowed[i], next.met[i], moved = allowed, o.state, true
-			r.noteUse(next.state, o.state, i)
-			err = r.extend(next)
+		return nil
+	}
+	ready, moved := r.ready(), false
+	for _, i := range ready {
+		if len(ready) > 1 && r.commutesWithRest(s, i) {
+			if moved, err := r.extendBy(s, i, left); moved || err != nil {
+				return err
+			}
 		}
-		if err != nil {
+	}
+	for _, i := range ready {
+		went, err := r.extendBy(s, i, left)
+		if moved = moved || went; err != nil {
 			return err
 		}
 	}
-	switch {
-	case waiting != nil && !moved:
+	if !moved {
 		return errBlocked
-	case len(r.orders) > mostOrders:
-		return errors.New("its race has too many orders")
-	case waiting == nil:
-		r.orders = append(r.orders, o)
 	}
 	return nil
 }
 
-// mayBeTorn reports whether step i is an observation that overlaps a change in time, and so may see part of it.
-func (r *race) mayBeTorn(i int) bool { return r.isRace() && r.steps[i].Call.Observes() }
+// extendBy goes on with each way in which one event can go, and reports whether it has any.
+func (r *race) extendBy(s *state, i, left int) (moved bool, err error) {
+	defer func() { r.sofar.met[i] = nil }()
+	if !r.Events[i].IsCall() {
+		r.sofar.met[i] = s
+		return true, r.extend(s, left-1)
+	}
+	for way, ways := 0, 0; way <= ways && err == nil; way++ {
+		c := r.call(s, i)
+		c.way, r.sofar.met[i] = way, nil
+		r.sofar.allowed[i], err = c.apply()
+		if ways = max(ways, c.ways); errors.Is(err, errBlocked) {
+			err = nil
+		} else if err == nil {
+			r.sofar.met[i], moved = s, true
+			r.noteUse(c, s)
+			err = r.extend(c.state, left-1)
+		}
+	}
+	return moved, err
+}
 
-// alternatives lists what a step may give. A read is not atomic on most
+// mayBeTorn reports whether event i is an observation that overlaps a change in time, and so may see part of it.
+func (r *race) mayBeTorn(i int) bool {
+	return r.isRace() && r.Events[i].Call.Observes() && !r.Events[i].Call.Uses(program.AtPosition)
+}
+
+// alternatives lists what an event may give. A read is not atomic on most
 // filesystems, so each byte that such an observation sees may be that of any order.
 func (r *race) alternatives(i int) []Allowed {
 	var all []Allowed
-	if r.mayBeTorn(i) && r.steps[i].Call == program.List {
+	if r.mayBeTorn(i) && r.Events[i].Call == program.List {
 		return []Allowed{r.tornListing(i)}
 	}
 	var inodes []int
 	for _, o := range r.orders {
-		c := r.call(o.met[i], i)
-		if !r.mayBeTorn(i) {
+		if !r.mayBeTorn(i) || r.Events[i].Call.Class() == program.Lists {
 			all = append(all, o.allowed[i])
-		} else if d, refusal, _ := c.descriptor(c.FD); refusal != 0 {
+			continue
+		}
+		c := r.call(o.met[i], i)
+		if d, refusal, _ := c.description(c.FD); refusal != 0 {
 			all = append(all, fails(refusal))
 		} else if !slices.Contains(inodes, d.inode) {
 			inodes = append(inodes, d.inode)
-			allowed, _ := c.observe(d, r.blurredView(i, d.inode)) // each order has shown that it is defined
+			allowed, _ := c.observe(d, &file{view: r.blurredView(i, d.inode)}) // each order has shown that it is defined
 			all = append(all, allowed)
 		}
 	}
 	return all
 }
 
-// blurredView merges every state of a file that a step can meet.
-func (r *race) blurredView(i, inode int) file {
-	// A reader can see zeros where a truncate is under way, or ahead of a piece that is late.
-	gaps := slices.ContainsFunc(r.uses, func(u use) bool {
-		return u.inode == inode && u.Rank != r.steps[i].Rank && (u.truncates() || u.unordered())
+// blurredView merges every state of a file that an event can meet.
+func (r *race) blurredView(i, inode int) (blurred view) {
+	// A reader can see zeros where a truncate is under way, ahead of a piece that is late, or past the end in a mapping.
+	e := r.Events[i]
+	gaps := e.Call == program.Load || slices.ContainsFunc(r.uses, func(u use) bool {
+		return u.inode == inode && u.Caller() != e.Caller() && (u.truncates() || u.unordered())
 	})
-	view := file{size: endless}
+	var last *file
 	for _, o := range r.orders {
-		f, exists := o.met[i].files[inode]
-		switch {
-		case !exists:
-			continue
-		case view.size == endless:
-			view.content = f.content
-		case gaps:
-			view.content = either(view.content, endless, f.content, endless)
+		switch f := o.met[i].files[inode]; {
+		case f == nil || f == last:
+		case last == nil:
+			blurred, last = f.view, f
 		default:
-			view.content = either(view.content, view.mostSize, f.content, f.size)
+			blurred, last = blurred.or(f.view, gaps), f
 		}
-		view.size, view.mostSize = min(view.size, f.size), max(view.mostSize, f.size)
 	}
-	return view
+	return blurred
 }
 
-// tornListing must show only the names that no step disturbs.
+// tornListing must show only the names that no event disturbs.
 func (r *race) tornListing(i int) Allowed {
 	var merged Allowed
 	var first *state
-	prefix := strings.TrimPrefix(r.steps[i].Name+"/", "./")
 	for _, o := range r.orders {
 		allowed := o.allowed[i]
 		if allowed.Errnos != nil {
-			merged.Errnos = allowed.Errnos
+			merged.Errnos = append(merged.Errnos, allowed.Errnos...)
 			continue
 		}
 		if first == nil {
-			first, merged.Must, merged.Values = o.met[i], allowed.Must, slices.Clone(allowed.Values)
+			first, merged.Must, merged.Values = o.met[i], slices.Clone(allowed.Must), slices.Clone(allowed.Values)
 		}
 		merged.Values[0] = Range{min(merged.Values[0].Least, allowed.Values[0].Least), max(merged.Values[0].Most, allowed.Values[0].Most)}
-		for _, entry := range merged.Must + allowed.Must {
-			name := prefix + string(entry)
-			same := first.exists(name) == o.met[i].exists(name) && first.names[name] == o.met[i].names[name]
-			if !same && !strings.ContainsRune(merged.May, entry) {
-				merged.Must, merged.May = strings.ReplaceAll(merged.Must, string(entry), ""), merged.May+string(entry)
+		for _, entry := range slices.Concat(merged.Must, allowed.Must) {
+			if name := join(r.Events[i].Name, entry); first.names[name] != o.met[i].names[name] && !slices.Contains(merged.May, entry) {
+				merged.Must, merged.May = slices.DeleteFunc(merged.Must, func(must string) bool { return must == entry }), append(merged.May, entry)
 			}
 		}
 	}
+	slices.Sort(merged.Errnos)
+	merged.Errnos = slices.Compact(merged.Errnos)
 	return merged
 }
 
@@ -161,23 +197,25 @@ func (r *race) tornListing(i int) Allowed {
 func (r *race) blurOutcomes() {
 	var done []int
 	for _, a := range r.uses {
-		torn := func(b use) bool { return a.meets(b) && b.changes() }
-		if !a.changes() || a.atomic() || slices.Contains(done, a.inode) || !slices.ContainsFunc(r.uses, torn) {
+		if !a.changes() || slices.Contains(done, a.inode) || !r.appendsAlike() && (a.atomic() || !slices.ContainsFunc(r.uses, a.tears)) {
 			continue
 		}
 		done = append(done, a.inode)
 		var merged Content
 		for n, o := range r.orders {
-			if content := o.state.files[a.inode].content; n == 0 {
-				merged = content
-			} else {
-				merged = either(merged, endless, content, endless)
+			content := o.state.file(a.inode).content
+			if r.appendsAlike() {
+				content = r.inAnyOrder(o.state.file(a.inode).view)
 			}
+			if n > 0 {
+				content = either(merged, endless, content, endless)
+			}
+			merged = content
 		}
 		for _, o := range r.orders {
-			if f, exists := o.state.files[a.inode]; exists {
-				f.content = merged.Truncated(f.size)
-				o.state.files[a.inode] = f
+			if f := o.state.file(a.inode); f.kind != 0 {
+				f.content = merged.Truncated(f.mostSize)
+				o.state.put(a.inode, f)
 			}
 		}
 	}

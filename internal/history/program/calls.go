@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -10,26 +11,48 @@ type Call string
 
 // The calls.
 const (
-	Open   Call = "open"
-	Close  Call = "close"
-	Layout Call = "layout"
+	Open       Call = "open"
+	OpenFolder Call = "open-folder"
+	Tmpfile    Call = "open-tmpfile"
+	Close      Call = "close"
+	Layout     Call = "layout"
+	Composite  Call = "composite-layout"
+	Dup        Call = "dup"
+	SeekSet    Call = "seek-set"
+	Tell       Call = "seek-current"
 
-	Pwrite     Call = "pwrite"
-	Write      Call = "write"
-	Pwritev    Call = "pwritev"
-	MapWrite   Call = "map-write"
-	MapDirty   Call = "map-write-without-msync"
-	AIOWrite   Call = "aio-write"
-	UringWrite Call = "uring-write"
-	Append     Call = "append"
-	Appendv    Call = "append-vector"
+	Fork Call = "fork"
+	Exit Call = "exit"
+	Kill Call = "kill"
 
-	Pread     Call = "pread"
-	Read      Call = "read"
-	Preadv    Call = "preadv"
-	MapRead   Call = "map-read"
-	AIORead   Call = "aio-read"
-	UringRead Call = "uring-read"
+	Mmap   Call = "mmap"
+	Store  Call = "store"
+	Load   Call = "load"
+	Msync  Call = "msync"
+	Munmap Call = "munmap"
+
+	Pwrite        Call = "pwrite"
+	Write         Call = "write"
+	Pwritev       Call = "pwritev"
+	MapWrite      Call = "map-write"
+	MapDirty      Call = "map-write-without-msync"
+	AIOWrite      Call = "aio-write"
+	UringWrite    Call = "uring-write"
+	Append        Call = "append"
+	Appendv       Call = "append-vector"
+	WriteNext     Call = "write-at-position"
+	WriteUncached Call = "write-dontcache"
+	WriteAtomic   Call = "write-atomic"
+	Fill          Call = "fill"
+
+	Pread        Call = "pread"
+	Read         Call = "read"
+	Preadv       Call = "preadv"
+	MapRead      Call = "map-read"
+	AIORead      Call = "aio-read"
+	UringRead    Call = "uring-read"
+	ReadNext     Call = "read-at-position"
+	ReadUncached Call = "read-dontcache"
 
 	Ftruncate     Call = "ftruncate"
 	Truncate      Call = "truncate"
@@ -42,12 +65,18 @@ const (
 	InsertRange   Call = "insert-range"
 	CopyRange     Call = "copy-file-range"
 	Sendfile      Call = "sendfile"
+	UnshareRange  Call = "unshare-range"
+	Splice        Call = "splice"
+	CloneRange    Call = "clone-range"
+	DedupeRange   Call = "dedupe-range"
+	ExchangeRange Call = "exchange-range"
 
 	Fstat    Call = "fstat"
 	Stat     Call = "stat"
 	SeekEnd  Call = "seek-end"
 	SeekData Call = "seek-data"
 	SeekHole Call = "seek-hole"
+	Fiemap   Call = "fiemap"
 
 	Fsync      Call = "fsync"
 	Fdatasync  Call = "fdatasync"
@@ -55,6 +84,7 @@ const (
 	DropCache  Call = "drop-cache"
 	ReadAhead  Call = "read-ahead"
 	SyncFolder Call = "fsync-folder"
+	AIOFsync   Call = "aio-fsync"
 	Pause      Call = "pause"
 
 	Setlk     Call = "setlk"
@@ -63,26 +93,45 @@ const (
 	OFDSetlk  Call = "ofd-setlk"
 	Flock     Call = "flock"
 	FlockWait Call = "flock-wait"
+	OFDSetlkw Call = "ofd-setlkw"
+	// A signal comes this many milliseconds into these two.
+	SetlkwSignalled Call = "setlkw-until-signal"
+	FlockSignalled  Call = "flock-until-signal"
 
-	Unlink     Call = "unlink"
-	Link       Call = "link"
-	Rename     Call = "rename"
-	RenameNew  Call = "rename-noreplace"
-	Exchange   Call = "rename-exchange"
-	Mkdir      Call = "mkdir"
-	Rmdir      Call = "rmdir"
-	List       Call = "list"
-	Populate   Call = "populate"
-	Depopulate Call = "list-and-unlink"
+	Unlink      Call = "unlink"
+	Link        Call = "link"
+	Rename      Call = "rename"
+	RenameNew   Call = "rename-noreplace"
+	Exchange    Call = "rename-exchange"
+	Mkdir       Call = "mkdir"
+	Rmdir       Call = "rmdir"
+	List        Call = "list"
+	Populate    Call = "populate"
+	Depopulate  Call = "list-and-unlink"
+	ListAndStat Call = "list-and-stat"
+	Relist      Call = "list-again"
+	LinkMany    Call = "link-many"
+	LinkFD      Call = "link-descriptor"
+	Whiteout    Call = "rename-whiteout"
+	Symlink     Call = "symlink"
+	Readlink    Call = "readlink"
+	Mkfifo      Call = "mkfifo"
+	Type        Call = "lstat-type"
+	Lstat       Call = "lstat"
 
-	Links       Call = "stat-links"
-	Chmod       Call = "fchmod"
-	Mode        Call = "stat-mode"
-	SetMtime    Call = "futimens"
-	Mtime       Call = "stat-mtime"
-	SetXattr    Call = "setxattr"
-	GetXattr    Call = "getxattr"
-	RemoveXattr Call = "removexattr"
+	Links        Call = "stat-links"
+	Chmod        Call = "fchmod"
+	Mode         Call = "stat-mode"
+	SetMtime     Call = "futimens"
+	Mtime        Call = "stat-mtime"
+	SetXattr     Call = "setxattr"
+	GetXattr     Call = "getxattr"
+	RemoveXattr  Call = "removexattr"
+	CreateXattr  Call = "setxattr-create"
+	ReplaceXattr Call = "setxattr-replace"
+	ListXattr    Call = "listxattr"
+	Chown        Call = "fchown"
+	SetFlags     Call = "set-flags"
 )
 
 // Class groups the calls that the model treats alike.
@@ -90,8 +139,11 @@ type Class uint8
 
 // The classes. Those from Reads on only observe.
 const (
-	Opens Class = iota
+	Opens      Class = iota
+	Duplicates       // a descriptor, or maps its file
 	Closes
+	Positions
+	Processes
 	Writes
 	Truncates
 	Allocates
@@ -104,7 +156,7 @@ const (
 	Reads
 	Sizes
 	Seeks
-	Lists
+	Lists // and every other look at a name
 	GetsAttribute
 )
 
@@ -119,8 +171,8 @@ const (
 	Async
 )
 
-// Field is a part of a Step that only some calls take.
-type Field uint8
+// Field is a part of a Step that only some calls take, or a way in which a call takes it.
+type Field uint16
 
 // The fields.
 const (
@@ -131,6 +183,12 @@ const (
 	HasOffset
 	HasLength
 	HasValue
+	// NewFD says that the call makes its descriptor, and MappingFD that this stands for a mapping.
+	NewFD
+	MappingFD
+	// AtPosition says that it transfers at the descriptor's position, and MovesPosition that it first sets that.
+	AtPosition
+	MovesPosition
 )
 
 // Description is all that is known of a call but its meaning, which is the model's.
@@ -152,96 +210,22 @@ type Description struct {
 	C string
 }
 
-var descriptions = map[Call]Description{
-	Open:   {Class: Opens, Fields: HasFD | HasName, C: "$fd = open($name, $flags)"},
-	Close:  {Class: Closes, Fields: HasFD, C: "close($fd)"},
-	Layout: {Class: Renames, Trait: "layout", Needs: "layouts", Optional: true, Fields: HasName | HasLength | HasValue, C: "create_striped($name, $length, $value)"},
-
-	Pwrite:     {Class: Writes, Fields: HasFD | HasOffset | HasLength, C: "pwrite($fd, $data, $length, $offset)"},
-	Write:      {Class: Writes, Trait: "position", Plainer: Pwrite, Fields: HasFD | HasOffset | HasLength, C: "write(at($fd, $offset), $data, $length)"},
-	Pwritev:    {Class: Writes, Way: Vectored, Trait: "vector", Plainer: Pwrite, Fields: HasFD | HasOffset | HasLength | HasValue, C: "pwritev($fd, segments($data, $length, $value), $value, $offset)"},
-	MapWrite:   {Class: Writes, Way: Mapped, Trait: "mmap", Plainer: Pwrite, Needs: "mmap", Fields: HasFD | HasOffset | HasLength, C: "map_write($fd, $data, $length, $offset, MS_SYNC)"},
-	MapDirty:   {Class: Writes, Way: Mapped, Trait: "mmap", Plainer: MapWrite, Needs: "mmap", Fields: HasFD | HasOffset | HasLength, C: "map_write($fd, $data, $length, $offset, 0)"},
-	AIOWrite:   {Class: Writes, Way: Async, Trait: "async", Plainer: Pwrite, Optional: true, Fields: HasFD | HasOffset | HasLength, C: "aio(IOCB_CMD_PWRITE, $fd, $data, $length, $offset, $count, $stride)"},
-	UringWrite: {Class: Writes, Way: Async, Trait: "async", Plainer: AIOWrite, Optional: true, Fields: HasFD | HasOffset | HasLength, C: "uring(IORING_OP_WRITE, $fd, $data, $length, $offset, $count, $stride)"},
-	Append:     {Class: Writes, Trait: "append", Fields: HasFD | HasLength, C: "write($fd, $data, $length)"},
-	Appendv:    {Class: Writes, Way: Vectored, Trait: "append", Plainer: Append, Fields: HasFD | HasLength | HasValue, C: "writev($fd, segments($data, $length, $value), $value)"},
-
-	Pread:     {Class: Reads, Fields: HasFD | HasOffset | HasLength, C: "pread($fd, $buffer, $length, $offset)"},
-	Read:      {Class: Reads, Trait: "position", Plainer: Pread, Fields: HasFD | HasOffset | HasLength, C: "read(at($fd, $offset), $buffer, $length)"},
-	Preadv:    {Class: Reads, Way: Vectored, Trait: "vector", Plainer: Pread, Fields: HasFD | HasOffset | HasLength | HasValue, C: "preadv($fd, segments($buffer, $length, $value), $value, $offset)"},
-	MapRead:   {Class: Reads, Way: Mapped, Trait: "mmap", Plainer: Pread, Needs: "mmap", Fields: HasFD | HasOffset | HasLength, C: "map_read($fd, $buffer, $length, $offset)"},
-	AIORead:   {Class: Reads, Way: Async, Trait: "async", Plainer: Pread, Optional: true, Fields: HasFD | HasOffset | HasLength, C: "aio(IOCB_CMD_PREAD, $fd, $buffer, $length, $offset, $count, $stride)"},
-	UringRead: {Class: Reads, Way: Async, Trait: "async", Plainer: AIORead, Optional: true, Fields: HasFD | HasOffset | HasLength, C: "uring(IORING_OP_READ, $fd, $buffer, $length, $offset, $count, $stride)"},
-
-	Ftruncate:     {Class: Truncates, Trait: "truncate", Fields: HasFD | HasOffset, C: "ftruncate($fd, $offset)"},
-	Truncate:      {Class: Truncates, Trait: "truncate", Fields: HasName | HasOffset, C: "truncate($name, $offset)"},
-	Allocate:      {Class: Allocates, Trait: "fallocate", Needs: "fallocate", Fields: HasFD | HasOffset | HasLength, C: "fallocate($fd, 0, $offset, $length)"},
-	Reserve:       {Class: Allocates, Trait: "fallocate", Plainer: Allocate, Needs: "fallocate", Optional: true, Fields: HasFD | HasOffset | HasLength, C: "fallocate($fd, FALLOC_FL_KEEP_SIZE, $offset, $length)"},
-	PunchHole:     {Class: Allocates, Trait: "punch", Needs: "punch-hole", Fields: HasFD | HasOffset | HasLength, C: "fallocate($fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, $offset, $length)"},
-	ZeroRange:     {Class: Allocates, Trait: "zero", Plainer: Allocate, Needs: "fallocate", Optional: true, Fields: HasFD | HasOffset | HasLength, C: "fallocate($fd, FALLOC_FL_ZERO_RANGE, $offset, $length)"},
-	ZeroInside:    {Class: Allocates, Trait: "zero", Plainer: PunchHole, Needs: "fallocate", Optional: true, Fields: HasFD | HasOffset | HasLength, C: "fallocate($fd, FALLOC_FL_ZERO_RANGE | FALLOC_FL_KEEP_SIZE, $offset, $length)"},
-	CollapseRange: {Class: Allocates, Trait: "collapse", Plainer: PunchHole, Needs: "fallocate", Optional: true, Fields: HasFD | HasOffset | HasLength, C: "fallocate($fd, FALLOC_FL_COLLAPSE_RANGE, $offset, $length)"},
-	InsertRange:   {Class: Allocates, Trait: "insert", Plainer: PunchHole, Needs: "fallocate", Optional: true, Fields: HasFD | HasOffset | HasLength, C: "fallocate($fd, FALLOC_FL_INSERT_RANGE, $offset, $length)"},
-	CopyRange:     {Class: Copies, Trait: "copy", Plainer: Pwrite, Optional: true, Fields: HasFD | HasFromFD | HasOffset | HasLength, C: "copy_range($from_fd, $from_offset, $fd, $offset, $length)"},
-	Sendfile:      {Class: Copies, Trait: "copy", Plainer: CopyRange, Optional: true, Fields: HasFD | HasFromFD | HasOffset | HasLength, C: "send_range($from_fd, $from_offset, $fd, $offset, $length)"},
-
-	Fstat:    {Class: Sizes, Fields: HasFD, C: "(fstat($fd, &st) ? -1 : st.st_size)"},
-	Stat:     {Class: Sizes, Fields: HasName, C: "(stat($name, &st) ? -1 : st.st_size)"},
-	SeekEnd:  {Class: Sizes, Trait: "seek", Plainer: Fstat, Fields: HasFD, C: "lseek($fd, 0, SEEK_END)"},
-	SeekData: {Class: Seeks, Trait: "seek", Needs: "seek-data", Fields: HasFD | HasOffset, C: "lseek($fd, $offset, SEEK_DATA)"},
-	SeekHole: {Class: Seeks, Trait: "seek", Needs: "seek-data", Fields: HasFD | HasOffset, C: "lseek($fd, $offset, SEEK_HOLE)"},
-
-	Fsync:      {Class: Syncs, Trait: "sync", Fields: HasFD, C: "fsync($fd)"},
-	Fdatasync:  {Class: Syncs, Trait: "sync", Plainer: Fsync, Fields: HasFD, C: "fdatasync($fd)"},
-	WriteBack:  {Class: Syncs, Trait: "sync", Plainer: Fsync, Optional: true, Fields: HasFD, C: "sync_file_range($fd, 0, 0, SYNC_FILE_RANGE_WRITE)"},
-	DropCache:  {Class: Syncs, Trait: "cold", Fields: HasFD, C: "posix_fadvise($fd, 0, 0, POSIX_FADV_DONTNEED)"},
-	ReadAhead:  {Class: Syncs, Trait: "readahead", Fields: HasFD | HasOffset | HasLength, C: "posix_fadvise($fd, $offset, $length, POSIX_FADV_WILLNEED)"},
-	SyncFolder: {Class: Syncs, Trait: "sync", Optional: true, Fields: HasName, C: "sync_folder($name)"},
-	Pause:      {Class: Waits, Trait: "pause", Fields: HasValue, C: "usleep($value * 1000)"},
-
-	Setlk:     {Class: Locks, Trait: "lock", Needs: "byte-range-locks", Fields: HasFD | HasOffset | HasLength, C: "lock($fd, F_SETLK, $lock, $offset, $length)"},
-	Setlkw:    {Class: Locks, Trait: "lock", Plainer: Setlk, Needs: "byte-range-locks", Fields: HasFD | HasOffset | HasLength, C: "lock($fd, F_SETLKW, $lock, $offset, $length)"},
-	Getlk:     {Class: Locks, Trait: "lock", Plainer: Setlk, Needs: "byte-range-locks", Fields: HasFD | HasOffset | HasLength, C: "lock($fd, F_GETLK, $lock, $offset, $length)"},
-	OFDSetlk:  {Class: Locks, Trait: "lock", Plainer: Setlk, Needs: "ofd-locks", Fields: HasFD | HasOffset | HasLength, C: "lock($fd, F_OFD_SETLK, $lock, $offset, $length)"},
-	Flock:     {Class: Locks, Trait: "flock", Needs: "flock", Fields: HasFD, C: "flock($fd, $flock | LOCK_NB)"},
-	FlockWait: {Class: Locks, Trait: "flock", Plainer: Flock, Needs: "flock", Fields: HasFD, C: "flock($fd, $flock)"},
-
-	Unlink:     {Class: Renames, Trait: "unlink", Fields: HasName, C: "unlink($name)"},
-	Link:       {Class: Renames, Trait: "link", Plainer: Rename, Optional: true, Fields: HasName | HasTo, C: "link($name, $to)"},
-	Rename:     {Class: Renames, Trait: "rename", Plainer: Unlink, Fields: HasName | HasTo, C: "rename($name, $to)"},
-	RenameNew:  {Class: Renames, Trait: "rename", Plainer: Rename, Optional: true, Fields: HasName | HasTo, C: "syscall(SYS_renameat2, AT_FDCWD, $name, AT_FDCWD, $to, 1 /* RENAME_NOREPLACE */)"},
-	Exchange:   {Class: Renames, Trait: "rename", Plainer: Rename, Optional: true, Fields: HasName | HasTo, C: "syscall(SYS_renameat2, AT_FDCWD, $name, AT_FDCWD, $to, 2 /* RENAME_EXCHANGE */)"},
-	Mkdir:      {Class: Renames, Trait: "folder", Fields: HasName, C: "mkdir($name, 0700)"},
-	Rmdir:      {Class: Renames, Trait: "folder", Fields: HasName, C: "rmdir($name)"},
-	Populate:   {Class: Renames, Trait: "many", Fields: HasName | HasLength | HasValue, C: "populate($name, $value, $length)"},
-	Depopulate: {Class: Renames, Trait: "list", Plainer: List, Fields: HasName, C: "list($name, 1)"},
-	List:       {Class: Lists, Trait: "list", Fields: HasName, C: "list($name, 0)"},
-
-	Chmod:       {Class: SetsAttribute, Trait: "mode", Optional: true, Fields: HasFD, C: "fchmod($fd, $mode)"},
-	SetMtime:    {Class: SetsAttribute, Trait: "mtime", Optional: true, Fields: HasFD | HasValue, C: "futimens($fd, (struct timespec[]){{$value, 0}, {$value, 0}})"},
-	SetXattr:    {Class: SetsAttribute, Trait: "xattr", Needs: "user-xattrs", Fields: HasFD | HasLength, C: `fsetxattr($fd, "user.pfstest", $data, $length, 0)`},
-	RemoveXattr: {Class: SetsAttribute, Trait: "xattr", Needs: "user-xattrs", Optional: true, Fields: HasFD, C: `fremovexattr($fd, "user.pfstest")`},
-	Links:       {Class: GetsAttribute, Trait: "link", Fields: HasName, C: "(stat($name, &st) ? -1 : (long)st.st_nlink)"},
-	Mode:        {Class: GetsAttribute, Trait: "mode", Fields: HasFD, C: "(fstat($fd, &st) ? -1 : (long)(st.st_mode & 0777))"},
-	Mtime:       {Class: GetsAttribute, Trait: "mtime", Fields: HasFD, C: "(fstat($fd, &st) ? -1 : st.st_mtime)"},
-	GetXattr:    {Class: GetsAttribute, Trait: "xattr", Needs: "user-xattrs", Fields: HasFD | HasLength, C: `fgetxattr($fd, "user.pfstest", $buffer, $length)`},
-}
-
 // Calls lists every call, by name.
 func Calls() []Call { return slices.Sorted(maps.Keys(descriptions)) }
 
 // Describe returns the call's description.
-func (c Call) Describe() Description { return descriptions[c] }
+func (c Call) Describe() *Description { return cmp.Or(descriptions[c], noCall) }
+
+var noCall = &Description{Class: Waits}
 
 // Class is the call's class.
-func (c Call) Class() Class { return descriptions[c].Class }
+func (c Call) Class() Class { return c.Describe().Class }
 
 // Way is the path that the call's data takes.
-func (c Call) Way() Way { return descriptions[c].Way }
+func (c Call) Way() Way { return c.Describe().Way }
 
 // Uses reports whether the call takes a field.
-func (c Call) Uses(field Field) bool { return descriptions[c].Fields&field != 0 }
+func (c Call) Uses(field Field) bool { return c.Describe().Fields&field != 0 }
 
 // Observes reports whether the call changes nothing, and returns what it sees.
 func (c Call) Observes() bool { return c.Class() >= Reads }
@@ -249,5 +233,35 @@ func (c Call) Observes() bool { return c.Class() >= Reads }
 // Appends reports whether the call writes at the end of the file.
 func (c Call) Appends() bool { return c == Append || c == Appendv }
 
+// ChangesData reports whether the call may alter a file's bytes or its size.
+func (c Call) ChangesData() bool { return Writes <= c.Class() && c.Class() <= Copies }
+
+// GivesValue reports whether the call's success comes with a number that can be wrong.
+func (c Call) GivesValue() bool {
+	return c.Observes() || c.Class() == Copies || c == Getlk || c == Tell || c == Depopulate
+}
+
+// GivesNames reports whether the call's result has names.
+func (c Call) GivesNames() bool { return c.ListsFolder() || c == Readlink || c == ListXattr }
+
+// ListsFolder reports whether the call reads a folder's entries.
+func (c Call) ListsFolder() bool {
+	return c == List || c == ListAndStat || c == Relist || c == Depopulate
+}
+
 // WaitsForLock reports whether the call blocks while another's lock is in the way.
-func (c Call) WaitsForLock() bool { return c == Setlkw || c == FlockWait }
+func (c Call) WaitsForLock() bool {
+	return c == Setlkw || c == FlockWait || c == OFDSetlkw || c.Signalled()
+}
+
+// Signalled reports whether a signal ends the call's wait.
+func (c Call) Signalled() bool { return c == SetlkwSignalled || c == FlockSignalled }
+
+// IsFlock tells the locks of flock from those of fcntl.
+func (c Call) IsFlock() bool { return c == Flock || c == FlockWait || c == FlockSignalled }
+
+// Flushes reports whether the call returns only once the data is on the disk.
+func (c Call) Flushes() bool { return c == Fsync || c == Fdatasync || c == AIOFsync || c == Msync }
+
+// EndsChild reports whether a process is gone after the call.
+func (c Call) EndsChild() bool { return c == Exit || c == Kill }

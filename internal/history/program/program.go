@@ -18,17 +18,20 @@ type Program struct {
 	Rounds int `json:"rounds,omitempty"`
 }
 
-// Step is one call, or a run of like calls, by one rank.
+// Step is one call, or a run of like calls, by one thread.
 type Step struct {
 	Rank int `json:"rank"`
-	// Race is the same number, above 0, in neighbouring steps that the ranks make
-	// at the same time. Each rank keeps the order of its own.
+	// Child, if above 0, has a process that the rank has forked make the step, and Thread another of the rank's threads.
+	Child  int `json:"child,omitempty"`
+	Thread int `json:"thread,omitempty"`
+	// Race is the same number, above 0, in neighbouring steps that are made
+	// at the same time. Each thread keeps the order of its own.
 	Race int `json:"race,omitempty"`
 	// Watch repeats a rank's last observation in a race until the other ranks are done.
 	Watch bool `json:"watch,omitempty"`
 
 	Call Call `json:"call"`
-	// FD numbers a descriptor, from 1. A program opens each number once.
+	// FD numbers a descriptor or a mapping, from 1. A program opens each number once.
 	FD    int    `json:"fd,omitempty"`
 	Name  string `json:"name,omitempty"`
 	To    string `json:"to,omitempty"`
@@ -45,9 +48,56 @@ type Step struct {
 	// FromFD and FromOffset are the source of a copy.
 	FromFD     int   `json:"from_fd,omitempty"`
 	FromOffset int64 `json:"from_offset,omitempty"`
-	// Value is a mode, a time, a pause in milliseconds, or a number of names, segments or stripes.
+	// Value is a mode, a time, a wait in milliseconds, a count of names, segments or stripes, or the number of a child or an extended attribute.
 	Value int64 `json:"value,omitempty"`
 }
+
+// Process is a rank, or a child of one.
+type Process struct{ Rank, Child int }
+
+// Caller is one thread.
+type Caller struct {
+	Process
+	Thread int
+}
+
+// Process is the one that makes the step.
+func (s *Step) Process() Process { return Process{s.Rank, s.Child} }
+
+// Caller is the thread that makes the step.
+func (s *Step) Caller() Caller { return Caller{s.Process(), s.Thread} }
+
+// Target is the child that the step starts or ends.
+func (s *Step) Target() Process { return Process{s.Rank, int(s.Value)} }
+
+// IsRank reports whether the thread is the first of its rank.
+func (c Caller) IsRank() bool { return c.Child == 0 && c.Thread == 0 }
+
+func (c Caller) String() string {
+	switch {
+	case c.Child > 0:
+		return fmt.Sprintf("child %d of rank %d", c.Child, c.Rank)
+	case c.Thread > 0:
+		return fmt.Sprintf("thread %d of rank %d", c.Thread, c.Rank)
+	}
+	return fmt.Sprint("rank ", c.Rank)
+}
+
+// Callers lists the threads that make a step, as they first appear.
+func Callers(steps []Step) (callers []Caller) {
+	for i := range steps {
+		if c := steps[i].Caller(); !slices.Contains(callers, c) {
+			callers = append(callers, c)
+		}
+	}
+	return callers
+}
+
+// XattrPrefix begins the name of every extended attribute that a program sets.
+const XattrPrefix = "user.pfstest"
+
+// Xattr is the name of the extended attribute with a number.
+func Xattr(number int64) string { return XattrPrefix + strings.Repeat("x", int(number)) }
 
 // Pieces is how many transfers the step makes.
 func (s Step) Pieces() int64 { return max(s.Count, 1) }
@@ -61,12 +111,30 @@ func (s Step) Span() (from, to int64) {
 	return min(s.Offset, last), max(s.Offset, last) + s.Length
 }
 
+// PiecesIn gives the first of the pieces that meet a range, and the one after the last, counted from the lowest.
+func (s Step) PiecesIn(from, to int64) (first, end int64) {
+	lowest, highest := s.Span()
+	stride := max(s.Stride, -s.Stride, 1)
+	if to <= lowest || from >= highest {
+		return 0, 0
+	} else if s.Stride == 0 {
+		return 0, 1
+	}
+	if from >= lowest+s.Length {
+		first = (from-lowest-s.Length)/stride + 1
+	}
+	return first, min((min(to, highest)-lowest-1)/stride+1, s.Pieces())
+}
+
+// Loops reports whether the step is the same call several times.
+func (s Step) Loops() bool { return s.Count > 1 && s.Call.Way() != Async && s.Call != Fill }
+
 // OffsetOf is where in the file a byte of the step's buffer belongs.
 func (s Step) OffsetOf(position int64) int64 {
 	return s.Offset + position/s.Length*s.Stride + position%s.Length
 }
 
-// Phase is steps that no barrier parts: one rank's, or a race.
+// Phase is steps that no barrier parts: those of one rank and its children in turn, or a race.
 type Phase struct {
 	First int // the index of Steps[0] in the program
 	Steps []Step
@@ -95,6 +163,19 @@ func Ranks(steps []Step) []int {
 	}
 	slices.Sort(ranks)
 	return slices.Compact(ranks)
+}
+
+// Width is how many ranks it takes to run the program.
+func (p Program) Width() (ranks int) {
+	for i := range p.Steps {
+		ranks = max(ranks, p.Steps[i].Rank+1)
+	}
+	return ranks
+}
+
+// Makes reports whether a step has the call.
+func (p Program) Makes(call Call) bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Call == call })
 }
 
 // Lock is the type of a lock, by its name in C.

@@ -13,17 +13,17 @@ import (
 type Result struct {
 	Errno unix.Errno
 	// Value is the bytes read or copied, a size, a position or an attribute. For a
-	// listing it is the number of Populate's names, and for Getlk 1 if a lock is in the way.
+	// listing it is the number of Populate's names, for Getlk 1 if a lock is in the way, and for Fill 1 if it was refused.
 	Value int64
 	// Runs is what was read, by its position in the step's buffer.
 	Runs []Run
-	// Names is a listing's other names in order, one letter each. A name that does not belong is '?'.
-	Names string
+	// Names is a listing's other names in order, with any that came twice, or the target of a link.
+	Names []string
 	// Resumed says that a write was short or interrupted, and was carried on.
 	Resumed bool
 	// More says that a read was short, and that another call at once got more.
 	More bool
-	// Cut says that the step's later pieces were left out for lack of time, so that nothing can be judged.
+	// Cut says that the step, or its later pieces, were left out, so that nothing can be judged.
 	Cut bool
 }
 
@@ -32,7 +32,7 @@ const BadCount unix.Errno = 4096
 
 // Equal reports whether two results are the same.
 func (r Result) Equal(other Result) bool {
-	return r.Errno == other.Errno && r.Cut == other.Cut && r.More == other.More && r.Value == other.Value && r.Names == other.Names && slices.EqualFunc(r.Runs, other.Runs, func(a, b Run) bool {
+	return r.Errno == other.Errno && r.Cut == other.Cut && r.More == other.More && r.Value == other.Value && slices.Equal(r.Names, other.Names) && slices.EqualFunc(r.Runs, other.Runs, func(a, b Run) bool {
 		return a.To == b.To && a.Source == b.Source && bytes.Equal(a.Bytes, b.Bytes)
 	})
 }
@@ -49,6 +49,20 @@ type Run struct {
 	From, To int64
 	Source
 	Bytes []byte
+}
+
+// Bytes says what each step wrote.
+type Bytes interface {
+	// At is the byte that a source has at a position.
+	At(source Source, position int64) byte
+}
+
+// Seen is the byte that was read at a position.
+func (r Run) Seen(data Bytes, position int64) byte {
+	if r.Bytes != nil {
+		return r.Bytes[position-r.From]
+	}
+	return data.At(r.Source, position)
 }
 
 // Data is what the steps of one copy of a program write. Every step has its own
@@ -77,18 +91,10 @@ func (d Data) Fill(buf []byte, source Source, position int64) {
 	p.Fill(buf, position+shift)
 }
 
-// At is the byte that a source has at a position.
+// At implements Bytes.
 func (d Data) At(source Source, position int64) byte {
 	p, shift := d.pattern(source)
 	return p.At(position + shift)
-}
-
-// Seen is the byte that was read at a position of a run.
-func (d Data) Seen(run Run, position int64) byte {
-	if run.Bytes != nil {
-		return run.Bytes[position-run.From]
-	}
-	return d.At(run.Source, position)
 }
 
 // Record adds bytes that were read to a result. It loses nothing, unless there are

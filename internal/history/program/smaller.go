@@ -1,8 +1,9 @@
 package program
 
 import (
-	"math/bits"
+	"path"
 	"slices"
+	"strings"
 )
 
 const (
@@ -28,28 +29,37 @@ func (p Program) Smaller(wrongStep int, wrongOffset int64) []Program {
 		}
 		c.add(p.Steps[:wrongStep+1])
 	}
+	c.racesInOrder()
 	c.fewerRepeats()
+	c.fewerCallers()
 	c.fewerSteps()
+	c.fewerFolders()
 	if len(p.Steps) <= fewSteps {
 		c.fewerDescriptors()
-		c.fewerRanks()
-		c.fewerRaces()
+		c.plainerNames()
+		c.lowerRanks()
+		c.smallerRaces()
 		c.plainerCalls()
 		c.fewerBytes(wrongOffset)
 	}
 	return c.all
 }
 
-// add drops the steps that have lost their open, and numbers descriptors and races anew.
+// add drops the steps that have lost their open or their fork, and numbers descriptors and races anew.
 func (c *candidates) add(steps []Step) {
-	next, fds := c.p, map[int]int{0: 0}
-	next.Steps = nil
+	next, fds, forked := c.p, map[int]int{0: 0}, map[Process]bool{}
+	next.Steps = make([]Step, 0, len(steps))
 	for _, s := range steps {
-		if s.Call == Open {
-			fds[s.FD] = len(fds)
+		from, fromOpened := fds[s.FromFD]
+		if !fromOpened || s.Child > 0 && !forked[s.Process()] || s.Call.EndsChild() && !forked[s.Target()] {
+			continue
 		}
-		fd, opened := fds[s.FD]
-		if from, fromOpened := fds[s.FromFD]; opened && fromOpened {
+		if s.Call.Uses(NewFD) {
+			fds[s.FD] = len(fds)
+		} else if s.Call == Fork {
+			forked[s.Target()] = true
+		}
+		if fd, opened := fds[s.FD]; opened {
 			s.FD, s.FromFD = fd, from
 			next.Steps = append(next.Steps, s)
 		}
@@ -57,12 +67,14 @@ func (c *candidates) add(steps []Step) {
 	races := 0
 	for _, phase := range next.Phases() {
 		race := 0
-		if len(Ranks(phase.Steps)) > 1 {
+		if phase.IsRace() && len(Callers(phase.Steps)) > 1 {
 			races++
 			race = races
 		}
 		for i := range phase.Steps {
-			phase.Steps[i].Race, phase.Steps[i].Watch = race, race > 0 && phase.Steps[i].Watch
+			if phase.Steps[i].Race = race; race == 0 {
+				phase.Steps[i].Watch, phase.Steps[i].Thread = false, 0
+			}
 		}
 	}
 	if len(next.Steps) > 0 && !slices.Equal(next.Steps, c.p.Steps) {
@@ -98,7 +110,12 @@ func (c *candidates) fewerRepeats() {
 		c.all = append(c.all, Program{Steps: p.Steps})
 	}
 	if p.Copies > 1 {
-		c.all = append(c.all, Program{Steps: p.Steps, Rounds: p.Copies * max(p.Rounds, 1)}, Program{Steps: p.Steps, Copies: p.Copies / 2, Rounds: p.Rounds})
+		c.all = append(c.all, Program{Steps: p.Steps, Rounds: min(p.Copies*max(p.Rounds, 1), largeCount)})
+	}
+	for _, copies := range below(int64(p.Copies)) {
+		if copies > 1 {
+			c.all = append(c.all, Program{Steps: p.Steps, Copies: int(copies), Rounds: p.Rounds})
+		}
 	}
 }
 
@@ -119,18 +136,18 @@ func (c *candidates) without(from, to int) []Step {
 	steps := slices.Delete(slices.Clone(c.p.Steps), from, to)
 	for _, gone := range c.p.Steps[from:to] {
 		next := slices.IndexFunc(steps[from:], func(s Step) bool { return s.Call == Open && s.Name == gone.Name })
-		if next >= 0 && (gone.Flags.Has(Create) || gone.Call == Layout) {
+		if next >= 0 && (gone.Flags.Has(Create) || gone.Call == Layout || gone.Call == Composite) {
 			steps[from+next].Flags |= Create
 		}
 	}
 	return steps
 }
 
-// fewerDescriptors has the steps of one descriptor use an earlier one, or another name.
+// fewerDescriptors has the steps of one descriptor use an earlier one.
 func (c *candidates) fewerDescriptors() {
 	for i, later := range c.p.Steps {
 		for j, earlier := range c.p.Steps[:i] {
-			if later.Call != Open || earlier.Call != Open {
+			if later.Call != Open && later.Call != Dup || earlier.Call != Open {
 				continue
 			}
 			steps := slices.Delete(slices.Clone(c.p.Steps), i, i+1)
@@ -147,54 +164,46 @@ func (c *candidates) fewerDescriptors() {
 			c.add(steps)
 		}
 	}
-	for _, names := range [][2]string{{"d/a", "a"}, {"d/b", "b"}, {"e/a", "c"}, {"d", "."}, {"b", "a"}, {"c", "a"}, {"c", "b"}} {
-		c.edit(func(_ int, s *Step) {
-			if s.Name == names[0] {
-				s.Name = names[1]
+}
+
+// renamed gives the steps with another name for a file, or for a folder and all in it.
+func (c *candidates) renamed(from, to string) []Step {
+	steps := slices.Clone(c.p.Steps)
+	for i := range steps {
+		for _, name := range []*string{&steps[i].Name, &steps[i].To} {
+			if rest, within := strings.CutPrefix(*name+"/", from+"/"); within {
+				*name = path.Join(to, rest)
 			}
-			if s.To == names[0] {
-				s.To = names[1]
-			}
-		})
+		}
+	}
+	return steps
+}
+
+// fewerFolders moves what is in a folder up to one above it.
+func (c *candidates) fewerFolders() {
+	for i, s := range slices.Backward(c.p.Steps) {
+		if s.Call == Mkdir {
+			c.add(slices.Delete(c.renamed(s.Name, path.Dir(s.Name)), i, i+1))
+		}
 	}
 }
 
-func (c *candidates) fewerRanks() {
-	// The ranks of one client are often all even or all odd, and this keeps them so.
-	first := c.p.Steps[0].Rank
-	c.edit(func(_ int, s *Step) { s.Rank ^= first })
-	for _, rank := range Ranks(c.p.Steps) {
-		for lower := range min(rank, 4) {
-			c.edit(func(_ int, s *Step) {
-				if s.Rank == rank {
-					s.Rank = lower
-				}
-			})
-		}
+// plainerNames replaces a name by a shorter one, or by an earlier letter.
+func (c *candidates) plainerNames() {
+	var names []string
+	for _, s := range c.p.Steps {
+		names = append(names, s.Name, s.To)
 	}
-}
-
-// fewerRaces puts the steps of a race in order, all of them or one at either end.
-func (c *candidates) fewerRaces() {
-	for _, phase := range c.p.Phases() {
-		if !phase.IsRace() {
-			continue
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		folder, base := path.Split(name)
+		plainer := []string{"a", "b", "c", folder + "f"}
+		if len(base) > longName {
+			plainer = append(plainer, folder+strings.ToValidUTF8(base[:len(base)/2], ""))
 		}
-		from, to := phase.First, phase.First+len(phase.Steps)
-		inOrder := slices.Clone(c.p.Steps)
-		for i := from; i < to; i++ {
-			inOrder[i].Race = 0
-		}
-		c.add(inOrder)
-		slices.SortStableFunc(inOrder[from:to], func(a, b Step) int { return b.Rank - a.Rank })
-		c.add(inOrder)
-		for i, s := range phase.Steps {
-			s.Race = 0
-			rest := slices.Delete(slices.Clone(phase.Steps), i, i+1)
-			if !slices.ContainsFunc(rest[:i], func(other Step) bool { return other.Rank == s.Rank }) {
-				c.add(slices.Concat(c.p.Steps[:from], []Step{s}, rest, c.p.Steps[to:]))
-			} else if !slices.ContainsFunc(rest[i:], func(other Step) bool { return other.Rank == s.Rank }) {
-				c.add(slices.Concat(c.p.Steps[:from], rest, []Step{s}, c.p.Steps[to:]))
+		for _, to := range plainer {
+			if len(to) < len(name) || len(to) == len(name) && to < name {
+				c.add(c.renamed(name, to))
 			}
 		}
 	}
@@ -206,7 +215,10 @@ func (c *candidates) plainerCalls() {
 			c.replace(i, s.as(plainer))
 		}
 		if _, end := s.Span(); s.Call == Ftruncate || s.Call.Class() == Allocates {
-			c.replace(i, Step{Rank: s.Rank, Race: s.Race, Call: Pwrite, FD: s.FD, Offset: end - 1, Length: 1})
+			c.replace(i, Step{Rank: s.Rank, Child: s.Child, Thread: s.Thread, Race: s.Race, Call: Pwrite, FD: s.FD, Offset: end - 1, Length: 1})
+		}
+		if s.Call == Mmap {
+			c.dropMapping(i)
 		}
 		for bit := range flagNames {
 			c.dropFlag(i, 1<<bit)
@@ -216,6 +228,17 @@ func (c *candidates) plainerCalls() {
 			c.replace(i, s)
 		}
 	}
+}
+
+// dropMapping has each access to a lasting mapping make a mapping of its own.
+func (c *candidates) dropMapping(mmap int) {
+	mapping, steps := c.p.Steps[mmap], slices.Clone(c.p.Steps)
+	for i, s := range steps {
+		if call := map[Call]Call{Store: MapDirty, Load: MapRead, Msync: Fsync}[s.Call]; call != "" && s.FD == mapping.FD {
+			steps[i].Call, steps[i].FD = call, mapping.FromFD
+		}
+	}
+	c.add(slices.Delete(steps, mmap, mmap+1))
 }
 
 // dropFlag turns appends into writes at the offsets that they would have had in a new file.
@@ -242,6 +265,9 @@ func (s Step) as(call Call) Step {
 	if !call.Uses(HasValue) {
 		s.Value = 0
 	}
+	if !call.Uses(HasOffset) {
+		s.Offset = 0
+	}
 	if !call.Uses(HasTo) {
 		s.To = ""
 	}
@@ -249,106 +275,4 @@ func (s Step) as(call Call) Step {
 		s.FromFD, s.FromOffset = 0, 0
 	}
 	return s
-}
-
-func (c *candidates) fewerBytes(wrongOffset int64) {
-	c.lowerTogether()
-	for i, s := range c.p.Steps {
-		if s.Call.Class() == Reads && wrongOffset >= 0 {
-			c.cut(i, wrongOffset, wrongOffset+1)
-			c.cut(i, wrongOffset/page*page, wrongOffset/page*page+page)
-		}
-		c.fewerPieces(i)
-		if from, to := s.Span(); s.Call.Uses(HasOffset) && s.Length > 1 {
-			// The roundest offset in the range is the likeliest boundary.
-			boundary := to &^ (1<<(bits.Len64(uint64(from^to))-1) - 1)
-			for _, part := range [][2]int64{
-				{boundary, boundary + 1}, {boundary - 1, boundary + 1}, {boundary - page, boundary + page}, {from, boundary + 1},
-				{to - 1, to}, {boundary, to}, {from + (to-from)/2/page*page, to},
-			} {
-				c.cut(i, part[0], part[1])
-			}
-		}
-		for _, field := range []func(*Step) *int64{
-			func(s *Step) *int64 { return &s.Length }, func(s *Step) *int64 { return &s.Offset },
-			func(s *Step) *int64 { return &s.FromOffset }, func(s *Step) *int64 { return &s.Value },
-		} {
-			for _, n := range below(*field(&s)) {
-				less := s
-				if *field(&less) = n; s.Stride == s.Length {
-					less.Stride = less.Length
-				}
-				if s.Call != Chmod && s.Call != SetMtime && s.Call != GetXattr {
-					c.replace(i, less)
-				}
-			}
-		}
-	}
-}
-
-// below lists smaller numbers, which are also rounder.
-func below(n int64) []int64 {
-	if n <= 0 {
-		return nil
-	}
-	power := int64(1) << (bits.Len64(uint64(n)) - 1)
-	all := []int64{0, 1, page, power / 16, power / 2, power/2 + 1, power, power + 1, n & (n - 1)}
-	slices.Sort(all)
-	return slices.DeleteFunc(slices.Compact(all), func(m int64) bool { return m >= n })
-}
-
-// cut offers a transfer as one piece, of part of its range.
-func (c *candidates) cut(i int, from, to int64) {
-	s := c.p.Steps[i]
-	if lowest, end := s.Span(); lowest <= from && from < to && to <= end && to-from < s.Bytes() {
-		s.Offset, s.Length, s.Count = from, to-from, 0
-		c.replace(i, s)
-	}
-}
-
-func (c *candidates) fewerPieces(i int) {
-	s := c.p.Steps[i]
-	if s.Count <= 1 {
-		return
-	}
-	for _, count := range append(below(s.Count), s.Count-1-s.Count/32) {
-		first, last := s, s
-		first.Count, last.Count, last.Offset = count, count, s.Offset+(s.Count-count)*s.Stride
-		if count > 0 {
-			c.replace(i, first)
-			c.replace(i, last)
-		}
-	}
-	if s.Stride == s.Length || s.Call.Appends() {
-		s.Length, s.Count = s.Bytes(), 0
-		c.replace(i, s)
-	}
-}
-
-// lowerTogether moves or scales all the steps, so that those which meet still do.
-func (c *candidates) lowerTogether() {
-	var offsets []int64
-	for _, s := range c.p.Steps {
-		offsets = append(offsets, s.Offset)
-	}
-	slices.Sort(offsets)
-	for _, lowest := range slices.Compact(offsets) {
-		for _, by := range []int64{lowest, lowest / page * page, 1 << bits.Len64(uint64(lowest)) / 4} {
-			c.edit(func(_ int, s *Step) {
-				if s.Offset >= lowest {
-					s.Offset -= by
-				}
-			})
-		}
-	}
-	for _, length := range []int64{1, page} {
-		c.edit(func(_ int, s *Step) {
-			if s.Count <= 1 && (s.Call.Class() == Writes || s.Call.Class() == Reads) {
-				s.Length = min(s.Length, length)
-			}
-		})
-	}
-	c.edit(func(_ int, s *Step) {
-		s.Offset, s.Length, s.Stride = s.Offset/2, (s.Length+1)/2, s.Stride/max(s.Length, 1)*((s.Length+1)/2)
-	})
 }

@@ -3,6 +3,7 @@ package program
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,7 +14,7 @@ import (
 var fieldPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$[a-z_]+`) })
 
 // Expand is the step's call as C. The caller's words stand in for the fields
-// of the same name, and must include "data" and "buffer".
+// of the same name, and must include "data", "step" and "buffer".
 func (s Step) Expand(words map[string]string) string {
 	return fieldPattern().ReplaceAllStringFunc(s.Call.Describe().C, func(field string) string {
 		return cmp.Or(words[field[1:]], s.field(field[1:]))
@@ -23,7 +24,9 @@ func (s Step) Expand(words map[string]string) string {
 func (s Step) field(name string) string {
 	switch name {
 	case "fd":
-		return fmt.Sprint("fd", s.FD)
+		return s.Variable()
+	case "xattr":
+		return strconv.Quote(Xattr(s.Value))
 	case "from_fd":
 		return fmt.Sprint("fd", s.FromFD)
 	case "name":
@@ -45,6 +48,14 @@ func (s Step) field(name string) string {
 		return fmt.Sprint(s.Value)
 	}
 	return Number(map[string]int64{"offset": s.Offset, "from_offset": s.FromOffset, "length": s.Length, "count": s.Pieces(), "stride": s.Stride}[name])
+}
+
+// Variable is the name of the step's descriptor or mapping.
+func (s Step) Variable() string {
+	if s.Call.Uses(MappingFD) {
+		return fmt.Sprint("map", s.FD)
+	}
+	return fmt.Sprint("fd", s.FD)
 }
 
 // Number writes a size so that its boundary shows: "4096", "64 * MiB - 1".
@@ -76,10 +87,10 @@ func (s Step) String() string {
 	if s.Zeros {
 		data = "zeros"
 	}
-	text := s.Expand(map[string]string{"data": data, "buffer": "buffer"})
-	if s.Count > 1 && s.Call.Way() != Async {
+	text := s.Expand(map[string]string{"data": data, "step": data, "buffer": "buffer"})
+	if s.Loops() {
 		text += fmt.Sprintf(", %d times", s.Count)
-		if !s.Call.Appends() {
+		if s.Call.Uses(HasOffset) {
 			text += ", " + Number(s.Stride) + " apart"
 		}
 	}
@@ -98,7 +109,7 @@ func (p Program) Lines() []string {
 			if phase.IsRace() {
 				racing = ", in race " + strconv.Itoa(s.Race)
 			}
-			lines = append(lines, fmt.Sprintf("%d. rank %d%s: %v", phase.First+i+1, s.Rank, racing, s))
+			lines = append(lines, fmt.Sprintf("%d. %v%s: %v", phase.First+i+1, s.Caller(), racing, s))
 		}
 	}
 	if p.Copies > 1 {
@@ -113,6 +124,10 @@ func (p Program) Lines() []string {
 const (
 	largeTransfer = 1 << 18
 	farOffset     = 1 << 24
+	largeCount    = 64
+	manyCallers   = 8
+	deepFolder    = 3
+	longName      = 32
 )
 
 // Traits names, in order, what is unusual in the program.
@@ -133,7 +148,14 @@ func (p Program) Traits(clientOf []int) []string {
 		add("truncate", s.Flags.Has(Trunc))
 		add("large", s.Call.Class() == Writes && s.Bytes() > largeTransfer)
 		add("far", end > farOffset)
+		add("thread", s.Thread > 0)
+		add("many", s.Count > largeCount && (s.Call.Class() == Locks || s.Call == PunchHole))
+		add("deep", strings.Count(s.Name, "/") > deepFolder)
+		add("name", len(path.Base(s.Name)) > longName || len(path.Base(s.To)) > longName || strings.ContainsFunc(s.Name+s.To, unusual))
 	}
+	add("many", p.Copies > largeCount || len(Callers(p.Steps)) > manyCallers)
 	slices.Sort(traits)
 	return slices.Compact(traits)
 }
+
+func unusual(r rune) bool { return r > '~' || strings.ContainsRune(" +%,=@", r) }

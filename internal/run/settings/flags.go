@@ -88,16 +88,29 @@ func (s *Settings) ChooseDurabilityStep(step string) {
 	s.LabelFilter = DurabilityStep
 }
 
+// Exploring is the settings that only explore has. The environment sets none of them, so that no volume is filled unasked.
+type Exploring struct {
+	Programs int // 0 is as many as there is time for
+	Corpus   string
+	MayFill  bool
+}
+
 // ExploreFlags is those of the flags that explore takes, with what they mean there.
 func (s *Settings) ExploreFlags() *pflag.FlagSet {
 	f := pflag.NewFlagSet("explore", pflag.ContinueOnError)
 	f.SortFlags = false
+	s.Lend(f, "for")
+	f.Var(Number(&s.Programs, 1, 1_000_000_000), "programs", "stop after this many programs, which the seed then fixes whatever the load")
+	f.StringVar(&s.Corpus, "corpus", s.Corpus, "`folder` that keeps findings and coverage from one run to the next")
+	f.BoolVar(&s.MayFill, "may-fill", s.MayFill, "allow programs to fill the small volume or the quota that DIR is on")
 	s.Lend(f,
-		"for", "until-failure", "seed", "ranks", "fstype", "peer-dir", "expect", "max-bytes", "driver", "stall", "timeout", "time-scale", "failover-wait", "recover", "strict", "baseline",
+		"until-failure", "seed", "ranks", "fstype", "peer-dir", "expect", "max-bytes", "driver", "stall", "timeout", "time-scale", "failover-wait", "recover", "strict", "baseline",
 		"hosts", "hostfile", "ranks-per-node", "launcher", "launcher-args", "launch-timeout", "interface", "ports", "min-nodes",
 		"engine", "mpicc", "mpiexec", "mpi-io", "transport", "wait", "junit-dialect", "out",
 	)
-	f.Lookup("for").Usage = "explore for this long (default 10m)"
+	f.Lookup("for").Usage = "end the run within this time (default 10m, or no limit with --programs)"
+	f.Lookup("ranks").Usage = "use no more than this many ranks in a program (default 64, or 20 with --engine mpi)"
+	f.Lookup("ranks").DefValue = "0"
 	f.Lookup("until-failure").Usage = "stop after the first finding"
 	f.Lookup("max-bytes").Usage = "hold no more than this on disk (default 512MiB, or 5GiB with --engine mpi)"
 	f.Lookup("stall").Usage = "call a program hung after this long with no progress"

@@ -50,7 +50,11 @@ func (s *Settings) Again(command string, accepted *pflag.FlagSet) string {
 // Replay is the shell command that runs a saved program as this exploration would.
 func (s *Settings) Replay(path string) string {
 	how := Invocation{Words: []string{os.Args[0], "explore"}}
-	return s.command(how, s.givenFlags(s.ExploreFlags(), slices.Concat(notRepeated, SoakFlags)...)) + " --replay " + words.Quote(path)
+	command := s.command(how, s.givenFlags(s.ExploreFlags(), slices.Concat(notRepeated, SoakFlags)...))
+	if s.MayFill {
+		command += " --may-fill"
+	}
+	return command + " --replay " + words.Quote(path)
 }
 
 // givenFlags lists the flags that were given, with their values, but for some. It also leaves

@@ -51,6 +51,7 @@ type Settings struct {
 	MinNodes  int // 0 is all
 
 	Nightly
+	Exploring
 
 	// Flags sets the fields above, and knows which the user gave.
 	Flags *pflag.FlagSet

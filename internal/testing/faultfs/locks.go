@@ -135,6 +135,7 @@ func acquire(op *Op, take bool) (fileLock, syscall.Errno) {
 
 func (c *client) lockOp(call Call, in *fuse.LkIn) *Op {
 	op := c.handleOp(call, &in.InHeader, in.Fh)
+	op.handle.closed.Store(0) // An earlier close was not its last.
 	op.Offset, op.Length = int64(in.Lk.Start), int64(in.Lk.End-in.Lk.Start)
 	op.lock = &lockRequest{grace: releaseGrace, fileLock: fileLock{
 		FileLock: in.Lk,

@@ -18,6 +18,8 @@ import (
 var (
 	//go:embed c/helpers.c
 	helpers string
+	//go:embed c/children.c
+	childHelpers string
 	//go:embed c/fork.c
 	forkHelpers string
 	//go:embed c/mpi.c
@@ -47,9 +49,13 @@ func (f File) ranks() int { return slices.Max(program.Ranks(f.Program.Steps)) + 
 
 // Processes reports whether the steps run in other processes than the first.
 func (f File) Processes() bool {
-	mapped := slices.ContainsFunc(f.Program.Steps, func(s program.Step) bool { return s.Call.Way() == program.Mapped })
-	return f.ranks() > 1 || f.Finding == nil || mapped // which can bring SIGBUS
+	mapped := f.has(func(s program.Step) bool { return s.Call.Way() == program.Mapped }) // which can bring SIGBUS
+	return f.ranks() > 1 || f.Finding == nil || mapped || f.has(func(s program.Step) bool { return s.Race > 0 })
 }
+
+func (f File) has(is func(program.Step) bool) bool { return slices.ContainsFunc(f.Program.Steps, is) }
+
+func (f File) threads() bool { return f.has(func(s program.Step) bool { return s.Thread > 0 }) }
 
 // String is the C source.
 func (f File) String() string {
@@ -61,7 +67,10 @@ func (f File) String() string {
 	if f.MPI {
 		between = mpiHelpers
 	}
-	used, includes := needed(cfile.Sequence+"\n\n"+helpers+"\n"+between, code.String())
+	used, includes := needed(cfile.Sequence+"\n\n"+helpers+"\n"+childHelpers+"\n"+between, code.String())
+	if !f.threads() {
+		used = strings.ReplaceAll(used, "__thread ", "")
+	}
 
 	var out strings.Builder
 	out.WriteString(cfile.Head(slices.Concat(f.Comment, f.summary()), f.usage()) + strings.Join(includes, "") + "\n")
@@ -109,20 +118,26 @@ func (f File) usage() []string {
 	default:
 		lines = append(lines, "")
 	}
+	if f.threads() {
+		lines[0] = strings.Replace(lines[0], "cc this.c", "cc -pthread this.c", 1)
+	}
+	if f.Program.Makes(program.Fill) {
+		lines = append(lines, "It fills the volume or the quota that DIR is on, with up to the size that its steps give.")
+	}
 	return append(lines, "It exits with 1 if it sees the fault, 0 if not, and 2 if it cannot tell.")
 }
 
 // needed picks the paragraphs that code uses, and the headers of all that.
 func needed(paragraphs, code string) (text string, includes []string) {
 	var (
-		definition = regexp.MustCompile(`(?m)^(?:#define (\w+)|static [^(;\[]*?(\w+)[(;\[])`)
+		definition = regexp.MustCompile(`(?m)^(?:#define (\w+)|static (?:struct \w+ \{.*\} )?[^(;\[]*?(\w+)[(;\[])`)
 		include    = regexp.MustCompile(`(?m)^#include .*\n`)
 		noise      = regexp.MustCompile(`/\*.*?\*/|"[^"\n]*"`)
 	)
 	for _, paragraph := range slices.Backward(strings.Split(strings.TrimSpace(paragraphs), "\n\n")) {
 		names := definition.FindStringSubmatch(paragraph)
 		name := names[1] + names[2]
-		if strings.HasSuffix(names[0], "(") && name != "erase" && name != "stalled" && name != "abort_others" {
+		if strings.HasSuffix(names[0], "(") && !slices.Contains([]string{"erase", "stalled", "abort_others", "interrupt", "in_thread"}, name) {
 			name += `\(`
 		} else {
 			name += `\b`

@@ -1,9 +1,10 @@
 package csource
 
 import (
-	"os"
+	"maps"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,35 +16,48 @@ import (
 	"github.com/pfstest/pfstest/internal/testing/testenv"
 )
 
-// Programs are taken until every call, and every shape of program, has been printed.
-func TestEveryCallCompiles(t *testing.T) {
-	compiler, dir := testenv.NeedProgram(t, "cc", "gcc"), t.TempDir()
-	rules := model.Rules{Consistency: model.POSIX, ClientOf: []int{0, 1, 0, 1}, Page: 4096}
-	g := generate.New(generate.Target{Rules: rules, Block: 4096, Stripe: 1 << 20, Disk: 1 << 28, LongestPause: time.Second}, 1)
-	missing := append(program.Calls(), "copies", "watch", "one rank")
-	var sources []string
-	for len(missing) > 0 {
+// Programs are taken until every call, and every shape of program, has been printed. Each must then run right on a local folder.
+func TestEveryCallCompilesAndRuns(t *testing.T) {
+	compiler := testenv.NeedProgram(t, "cc", "gcc")
+	rules := model.Rules{Consistency: model.POSIX, ClientOf: []int{0, 0, 0, 0}, Page: 4096}
+	g := generate.New(generate.Target{Rules: rules, Block: 4096, Stripe: 1 << 20, Disk: 1 << 24, LongestPause: time.Millisecond, Files: 500, Threads: 16, MayFill: 1 << 23, Fill: 1 << 23}, 1)
+	shapes := map[string]func(program.Program, program.Step) bool{
+		"copies":           func(p program.Program, _ program.Step) bool { return p.Copies > 1 },
+		"one rank":         func(p program.Program, _ program.Step) bool { return p.Width() == 1 },
+		"watch":            func(_ program.Program, s program.Step) bool { return s.Watch },
+		"thread":           func(_ program.Program, s program.Step) bool { return s.Thread > 0 },
+		"killed in a call": func(_ program.Program, s program.Step) bool { return s.Race > 0 && s.Call == program.Kill },
+		"many locks":       func(_ program.Program, s program.Step) bool { return s.Call == program.Setlk && s.Count > 1 },
+	}
+	for _, call := range program.Calls() {
+		shapes[string(call)] = func(_ program.Program, s program.Step) bool { return s.Call == call }
+	}
+	for g.Trying() { // Longer programs take fewer compilations.
+		g.Next()
+	}
+	for len(shapes) > 0 {
 		p, _ := g.Next()
-		before := len(missing)
-		missing = slices.DeleteFunc(missing, func(call program.Call) bool {
-			return call == "copies" && p.Copies > 1 || call == "one rank" && slices.Max(program.Ranks(p.Steps)) == 0 ||
-				slices.ContainsFunc(p.Steps, func(s program.Step) bool { return s.Call == call || call == "watch" && s.Watch })
+		before := len(shapes)
+		maps.DeleteFunc(shapes, func(_ string, has func(program.Program, program.Step) bool) bool {
+			return slices.ContainsFunc(p.Steps, func(s program.Step) bool { return has(p, s) })
 		})
-		if len(missing) == before {
+		if len(shapes) == before {
 			continue
 		}
-		// Every step gives -2, which none allows.
-		file := File{Program: p, ClientOf: rules.ClientOf, Tries: 1}
-		file.Finding = model.Check(p, rules, program.Data{}, slices.Repeat(model.History{{{Value: -2}}}, len(p.Steps)))
+		file := File{Program: p, ClientOf: rules.ClientOf, Tries: 1, Finding: &model.Violation{Step: -1}}
 		file.MayFail, _ = model.Validate(p, rules)
-		sources = append(sources, filepath.Join(dir, strings.Repeat("x", len(sources)+1)+".c"))
-		if err := os.WriteFile(sources[len(sources)-1], []byte(file.String()), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	compile := exec.Command(compiler, append([]string{"-Wall", "-Werror", "-c"}, sources...)...)
-	compile.Dir = dir
-	if out, err := compile.CombinedOutput(); err != nil {
-		t.Errorf("%v:\n%s", err, out)
+		t.Run("", func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			compile := exec.Command(compiler, "-Wall", "-Werror", "-pthread", "-o", filepath.Join(dir, "a.out"), "-xc", "-")
+			compile.Stdin = strings.NewReader(file.String())
+			if out, err := compile.CombinedOutput(); err != nil {
+				t.Fatalf("%v:\n%s", err, out)
+			}
+			out, err := exec.Command(filepath.Join(dir, "a.out"), dir).CombinedOutput()
+			if refused := regexp.MustCompile("not supported|Inappropriate ioctl|Invalid argument|not permitted|not implemented"); err != nil && !refused.Match(out) {
+				t.Errorf("%v: %s", err, out)
+			}
+		})
 	}
 }

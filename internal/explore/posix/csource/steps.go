@@ -5,9 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/pfstest/pfstest/internal/history/model"
+	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/history/program"
 )
 
@@ -16,6 +14,10 @@ type printer struct {
 	File
 	strings.Builder
 	depth int
+	// functions holds the steps of threads and children, which are printed ahead of steps().
+	functions *strings.Builder
+	// returned lists the steps that a child finished though it was being killed.
+	returned []int
 }
 
 func (p *printer) line(format string, args ...any) {
@@ -45,19 +47,31 @@ func (p *printer) within(needed bool, head string, lines func()) {
 func (p *printer) manyFolders() bool { return p.Program.Copies > 1 }
 
 // depends says that the result is wrong only if earlier ones, which may vary, are as they were.
-func (p *printer) depends() bool { return p.Finding != nil && len(p.Finding.Given) > 0 }
+func (p *printer) depends() bool { return p.Finding != nil && len(p.Finding.Given)+len(p.returned) > 0 }
+
+// delegates says that threads or children make steps, so that variables cannot be local.
+func (p *printer) delegates() bool {
+	return p.has(func(s program.Step) bool { return !s.Caller().IsRank() })
+}
 
 // variable is a variable that each folder has for itself, as it is used or declared.
 func (p *printer) variable(name, index string) string {
 	if p.manyFolders() {
 		return name + "[" + index + "]"
+	} else if p.delegates() && (name == "otherwise" || name == "wrong") {
+		return "seen->" + name
 	}
 	return name
 }
 
-// Body is the statements of steps().
-func (f File) Body() string {
-	p := &printer{File: f}
+// Steps is the function steps(), and what it calls.
+func (f File) Steps() string {
+	p := &printer{File: f, functions: new(strings.Builder)}
+	for _, e := range history.Plan(f.Program.Steps, 0, f.ClientOf) {
+		if e.Unreturned && f.Finding != nil && e.Number-1 < f.Finding.Step && !slices.Contains(f.Finding.Unreturned, e.Number-1) {
+			p.returned = append(p.returned, e.Number-1)
+		}
+	}
 	p.declare()
 	for i, phase := range f.Program.Phases() {
 		if phase.IsRace() {
@@ -69,28 +83,48 @@ func (f File) Body() string {
 		}
 		p.within(f.ranks() > 1, fmt.Sprintf("if (rank == %d)", phase.Steps[0].Rank), func() {
 			for j, s := range phase.Steps {
+				if s.Child > 0 {
+					p.line("ask(%d, %s), await(%[1]d);", s.Child, p.function(program.Phase{First: phase.First + j, Steps: phase.Steps[j : j+1]}, s.Caller()))
+					continue
+				}
 				p.within(p.manyFolders() && s.Call != program.Pause, "IN_EACH_FOLDER", func() { p.step(phase.First+j, s) })
 			}
 		})
 	}
 	p.conclude()
-	return p.Builder.String()
+	return p.functions.String() + "static void steps(void)\n{\n" + p.Builder.String() + "}"
+}
+
+// function prints one thread's steps of a phase as a function, and returns its name.
+func (p *printer) function(phase program.Phase, caller program.Caller) string {
+	inner := &printer{File: p.File, returned: p.returned}
+	inner.callerSteps(phase, caller)
+	name := fmt.Sprint("step_", phase.First+1+slices.IndexFunc(phase.Steps, func(s program.Step) bool { return s.Caller() == caller }))
+	fmt.Fprintf(p.functions, "static void %s(void) /* by %v */\n{\n%s}\n\n", name, caller, inner.Builder.String())
+	return name
 }
 
 func (p *printer) declare() {
 	var variables []string
 	for _, s := range p.Program.Steps {
-		if s.Call == program.Open && p.manyFolders() {
-			variables = append(variables, fmt.Sprintf("fd%d[FOLDERS] = {[0 ... FOLDERS - 1] = -1}", s.FD))
-		} else if s.Call == program.Open {
-			variables = append(variables, fmt.Sprintf("fd%d = -1", s.FD))
+		if s.Call.Uses(program.NewFD) && p.manyFolders() {
+			variables = append(variables, s.Variable()+"[FOLDERS] = {[0 ... FOLDERS - 1] = -1}")
+		} else if s.Call.Uses(program.NewFD) {
+			variables = append(variables, s.Variable()+" = -1")
 		}
 	}
-	if p.depends() {
-		variables = append(variables, p.variable("otherwise", "FOLDERS")+" = {0}", p.variable("wrong", "FOLDERS")+" = {0}")
+	switch {
+	case p.depends() && p.delegates():
+		p.line("seen = mmap(NULL, sizeof *seen, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);")
+	case p.depends() && p.manyFolders():
+		variables = append(variables, "otherwise[FOLDERS] = {0}, wrong[FOLDERS] = {0}")
+	case p.depends():
+		variables = append(variables, "otherwise = 0, wrong = 0")
 	}
-	if variables != nil {
-		p.line("int %s;", strings.ReplaceAll(strings.Join(variables, ", "), "wise = {0}, wrong = {0}", "wise = 0, wrong = 0"))
+	if variables != nil && p.delegates() {
+		fmt.Fprintf(p.functions, "static int %s;\n\n", strings.Join(variables, ", "))
+	} else if variables != nil {
+		p.line("int %s;", strings.Join(variables, ", "))
 		p.line("")
 	}
 	if p.manyFolders() {
@@ -103,57 +137,100 @@ func (p *printer) declare() {
 	}
 }
 
-// conclude weighs a result that depends on others, and closes what is still open.
-func (p *printer) conclude() {
-	var open []string
+// leftovers lists the calls that end the ranks' descriptors, mappings and children, where no step does.
+func (p *printer) leftovers() (calls []string) {
 	for _, s := range p.Program.Steps {
-		if s.Call == program.Open && !slices.ContainsFunc(p.Program.Steps, func(c program.Step) bool { return c.Call == program.Close && c.FD == s.FD }) {
-			open = append(open, "close("+p.variable(fmt.Sprint("fd", s.FD), "c")+")")
+		closed := p.has(func(c program.Step) bool {
+			return c.Process() == s.Process() && (c.Call.Class() == program.Closes && c.FD == s.FD || s.Call == program.Fork && c.Call.EndsChild() && c.Value == s.Value)
+		})
+		switch {
+		case closed || s.Child > 0:
+		case s.Call == program.Fork:
+			calls = append(calls, fmt.Sprintf("end_child(%d, 0)", s.Value))
+		case s.Call == program.Mmap:
+			calls = append(calls, "unmap("+p.variable(s.Variable(), "c")+")")
+		case s.Call.Uses(program.NewFD):
+			calls = append(calls, "close("+p.variable(s.Variable(), "c")+")")
 		}
 	}
+	return calls
+}
+
+// conclude weighs a result that depends on others, and closes what is still open.
+func (p *printer) conclude() {
+	open := p.leftovers()
 	if p.ranks() > 1 && open != nil {
 		p.line("barrier();")
 	}
 	p.within(p.manyFolders() && (open != nil || p.depends()), "IN_EACH_FOLDER", func() {
+		otherwise := p.variable("otherwise", "c")
+		if p.returned != nil && p.Processes() {
+			otherwise = fmt.Sprintf("any_rank(%s) || any_rank(seen->returned) != %d", otherwise, len(p.returned))
+		} else if p.Processes() {
+			otherwise = "any_rank(" + otherwise + ")"
+		}
 		if p.depends() {
 			p.line("/* Step %d is wrong only if the steps before it, which may vary, went as above. */", p.Finding.Step+1)
-			p.line("EXPECT(any_rank(%s) || !%s);", p.variable("otherwise", "c"), p.variable("wrong", "c"))
+			p.line("EXPECT(%s || !%s);", otherwise, p.variable("wrong", "c"))
 		}
-		if open != nil {
-			p.line("%s;", strings.Join(open, ", "))
+		for calls := range slices.Chunk(open, 8) {
+			p.line("%s;", strings.Join(calls, ", "))
 		}
 	})
 }
 
 func (p *printer) race(phase program.Phase) {
-	p.line("barrier(); /* these ranks go at the same time */")
+	p.line("barrier(); /* these go at the same time */")
 	var watchers []string
 	for _, rank := range program.Ranks(phase.Steps) {
 		p.line("if (rank == %d) {", rank)
-		first := true
-		for j, s := range phase.Steps {
-			switch {
-			case s.Rank != rank:
-				continue
-			case s.Watch:
-				watchers = append(watchers, fmt.Sprint("rank != ", rank))
-				p.line("arrive();")
-				p.line("do {")
-				p.step(phase.First+j, s)
-				p.line("} while (!all_arrived());")
-			case first:
-				p.line("stagger();")
-				fallthrough
-			default:
-				p.step(phase.First+j, s)
+		var joins []string
+		for _, caller := range program.Callers(phase.Steps) {
+			if caller.Rank == rank && caller.Child > 0 {
+				p.line("ask(%d, %s);", caller.Child, p.function(phase, caller))
+				joins = append(joins, fmt.Sprintf("await(%d);", caller.Child))
+			} else if caller.Rank == rank && caller.Thread > 0 {
+				p.line("start_thread(%d, %s);", caller.Thread, p.function(phase, caller))
+				joins = append(joins, fmt.Sprintf("pthread_join(threads[%d], NULL);", caller.Thread))
 			}
-			first = false
+		}
+		if p.callerSteps(phase, program.Caller{Process: program.Process{Rank: rank}}) {
+			watchers = append(watchers, fmt.Sprint("rank != ", rank))
+		}
+		for _, join := range joins {
+			p.line("%s", join)
 		}
 		p.line("}")
 	}
 	if watchers != nil {
 		p.line("if (%s)\n\tbarrier();", strings.Join(watchers, " && "))
 	}
+}
+
+// callerSteps prints one thread's steps of a phase, and reports whether it watches.
+func (p *printer) callerSteps(phase program.Phase, caller program.Caller) (watches bool) {
+	first := phase.IsRace()
+	for j, s := range phase.Steps {
+		switch {
+		case s.Caller() != caller:
+			continue
+		case s.Watch:
+			watches = true
+			p.line("arrive();")
+			p.line("do {")
+			p.step(phase.First+j, s)
+			p.line("} while (!all_arrived());")
+		case first:
+			p.line("stagger();")
+			fallthrough
+		default:
+			p.step(phase.First+j, s)
+		}
+		if first = false; slices.Contains(p.returned, phase.First+j) {
+			p.line("seen->returned++;")
+		}
+	}
+	return watches
 }
 
 // factor is a number that can stand in a product.
@@ -167,7 +244,7 @@ func factor(n int64) string {
 // call is the step, or with looped one piece k of it, as an expression.
 func (p *printer) call(number int, s program.Step, looped bool) string {
 	from, length := "0", program.Number(s.Bytes())
-	words := map[string]string{"fd": p.variable(fmt.Sprint("fd", s.FD), "c"), "from_fd": p.variable(fmt.Sprint("fd", s.FromFD), "c"), "buffer": "buffer(" + length + ")"}
+	words := map[string]string{"step": fmt.Sprint(number), "fd": p.variable(s.Variable(), "c"), "from_fd": p.variable(fmt.Sprint("fd", s.FromFD), "c"), "buffer": "buffer(" + length + ")"}
 	if looped {
 		from, length, words["buffer"] = "k * "+factor(s.Length), program.Number(s.Length), "buf + n"
 		words["offset"] = strings.TrimPrefix(program.Number(s.Offset)+" + k * "+factor(s.Stride), "0 + ")
@@ -176,17 +253,17 @@ func (p *printer) call(number int, s program.Step, looped bool) string {
 		words["data"] = "zeros(" + length + ")"
 	}
 	call := s.Expand(words)
-	switch resumed := p.Finding != nil && p.Finding.Resumed; {
+	switch resumed := p.Finding != nil && p.Finding.Resumed || p.Program.Makes(program.Fill); {
 	case resumed && s.Call == program.Pwrite:
 		return "resume" + strings.TrimPrefix(call, "pwrite")
-	case resumed && (s.Call == program.Write || s.Call == program.Append):
+	case resumed && (s.Call == program.Write || s.Call == program.Append || s.Call == program.WriteNext):
 		return "resume" + strings.TrimSuffix(strings.TrimPrefix(call, "write"), ")") + ", -1)"
 	}
 	return call
 }
 
 func (p *printer) step(index int, s program.Step) {
-	looped, writes := s.Count > 1 && s.Call.Way() != program.Async, s.Call.Class() == program.Writes
+	looped, writes := s.Loops(), s.Call.Class() == program.Writes && s.Call != program.Fill
 	call, check := p.call(index+1, s, looped), p.check(index, s)
 	switch {
 	case check == "" && !p.MayFail[index] && !looped && writes:
@@ -195,6 +272,11 @@ func (p *printer) step(index int, s program.Step) {
 		p.line("OK(%s);", call)
 	case check == "" && !p.MayFail[index] && writes:
 		p.line("for (long k = 0; k < %d; k++)\n\tWROTE(%s);", s.Count, call)
+	case looped && !writes && !s.Call.Observes():
+		p.line("for (long k = n = 0; k < %d && n >= 0; k++)\n\tn = %s;", s.Count, call)
+		if check == "" && !p.MayFail[index] {
+			p.line("OK(n);")
+		}
 	case looped:
 		if !writes {
 			p.line("buffer(%s);", program.Number(s.Bytes()))
@@ -206,109 +288,4 @@ func (p *printer) step(index int, s program.Step) {
 	if check != "" {
 		p.line("%s", check)
 	}
-}
-
-// check is the statement that tests a step's result, or "".
-func (p *printer) check(index int, s program.Step) string {
-	f := p.Finding
-	if f == nil {
-		return ""
-	}
-	if given, needed := f.Given[index]; needed {
-		return fmt.Sprintf("%s |= !(%s);", p.variable("otherwise", "c"), condition(s, given, -1, true))
-	}
-	if index != f.Step {
-		return ""
-	}
-	var alternatives []string
-	for i, allowed := range f.Allowed {
-		if text := condition(s, allowed, f.WrongAt[i], false); !slices.Contains(alternatives, text) {
-			alternatives = append(alternatives, text)
-		}
-	}
-	right := alternatives[0]
-	if len(alternatives) > 1 {
-		right = "(" + strings.Join(alternatives, ") ||\n       (") + ")"
-	}
-	if p.depends() {
-		return fmt.Sprintf("%s |= !(%s);", p.variable("wrong", "c"), right)
-	}
-	return "EXPECT(" + right + ");"
-}
-
-// condition is true of the results that are allowed. Unless it must be whole,
-// it leaves out the bytes of a long read that were right.
-func condition(s program.Step, a model.Allowed, wrongAt int64, whole bool) string {
-	var errnos, values []string
-	for _, errno := range a.Errnos {
-		errnos = append(errnos, "errno == "+unix.ErrnoName(errno))
-	}
-	failure := "n < 0 && " + anyOf(errnos)
-	if a.Values == nil {
-		return failure
-	}
-	for _, r := range a.Values {
-		if r.Least == r.Most {
-			values = append(values, "n == "+program.Number(r.Least))
-		} else {
-			values = append(values, fmt.Sprintf("(n >= %s && n <= %s)", program.Number(r.Least), program.Number(r.Most)))
-		}
-	}
-	terms := []string{anyOf(values)}
-	switch class := s.Call.Class(); {
-	case class == program.Reads || s.Call == program.GetXattr:
-		terms = append(terms, bytesAre(a, wrongAt, whole)...)
-	case s.Call == program.List || s.Call == program.Depopulate:
-		terms = append(terms, namesAre(a))
-	case !s.Call.Observes() && class != program.Copies && s.Call != program.Getlk:
-		terms = []string{"n >= 0"}
-	}
-	success := strings.Join(terms, " &&\n       ")
-	if errnos != nil {
-		return "(" + failure + ") || (" + success + ")"
-	}
-	return success
-}
-
-func anyOf(terms []string) string {
-	if len(terms) == 1 {
-		return terms[0]
-	}
-	return "(" + strings.Join(terms, " || ") + ")"
-}
-
-func bytesAre(a model.Allowed, wrongAt int64, whole bool) (terms []string) {
-	const fewExtents = 4
-	extents := a.Content.Between(0, a.Values[0].Most)
-	for _, e := range extents {
-		if !whole && len(extents) > fewExtents && (wrongAt < e.From || wrongAt >= e.To) {
-			continue
-		}
-		var sources []string
-		for _, source := range e.Sources {
-			switch position := "i + " + factor(source.Shift); {
-			case source.Step == 0:
-				sources = append(sources, "buf[i] == 0")
-			case source.Shift < 0:
-				position = "i - " + factor(-source.Shift)
-				fallthrough
-			default:
-				sources = append(sources, fmt.Sprintf("buf[i] == byte(%d, %s)", source.Step, strings.TrimSuffix(position, " + 0")))
-			}
-		}
-		terms = append(terms, fmt.Sprintf("EVERY(%s, %s, %s)", program.Number(e.From), program.Number(e.To), strings.Join(sources, " || ")))
-	}
-	return terms
-}
-
-func namesAre(a model.Allowed) string {
-	var terms []string
-	for _, name := range "abcde?" {
-		if strings.ContainsRune(a.Must, name) {
-			terms = append(terms, fmt.Sprintf("listed['%c'] == 1", name))
-		} else if !strings.ContainsRune(a.May, name) {
-			terms = append(terms, fmt.Sprintf("!listed['%c']", name))
-		}
-	}
-	return strings.Join(terms, " && ")
 }

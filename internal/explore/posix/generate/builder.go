@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -10,9 +11,9 @@ import (
 )
 
 const (
-	mostSteps = 300
-	// mostOpen bounds one copy's descriptors, and mostDescriptors those of all copies, for ulimit -n.
-	mostOpen, mostDescriptors = 10, 800
+	usualSteps, usualRanks = 300, 4
+	// usualOpen bounds the descriptors of one copy, in all but the programs that are about many.
+	usualOpen = 10
 )
 
 // A move is a call, and the flags of the descriptor that it goes through.
@@ -29,7 +30,13 @@ type builder struct {
 	// number counts the programs of this workload.
 	number int
 	ranks  []int // of which the first two are on different clients if any are
-	names  []string
+	// names are those of files, folders those of folders, and links those that are meant for symbolic links.
+	names, folders, links []string
+	mostSteps, mostOpen   int
+	// child, if above 0, is the child of its rank that makes the steps.
+	child int
+	// alone says that the program cannot run in several folders at once.
+	alone bool
 	// reuse is the chance that a step takes a descriptor that is open already.
 	reuse float64
 }
@@ -51,7 +58,7 @@ type draft struct {
 type span struct{ from, to int64 }
 
 func (g *Generator) newBuilder(number int) *builder {
-	b := &builder{Generator: g, draft: draft{model: model.New(g.Rules), waits: g.waitsForNext()}, number: number, names: []string{"a"}}
+	b := &builder{Generator: g, draft: draft{model: model.New(g.Rules), waits: g.waitsForNext()}, number: number, names: []string{"a"}, mostSteps: usualSteps, mostOpen: usualOpen}
 	b.reuse = random.Pick(b, 0.5, 0.9, 0.9, 1)
 	b.chooseRanks()
 	b.chooseGeometry()
@@ -59,15 +66,14 @@ func (g *Generator) newBuilder(number int) *builder {
 }
 
 func (b *builder) chooseRanks() {
-	const most = 4
-	ranks := b.Perm(len(b.ClientOf))
+	ranks := b.casting.Perm(min(cmp.Or(b.Few, len(b.ClientOf)), len(b.ClientOf)))
 	elsewhere := func(rank int) bool { return b.ClientOf[rank] != b.ClientOf[ranks[0]] }
 	if i := slices.IndexFunc(ranks, elsewhere); b.Chance(0.2) {
 		ranks = slices.DeleteFunc(slices.Clone(ranks), elsewhere)
 	} else if i > 0 {
 		ranks[1], ranks[i] = ranks[i], ranks[1]
 	}
-	b.ranks = ranks[:min(len(ranks), most)]
+	b.ranks = ranks[:min(len(ranks), usualRanks)]
 }
 
 // actor is one of the first n of the ranks, and other is the nth, as far as there are so many.
@@ -91,22 +97,29 @@ func (b *builder) attempt(build func() bool) bool {
 // add appends one step, or one race.
 func (b *builder) add(steps ...program.Step) bool {
 	disk, touched := b.disk, b.touched
-	for _, s := range steps {
-		from, to := s.Span()
-		if s.Call.Appends() {
-			size := b.fileOf(s).Size
-			from, to = size, size+s.Bytes()
-		}
-		if s.Validate() != nil || b.Unusable(s.Call) != "" || to > b.reach {
+	for i := range steps {
+		s := &steps[i]
+		if s.Validate() != nil || b.Unusable(s.Call) != "" {
 			return false
 		}
-		if class := s.Call.Class(); class >= program.Writes && class <= program.Copies {
-			disk, touched = disk+b.footprint(s, from, to), append(touched, span{from, to})
+		from, to := s.Span()
+		if s.Call.ChangesData() && s.Call != program.Fill {
+			size := b.fileOf(*s).Size
+			if !s.Call.Uses(program.HasOffset) {
+				from, to = size, size+s.Bytes()
+			}
+			disk, touched = disk+b.footprint(s, from, to, size), append(touched, span{from, to})
+			if s.Call.Class() == program.Truncates && to < size { // What it removed must stay away.
+				touched[len(touched)-1].to = min(size, to+b.longest)
+			}
 		} else if s.Call == program.Populate {
 			disk += s.Value * kiB
 		}
+		if to > b.reach && s.Call != program.Fill {
+			return false
+		}
 	}
-	if len(b.Steps)+len(steps) > mostSteps || disk*int64(max(b.Copies, 1)) > b.Disk || !b.admit(steps) {
+	if len(b.Steps)+len(steps) > b.mostSteps || disk*int64(max(b.Copies, 1)) > b.Disk || !b.admit(steps) {
 		return false
 	}
 	b.Steps, b.disk, b.touched = append(b.Steps, steps...), disk, touched
@@ -128,91 +141,12 @@ func (b *builder) admit(steps []program.Step) bool {
 }
 
 // footprint counts every write anew, as a filesystem that copies on write does for a time.
-func (b *builder) footprint(s program.Step, from, to int64) int64 {
+func (b *builder) footprint(s *program.Step, from, to, size int64) int64 {
 	bytes := min(s.Pieces()*(s.Length+2*b.block), max(to-from, s.Bytes())+2*b.block)
 	if !b.has("sparse-files") {
-		bytes += max(to-b.fileOf(s).Size, 0)
+		bytes += max(to-size, 0)
 	}
 	return bytes
-}
-
-func (b *builder) descriptorNumbered(fd int) (d model.Descriptor) {
-	for _, d := range b.model.Descriptors() {
-		if d.FD == fd {
-			return d
-		}
-	}
-	return d
-}
-
-func (b *builder) fileOf(s program.Step) model.File {
-	if s.FD == 0 {
-		return b.model.Named(s.Name)
-	}
-	return b.descriptorNumbered(s.FD).File
-}
-
-func (b *builder) opening(rank int, name string, flags program.Flags) program.Step {
-	b.fds++
-	return program.Step{Rank: rank, Call: program.Open, FD: b.fds, Name: name, Flags: flags}
-}
-
-// open returns a new descriptor, or one whose FD is 0.
-func (b *builder) open(rank int, name string, flags program.Flags) model.Descriptor {
-	if open := b.model.Descriptors(); len(open) >= min(mostOpen, mostDescriptors/max(b.Copies, 1)) {
-		b.close(open[0])
-	}
-	if !b.model.Exists(name) {
-		flags |= program.Create
-	}
-	step := b.opening(rank, name, flags)
-	b.add(step)
-	return b.descriptorNumbered(step.FD)
-}
-
-func (b *builder) close(d model.Descriptor) { b.on(d, program.Close) }
-
-func (b *builder) on(d model.Descriptor, call program.Call) bool {
-	return b.add(program.Step{Rank: d.Rank, Call: call, FD: d.FD})
-}
-
-func (b *builder) closeAll() {
-	for _, d := range b.model.Descriptors() {
-		b.close(d)
-	}
-}
-
-// access is the flags that a move needs, those that it cannot have, and one that it may have.
-func (m move) access() (needs, bars, may program.Flags) {
-	const modes = program.Direct | program.Appending
-	switch class := m.call.Class(); {
-	case m.call.Appends():
-		return m.flags | program.Appending, program.ReadOnly, program.WriteOnly
-	case m.call.Way() == program.Mapped && class == program.Writes, class == program.Locks:
-		return 0, program.ReadOnly | program.WriteOnly | modes, 0
-	case class == program.Writes || class == program.Copies:
-		return m.flags, program.ReadOnly | modes&^m.flags, program.WriteOnly
-	case class == program.Reads:
-		return m.flags, program.WriteOnly | program.Direct&^m.flags, program.ReadOnly
-	case class == program.Truncates || class == program.Allocates:
-		return 0, program.ReadOnly, program.WriteOnly
-	}
-	return 0, 0, 0
-}
-
-// descriptor finds or opens one that suits a move.
-func (b *builder) descriptor(rank int, m move, fresh bool) model.Descriptor {
-	needs, bars, may := m.access()
-	suited := slices.DeleteFunc(b.model.Descriptors(), func(d model.Descriptor) bool {
-		return d.Rank != rank || d.Flags&needs != needs || d.Flags.Has(bars)
-	})
-	if len(suited) > 0 && !fresh && (m.call == program.Close || b.Chance(b.reuse)) {
-		return random.Pick(b, suited...)
-	}
-	if b.Chance(0.25) {
-		needs |= may
-	}
-	return b.open(rank, random.Pick(b, b.names...), needs)
 }
 
 // do adds a move, with any open that it needs. If its result would not be
@@ -233,4 +167,18 @@ func (b *builder) do(rank int, m move) bool {
 		}
 	}
 	return false
+}
+
+// trial makes one call that the mount may refuse.
+func (b *builder) trial() {
+	m := b.trials[0]
+	b.trials = b.trials[1:]
+	b.names, b.folders, b.links = []string{"a", "b"}, []string{"."}, []string{"l"}
+	b.geometry = geometry{unit: b.Page, longest: b.Page, block: b.Page}
+	for _, name := range b.names {
+		d := b.open(b.ranks[0], name, 0)
+		b.add(program.Step{Rank: d.Rank, Call: program.Pwrite, FD: d.FD, Length: 8 * b.Page})
+	}
+	for try := 0; try < 8 && !b.do(b.ranks[0], m); try++ {
+	}
 }

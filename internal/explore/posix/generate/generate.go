@@ -3,17 +3,12 @@
 package generate
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/explore/random"
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
-	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
 const (
@@ -33,6 +28,12 @@ type Target struct {
 	LongestPause time.Duration
 	// LongestWait is the most that one may spend on outlasting staleness.
 	LongestWait time.Duration
+	// Few, unless it is 0, is how many of the first ranks all but the programs of crowds keep to.
+	Few int
+	// Files is how many descriptors a rank may have, and Threads how many threads and children together.
+	Files, Threads int
+	// MayFill is the most that a program may write in order to fill the volume, and Fill what that should take. With 0, none tries.
+	MayFill, Fill int64
 }
 
 // Workload is a kind of program.
@@ -51,6 +52,16 @@ const (
 	NameRaces  Workload = "races on names"
 	LockRaces  Workload = "races on locks"
 	Ageing     Workload = "ageing data"
+	Dense      Workload = "dense I/O"
+	Turns      Workload = "taking turns"
+	Trees      Workload = "trees and links"
+	LockWaits  Workload = "waits for locks"
+	Mappings   Workload = "lasting mappings"
+	Children   Workload = "children"
+	Threads    Workload = "threads"
+	Counts     Workload = "large counts"
+	Crowds     Workload = "crowds"
+	Filling    Workload = "a full volume"
 	// These two have no share of their own, and are made only when asked for.
 	Cells        Workload = "cells"
 	SmallChanges Workload = "small changes at once"
@@ -72,11 +83,21 @@ type Generator struct {
 	workloads []workload
 	// start is where the walks through short sequences begin.
 	start int
-	// reach is the highest offset that a file may have.
-	reach   int64
-	refused map[program.Call]string
-	avoided []avoidance
-	tried   *counts
+	// casting chooses ranks. It is apart from the other dice, so that more ranks make the same steps.
+	casting random.Dice
+	// trials holds the calls that a mount may refuse, and that no program has had yet.
+	trials []move
+	// reach is the highest offset that a file may have, and the others bound counts.
+	reach, mostLinks, mostLocks int64
+	longestName                 int
+	// shallow says that the folder's own path leaves no room for deep ones.
+	shallow bool
+	// noRoom counts the programs that found none, and unfilled is how much was written in vain to fill the volume.
+	noRoom   int
+	unfilled int64
+	refused  map[program.Call]string
+	avoided  []avoidance
+	tried    *counts
 	// waited and worked split the estimated time of all programs so far.
 	waited, worked time.Duration
 }
@@ -88,25 +109,38 @@ type avoidance struct {
 
 // New makes programs of the workloads that are named, or of all.
 func New(target Target, seed uint64, only ...Workload) *Generator {
-	g := &Generator{Target: target, Dice: random.New(seed), reach: 1 << 42, refused: map[program.Call]string{}, tried: new(counts)}
+	g := &Generator{Target: target, Dice: random.New(seed), casting: random.New(^seed), reach: 1 << 42, mostLinks: program.MaxNames, mostLocks: program.MaxCount, longestName: 255, refused: map[program.Call]string{}, tried: new(counts)}
 	g.start = g.IntN(1 << 20)
 	g.workloads = slices.DeleteFunc([]workload{
-		{name: Short, share: 20, build: (*builder).short},
-		{name: Mixed, share: 17, build: (*builder).mixed},
-		{name: Names, share: 9, build: (*builder).naming},
-		{name: Locks, share: 4, build: (*builder).locking},
+		{name: Short, share: 14, build: (*builder).short},
+		{name: Dense, share: 14, build: (*builder).dense},
+		{name: Mixed, share: 10, build: (*builder).mixed},
+		{name: Turns, share: 3, build: (*builder).turns},
+		{name: Names, share: 6, build: (*builder).naming},
+		{name: Trees, share: 4, build: (*builder).trees},
+		{name: Locks, share: 3, build: (*builder).locking},
+		{name: LockWaits, share: 3, build: (*builder).lockWaits},
 		{name: Attributes, share: 2, build: (*builder).attributes},
-		{name: DataRaces, share: 14, build: (*builder).dataRace},
-		{name: NameRaces, share: 5, build: (*builder).nameRace},
-		{name: LockRaces, share: 2, build: (*builder).lockRace},
-		{name: Large, share: 8, build: (*builder).large},
-		{name: Streams, share: 12, build: (*builder).stream},
-		{name: Ageing, share: 7, build: (*builder).ageing},
+		{name: Mappings, share: 3, build: (*builder).mappings},
+		{name: Children, share: 3, build: (*builder).children},
+		{name: Threads, share: 2, build: (*builder).threads},
+		{name: DataRaces, share: 10, build: (*builder).dataRace},
+		{name: NameRaces, share: 4, build: (*builder).nameRace},
+		{name: LockRaces, share: 1, build: (*builder).lockRace},
+		{name: Large, share: 5, build: (*builder).large},
+		{name: Streams, share: 8, build: (*builder).stream},
+		{name: Counts, share: 10, build: (*builder).largeCounts},
+		{name: Crowds, share: 3, build: (*builder).crowd},
+		{name: Ageing, share: 4, build: (*builder).ageing},
+		{name: Filling, share: 20, build: (*builder).filling},
 		{name: Cells, build: (*builder).cells},
 		{name: SmallChanges, build: (*builder).smallChanges},
 	}, func(w workload) bool { return !slices.Contains(only, w.name) && (only != nil || w.share == 0) })
 	if !g.has("sparse-files") {
 		g.reach = g.Disk
+	}
+	if only == nil {
+		g.trials = slices.DeleteFunc(slices.Concat(slices.Concat(changing, looking, handling, naming, setting, rare, []kind{getting})...), func(m move) bool { return !m.call.Describe().Optional })
 	}
 	return g
 }
@@ -139,19 +173,25 @@ func (c Cost) Took(actual time.Duration) {
 	}
 }
 
+// Trying reports whether the next program is a short one that only tries a call. A refusal would waste a long one.
+func (g *Generator) Trying() bool { return len(g.trials) > 0 }
+
 // Next returns a program of the workload that is furthest behind its share.
 func (g *Generator) Next() (program.Program, Cost) {
 	for {
 		w := &g.workloads[0]
 		for i, other := range g.workloads {
-			if float64(other.spent)*w.share < float64(w.spent)*other.share {
+			if float64(other.spent)*w.share < float64(w.spent)*other.share && (other.name != Filling || g.Fill > 0) {
 				w = &g.workloads[i]
 			}
 		}
+		if len(g.trials) > 0 {
+			w = &workload{build: (*builder).trial}
+		}
 		b := g.newBuilder(w.made)
 		allowed := b.waits
-		if w.build(b); b.waits < allowed && b.Rounds > 1 { // Rounds would repeat the waits, and copies share them.
-			b.Copies, b.Rounds = max(b.Copies, min(b.Rounds, mostDescriptors/mostOpen, int(b.Disk/max(b.disk, 1)))), 0
+		if w.build(b); !b.alone && b.waits < allowed && b.Rounds > 1 { // Rounds would repeat the waits, and copies share them.
+			b.Copies, b.Rounds = max(b.Copies, min(b.Rounds, b.Files/usualOpen, int(b.Disk/max(b.disk, 1)))), 0
 		}
 		cost := Cost{Estimate(b.Program), time.Duration(allowed-b.waits) * g.Pause(), w}
 		w.made, w.spent = w.made+1, w.spent+cost.Estimate-cost.Waits
@@ -185,85 +225,25 @@ func (g *Generator) waitsForNext() int {
 func Estimate(p program.Program) time.Duration {
 	const call, perMiB = 100 * time.Microsecond, 2 * time.Millisecond
 	each, once := 5*call, time.Duration(0)
+	if p.Width() > usualRanks { // Its barriers take that much longer.
+		each += 20 * call * time.Duration(len(p.Phases()))
+	}
 	for _, s := range p.Steps {
 		each += call + call/2*time.Duration(s.Pieces()-1)
 		switch class, value := s.Call.Class(), time.Duration(s.Value); {
+		case s.Call == program.Fill: // It is mostly refused long before its end.
+			each += perMiB * time.Duration(s.Bytes()) / time.Duration(4*miB)
+		case s.Call == program.Fork:
+			each += 100 * call
 		case class == program.Reads || class == program.Writes || class == program.Copies:
 			each += perMiB * time.Duration(s.Bytes()) / time.Duration(miB)
-		case s.Call == program.Populate:
+		case s.Call == program.Populate || s.Call == program.LinkMany:
 			each += 3 * call * value
-		case s.Call == program.Pause && s.Race > 0:
+		case s.Call == program.Pause && s.Race > 0, s.Call.Signalled():
 			each += time.Millisecond * value
 		case s.Call == program.Pause:
 			once += time.Millisecond * value
 		}
 	}
 	return (each*time.Duration(max(p.Copies, 1)) + once) * time.Duration(max(p.Rounds, 1))
-}
-
-// Avoid drops, with a chance, the programs that have all of the traits.
-func (g *Generator) Avoid(traits []string, chance float64) {
-	if len(traits) > 0 {
-		g.avoided = append(g.avoided, avoidance{traits, chance})
-	}
-}
-
-func (g *Generator) avoids(p program.Program) bool {
-	if g.avoided == nil {
-		return false
-	}
-	has, chance := p.Traits(g.ClientOf), 0.0
-	for _, a := range g.avoided {
-		if !slices.ContainsFunc(a.traits, func(trait string) bool { return !slices.Contains(has, trait) }) {
-			chance = max(chance, a.chance)
-		}
-	}
-	return g.Float64() < chance
-}
-
-// Adapt keeps later programs clear of a refusal or a limit that a step has met. It reports false if it cannot.
-func (g *Generator) Adapt(p program.Program, met *model.Violation) bool {
-	step := p.Steps[met.Step]
-	switch _, end := step.Span(); {
-	case met.Kind == judge.Unmet:
-		g.refused[step.Call] = fmt.Sprintf("the mount or the kernel answers %q", met.Errno.Error())
-		return true
-	case met.Errno == unix.EFBIG:
-		if step.Call.Appends() {
-			end = g.reach
-		}
-		g.reach = min(g.reach, end/2)
-		return g.reach >= 64*kiB
-	case met.Errno == unix.ENOSPC || met.Errno == unix.EDQUOT:
-		written, _ := room(p)
-		g.Disk = min(g.Disk, written) / 2
-		return g.Disk >= miB
-	}
-	return false
-}
-
-// Suits says why a program from elsewhere cannot be run on the target.
-func (g *Generator) Suits(p program.Program) error {
-	for _, s := range p.Steps {
-		if why := g.Unusable(s.Call); why != "" {
-			return fmt.Errorf("it needs %s: %s", s.Call, why)
-		}
-		if why, lacks := g.Lacks["direct-io"]; lacks && s.Flags.Has(program.Direct) {
-			return fmt.Errorf("it needs O_DIRECT: %s", why)
-		}
-	}
-	if written, farthest := room(p); written > g.Disk || farthest > g.reach {
-		return errors.New("it needs more room than --max-bytes and the mount allow")
-	}
-	return nil
-}
-
-// room is the most that a program puts on the disk, and the end of its largest file.
-func room(p program.Program) (written, farthest int64) {
-	for _, s := range p.Steps {
-		if _, end := s.Span(); s.Call.Class() >= program.Writes && s.Call.Class() <= program.Copies {
-			written, farthest = written+s.Bytes(), max(farthest, end)
-		}
-	}
-	return written * int64(max(p.Copies, 1)), farthest
 }

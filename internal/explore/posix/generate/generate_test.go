@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
 	"github.com/pfstest/pfstest/internal/verdict/contract"
@@ -17,7 +18,7 @@ func target(consistency model.Consistency, clientOf ...int) Target {
 	if consistency == model.CloseToOpen {
 		rules.Contract = rules.With(contract.Allowance{Departure: contract.CloseToOpen, Why: "nfs(5)", Everywhere: true})
 	}
-	return Target{Rules: rules, Block: 4096, Stripe: miB, Disk: 512 * miB, LongestPause: time.Second}
+	return Target{Rules: rules, Block: 4096, Stripe: miB, Disk: 512 * miB, LongestPause: time.Second, Files: 5000, Threads: 64}
 }
 
 func TestProgramsAreValidAndCanBeSaved(t *testing.T) {
@@ -40,10 +41,12 @@ func TestProgramsAreValidAndCanBeSaved(t *testing.T) {
 	}
 }
 
-func TestHalfAMinuteReachesEveryCallAndSize(t *testing.T) {
-	g := New(target(model.POSIX, 0, 1, 0, 1), 2)
+func TestAMinuteReachesEveryCallAndSize(t *testing.T) {
+	filled := target(model.POSIX, 0, 1, 0, 1)
+	filled.MayFill, filled.Fill = 64*miB, 64*miB
+	g := New(filled, 2)
 	var tally Tally
-	for total := time.Duration(0); total < 30*time.Second; {
+	for total := time.Duration(0); total < time.Minute; {
 		p, cost := g.Next()
 		total += cost.Estimate
 		tally.Add(p, g.ClientOf)
@@ -52,7 +55,7 @@ func TestHalfAMinuteReachesEveryCallAndSize(t *testing.T) {
 		t.Errorf("no program has %v", missing)
 	}
 	if tally.longest <= 128*miB || tally.largest < 8*miB || tally.farthest < 1<<33 || tally.Races < 800 {
-		t.Errorf("the programs reach too little: %v", tally.Facts(g))
+		t.Errorf("the programs reach too little: %v", tally.Facts(g, history.Event{}))
 	}
 }
 
@@ -69,14 +72,14 @@ func TestASlowWorkloadKeepsToItsShare(t *testing.T) {
 		spent[cost.workload.name] += took
 	}
 	if share := float64(spent[Names]) / float64(spent[Names]+spent[Short]); share < 0.25 || share > 0.4 {
-		t.Errorf("names took %.2f of the time, want 9 parts in 29", share)
+		t.Errorf("names took %.2f of the time, want 6 parts in 20", share)
 	}
 }
 
 // Shrinking would never end if a chain of candidates could.
 func TestEveryChainOfSmallerProgramsEnds(t *testing.T) {
-	g := New(target(model.POSIX, 0, 1, 0, 1), 3, Large, DataRaces)
-	for range 4 {
+	g := New(target(model.POSIX, 0, 1, 0, 1), 3, Large, DataRaces, Trees, Children, Mappings, LockWaits)
+	for range 12 {
 		p, _ := g.Next()
 		for chain := 0; ; chain++ {
 			smaller := slices.DeleteFunc(p.Smaller(-1, -1), func(p program.Program) bool { return p.Validate(4) != nil })

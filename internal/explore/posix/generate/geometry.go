@@ -13,6 +13,8 @@ type geometry struct {
 	longest int64
 	// ragged is the chance that an offset is off its boundary.
 	ragged float64
+	// limit, if set, replaces the clusters: offsets are then spread evenly up to it.
+	limit int64
 	// block is the unit in which disk is taken.
 	block int64
 }
@@ -45,7 +47,11 @@ func (b *builder) chooseGeometry() {
 // point is an offset at or near a boundary: of the geometry, of the file's data, or its end.
 func (b *builder) point(f model.File) int64 {
 	point := b.anchor + b.unit*b.Int64N(4)
-	switch draw := b.IntN(20); {
+	switch draw := b.IntN(23); {
+	case b.limit > 0 && b.Chance(0.6):
+		return b.Int64N(b.limit)
+	case draw >= 20 && len(b.touched) > 0:
+		return b.near(b.recent(), f)
 	case draw < 4 && f.Size > 0:
 		point = f.Size
 	case draw < 9 && len(f.Content) > 0:
@@ -68,7 +74,21 @@ func (b *builder) skew() int64 {
 	return random.Pick(b, 1, 1, 512, b.Page, b.UpTo(b.Page), b.UpTo(b.Page), b.UpTo(b.unit)) * random.Pick[int64](b, -1, 1)
 }
 
+// recent is the range of one of the last changes.
+func (b *builder) recent() span {
+	return b.touched[len(b.touched)-int(b.UpTo(int64(min(len(b.touched), 4))))]
+}
+
+// near is an offset before a range, at either end of it, inside it or after it, or at or past the end of the file.
+func (b *builder) near(r span, f model.File) int64 {
+	inside, away := b.Between(r.from, r.to), b.UpTo(b.longest)
+	return max(random.Pick(b, r.from-away, r.from, inside, inside, r.to, r.to+away, f.Size, f.Size+away), 0)
+}
+
 func (b *builder) length() int64 {
+	if b.limit > 0 && b.Chance(0.6) {
+		return 1 + b.Int64N(b.longest)
+	}
 	length := random.Pick(b, b.Page, b.Page*b.UpTo(4), b.unit, b.unit*b.UpTo(4), b.longest, b.UpTo(b.longest), b.UpTo(200))
 	for length > b.longest {
 		length /= 2
@@ -76,10 +96,18 @@ func (b *builder) length() int64 {
 	return max(length+b.skew()%b.longest, 1)
 }
 
-// extent starts at a point, ends at one, lies across one, or runs from one to another.
+// extent starts at a point, ends at one, lies across one, runs from one to another, or meets a recent change in some way.
 func (b *builder) extent(f model.File) (offset, length int64) {
 	offset, length = b.point(f), b.length()
-	switch b.IntN(6) {
+	switch b.IntN(8) {
+	case 6, 7:
+		if len(b.touched) == 0 {
+			break
+		}
+		r := b.recent()
+		if x, y := b.near(r, f), b.near(r, f); x != y && max(x-y, y-x) <= 2*b.longest {
+			offset, length = min(x, y), max(x-y, y-x)
+		}
 	case 0:
 		offset -= length
 	case 1:

@@ -33,7 +33,7 @@ func (b *builder) cells() {
 			b.closeAll()
 			openAll()
 		}
-		for _, d := range b.model.Descriptors() {
+		for _, d := range b.files() {
 			b.add(program.Step{Rank: d.Rank, Call: program.Pread, FD: d.FD, Length: 1, Count: int64(len(b.ranks)), Stride: b.Page})
 		}
 	}

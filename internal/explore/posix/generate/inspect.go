@@ -16,10 +16,10 @@ func (b *builder) inspect() {
 		b.settle(random.Pick(b, program.Fsync, program.Fdatasync))
 	}
 	if b.Chance(0.75) {
-		open := b.model.Descriptors()
+		open := slices.DeleteFunc(b.model.Descriptors(), func(d model.Descriptor) bool { return d.File.IsFolder })
 		b.Shuffle(len(open), func(i, j int) { open[i], open[j] = open[j], open[i] })
 		for i, d := range open {
-			if i < 2 || !b.named(d.File) {
+			if i < 2 || !b.named(d.File) || isMapping(d) {
 				b.examine(d)
 			}
 		}
@@ -37,7 +37,7 @@ func (b *builder) inspect() {
 }
 
 func (b *builder) settle(call program.Call) {
-	for _, d := range b.model.Descriptors() {
+	for _, d := range b.files() {
 		if !d.Flags.Has(program.ReadOnly) {
 			b.on(d, call)
 		}
@@ -59,10 +59,11 @@ func (b *builder) named(f model.File) bool {
 // examineNames looks at each file through a new descriptor.
 func (b *builder) examineNames(rank int) {
 	for _, name := range b.allNames() {
-		if !b.model.Exists(name) || b.Chance(0.3) {
+		exists := b.model.Named(name).Inode != 0
+		if !exists || b.Chance(0.3) {
 			b.add(program.Step{Rank: rank, Call: program.Stat, Name: name})
 		}
-		if !b.model.Exists(name) {
+		if !exists {
 			continue
 		}
 		flags := program.ReadOnly
@@ -80,6 +81,14 @@ func (b *builder) examineNames(rank int) {
 
 // examine checks a file's size, data and holes, in any order.
 func (b *builder) examine(d model.Descriptor) {
+	if isMapping(d) {
+		for _, window := range b.windows(d.File) {
+			s := through(d, program.Load)
+			s.Offset, s.Length = window.from, window.to-window.from
+			b.add(b.fitted(s, d))
+		}
+		return
+	}
 	for _, observation := range b.Perm(3) {
 		switch {
 		case observation == 0 && b.Chance(0.7):
@@ -90,7 +99,9 @@ func (b *builder) examine(d model.Descriptor) {
 				offset = b.touched[len(b.touched)-1].from
 			}
 			for _, call := range []program.Call{program.SeekData, program.SeekHole} {
-				b.add(program.Step{Rank: d.Rank, Call: call, FD: d.FD, Offset: offset})
+				s := through(d, call)
+				s.Offset = offset
+				b.add(s)
 			}
 		case observation == 2 && !d.Flags.Has(program.WriteOnly):
 			for _, window := range b.windows(d.File) {
@@ -124,7 +135,7 @@ func (b *builder) windows(f model.File) []span {
 
 // readWindow reads a range at once, or piece by piece as read-ahead expects, or backwards.
 func (b *builder) readWindow(d model.Descriptor, window span) {
-	s := program.Step{Rank: d.Rank, FD: d.FD, Offset: window.from, Length: window.to - window.from}
+	s := program.Step{Rank: d.Rank, Child: d.Child, FD: d.FD, Offset: window.from, Length: window.to - window.from}
 	if s.Call = b.way(reading).call; b.Chance(0.1) {
 		s.Call = program.MapRead
 	}

@@ -15,7 +15,7 @@ func (b *builder) repeat() {
 	if b.longest > 64*kiB {
 		times = min(times, 4)
 	}
-	if b.Chance(0.5) && int64(times)*8*max(b.longest, b.block) < b.Disk {
+	if b.Chance(0.5) && !b.alone && int64(times)*8*max(b.longest, b.block) < b.Disk {
 		b.Copies = times
 	} else {
 		b.Rounds = times
@@ -62,9 +62,9 @@ func (b *builder) watching(rank int, m move) program.Step {
 
 // aimed moves a transfer onto the range that another step changes, or next to it.
 func (b *builder) aimed(s, at program.Step) program.Step {
-	class, d := s.Call.Class(), b.descriptorNumbered(s.FD)
+	class, d := s.Call.Class(), b.descriptorOf(s)
 	from, to := at.Span()
-	if at.Call.Appends() {
+	if !at.Call.Uses(program.HasOffset) {
 		from, to = d.File.Size, d.File.Size+at.Bytes()
 	}
 	switch class {
@@ -124,7 +124,7 @@ func (b *builder) watched() []program.Step {
 // growing has one rank extend a file piece by piece, as a log or a checkpoint grows, while the others watch.
 func (b *builder) growing() []program.Step {
 	lead := b.racing(b.ranks[0], random.Pick(b, writing, writing, appending))
-	d := b.descriptorNumbered(lead.FD)
+	d := b.descriptorOf(lead)
 	lead.Offset, lead.Length, lead.Count = d.File.Size, min(lead.Length, 4*b.Page), random.Pick[int64](b, 4, 16, 48)
 	lead.Stride = lead.Length
 	lead = b.fitted(lead, d)
@@ -251,38 +251,4 @@ func (b *builder) nameRace() {
 	})
 	b.add(program.Step{Rank: b.actor(4), Call: program.List, Name: "."})
 	b.inspect()
-}
-
-// lockRace has ranks ask for one lock at once, or wait for it and use the range while they hold it.
-func (b *builder) lockRace() {
-	b.longest, b.reuse = min(b.longest, 32*kiB), 1
-	b.repeat()
-	b.prepare(0.5)
-	locks := b.lockKind()
-	waits := b.Chance(0.5)
-	b.tryRace(func() (steps []program.Step) {
-		lock := b.racing(b.ranks[0], locks[:1])
-		offset, length := lock.Offset, max(lock.Length, 1)
-		if waits {
-			lock.Call = waitFor(lock.Call)
-		}
-		for i, rank := range b.ranks[:min(len(b.ranks), 2)] {
-			lock.Rank, lock.FD, lock.Lock = rank, b.descriptor(rank, locks[0], false).FD, program.WriteLock
-			use := program.Step{Rank: rank, Call: program.Pwrite, FD: lock.FD, Offset: offset, Length: length}
-			if i > 0 && b.Chance(0.5) {
-				lock.Lock, use.Call = program.ReadLock, program.Pread
-			}
-			unlock := lock
-			unlock.Lock = program.Unlock
-			if steps = append(steps, lock); waits {
-				steps = append(steps, use, random.Pick(b, unlock, unlock, program.Step{Rank: rank, Call: program.Close, FD: lock.FD}))
-			}
-		}
-		return steps
-	})
-	if waits {
-		b.inspect()
-	} else {
-		b.wander(2, 3, []kind{locks})
-	}
 }

@@ -11,7 +11,11 @@ import (
 // prepare sometimes gives the first file a layout, and mostly some data.
 func (b *builder) prepare(withData float64) {
 	if stripe := max(b.unit/(64*kiB), 1) * 64 * kiB; b.Chance(0.3) && stripe*64 <= b.Disk {
-		if b.add(program.Step{Rank: b.ranks[0], Call: program.Layout, Name: "a", Length: stripe, Value: b.UpTo(4)}) {
+		s := program.Step{Rank: b.ranks[0], Call: program.Layout, Name: "a", Length: stripe, Value: b.UpTo(4)}
+		if b.Chance(0.5) && b.usable(move{call: program.Composite}) { // Its first component ends among the program's offsets.
+			s.Call, s.Offset = program.Composite, max(b.anchor/stripe+b.Int64N(2), 1)*stripe
+		}
+		if b.add(s) {
 			b.block = max(b.block, stripe)
 		}
 	}
@@ -29,7 +33,7 @@ func (b *builder) prepare(withData float64) {
 // short goes through every sequence of two kinds of move, and of three, each by
 // either of two clients. Most reported bugs need no more on a new file.
 func (b *builder) short() {
-	kinds := slices.Concat(changing, handling, naming, []kind{reading, sizing})
+	kinds := slices.DeleteFunc(slices.Concat(changing, handling, naming, []kind{reading, sizing}), func(k kind) bool { return !b.usable(k[0]) })
 	if b.prepare(0.75); b.Chance(0.7) {
 		b.open(b.other(0), "a", 0)
 		if d := b.open(b.other(1), "a", 0); b.Chance(0.4) {
@@ -49,9 +53,53 @@ func (b *builder) short() {
 // mixed is longer sequences of a few kinds of move.
 func (b *builder) mixed() {
 	b.names = []string{"a", "b", "c"}[:random.Pick(b, 1, 1, 1, 2, 3)]
-	kinds := slices.Concat([]kind{random.Pick(b, writing, writing, writing, appending, directWriting)}, b.some(0.22, changing), b.some(0.3, looking, handling), b.some(0.08, naming, setting))
+	kinds := slices.Concat([]kind{random.Pick(b, writing, writing, writing, appending, directWriting)}, b.some(0.22, changing), b.some(0.3, looking, handling), b.some(0.08, naming, setting, []kind{storing, positioned, plain(program.Dup)}))
 	b.prepare(0.4)
 	b.wander(3+int(b.UpTo(60)), 1+b.IntN(4), kinds)
+	b.inspect()
+}
+
+// dense is hundreds of calls all over one small file, so that their ranges meet in every way.
+func (b *builder) dense() {
+	b.limit = random.Pick(b, 4*b.Page, 64*kiB, 64*kiB, 256*kiB, 256*kiB)
+	b.anchor, b.unit, b.longest, b.block = 0, b.Page, b.limit/random.Pick[int64](b, 4, 4, 16), b.Page
+	b.mostSteps, b.reuse = program.MaxSteps, random.Pick(b, 1, 1, 0.99)
+	kinds := []kind{mappedWriting, truncating, allocating, punching, shifting, copying, sharing, mappedReading}
+	if b.number%2 == 1 { // With fewer kinds, long sequences of them come up.
+		kinds = slices.Concat(b.some(0.35, kinds), b.some(0.2, []kind{appending, seeking, advising, closing, emptying}, random.Pick(b, []kind{directWriting, directReading}, []kind{storing, loading})))
+	}
+	kinds = slices.DeleteFunc(append(kinds, writing, writing, reading, reading, sizing), func(k kind) bool { return !b.usable(k[0]) })
+	actors, flushes := random.Pick(b, 1, 1, 1, 2), random.Pick(b, 0, 0, 0.01, 0.03)
+	const forTheEnd = 60
+	for rank, tries := b.ranks[0], 0; len(b.Steps) < program.MaxSteps-forTheEnd && tries < program.MaxSteps; tries++ {
+		if b.Chance(0.1) {
+			rank = b.actor(actors)
+		}
+		if b.do(rank, b.way(random.Pick(b, kinds...))); b.Chance(flushes) {
+			b.do(rank, b.way(syncing))
+		}
+	}
+	b.inspect()
+}
+
+// turns has ranks take turns with a file, each from an open to a close, which is how most programs share one.
+func (b *builder) turns() {
+	if b.Chance(0.6) {
+		b.anchor, b.unit, b.longest = 0, 512, random.Pick(b, 200, b.Page)
+	}
+	b.reuse = 1
+	b.prepare(0.3)
+	kinds := slices.Concat([]kind{inTurn(b.number)}, b.some(0.1, changing, looking, naming))
+	actors := random.Pick(b, 2, 2, 3)
+	for turn := range 3 + b.IntN(4) {
+		for range b.UpTo(2) {
+			b.do(b.other(turn%actors), b.way(random.Pick(b, kinds[0], random.Pick(b, kinds...))))
+		}
+		if b.Chance(0.15) {
+			b.settle(program.Fsync)
+		}
+		b.closeAll()
+	}
 	b.inspect()
 }
 
@@ -121,7 +169,7 @@ func (b *builder) stream() {
 	if b.Chance(0.3) {
 		b.wander(2, 2, changing)
 	}
-	if open := b.model.Descriptors(); len(open) > 0 && b.Chance(0.3) {
+	if open := b.files(); len(open) > 0 && b.Chance(0.3) {
 		b.examine(random.Pick(b, open...))
 	}
 	b.closeAll()
@@ -154,74 +202,5 @@ func (b *builder) ageing() {
 		b.add(waiting)
 	}
 	b.wander(b.IntN(6), 2, kinds)
-	b.inspect()
-}
-
-// useFolders sets the names of a program about names.
-func (b *builder) useFolders() (inFolders bool) {
-	b.names = []string{"a", "b", "c"}[:random.Pick(b, 2, 2, 3)]
-	b.anchor, b.unit, b.longest = 0, b.Page, 3*b.Page
-	if inFolders = b.Chance(0.35); inFolders {
-		b.names = []string{"a", "d/a", "d/b", "e/a"}
-		b.add(program.Step{Rank: b.ranks[0], Call: program.Mkdir, Name: "d"})
-	}
-	return inFolders
-}
-
-// naming creates, renames, links and removes files, some of them open, and lists them.
-func (b *builder) naming() {
-	kinds := slices.Concat([]kind{writing, opening, random.Pick(b, naming...)}, b.some(0.45, naming, []kind{creating, closing, closing, listing, reading, sizing, plain(program.Stat)}),
-		b.some(0.12, []kind{appending, truncating, emptying, syncing, plain(program.Links), plain(program.SyncFolder)}))
-	if b.useFolders() {
-		kinds = append(kinds, foldering, renaming)
-	}
-	if b.Chance(0.05) {
-		b.do(b.actor(2), move{call: program.Populate})
-		kinds = append(kinds, plain(program.List, program.Depopulate))
-	}
-	b.wander(3+int(b.UpTo(30)), 1+b.IntN(3), kinds)
-	for _, folder := range []string{".", "d", "e"} {
-		if b.model.Exists(folder) {
-			b.add(program.Step{Rank: b.actor(4), Call: random.Pick(b, program.List, program.List, program.Depopulate), Name: folder})
-		}
-	}
-	b.inspect()
-}
-
-// lockKind is one family of locks, since filesystems differ in how families meet.
-func (b *builder) lockKind() kind {
-	return random.Pick(b, plain(program.Setlk, program.Getlk, program.Setlkw), plain(program.Setlk, program.Getlk),
-		plain(program.OFDSetlk, program.Setlk, program.Setlkw, program.Getlk), plain(program.Flock, program.FlockWait))
-}
-
-// waitFor is the call that waits for a lock of the same family.
-func waitFor(call program.Call) program.Call {
-	if call == program.Flock {
-		return program.FlockWait
-	}
-	return program.Setlkw
-}
-
-// locking takes, tests, splits and drops locks, and closes their descriptors.
-func (b *builder) locking() {
-	locks := b.lockKind()
-	b.longest, b.reuse = min(b.longest, 32*kiB), 0.9
-	kinds := slices.Concat([]kind{locks, locks, locks, locks}, b.some(0.5, []kind{closing}), b.some(0.15, naming, []kind{opening, writing, reading, truncating, syncing}))
-	b.wander(4+int(b.UpTo(40)), 2+b.IntN(3), kinds)
-	// Once everything is closed, a wait for the whole file must end.
-	b.closeAll()
-	d := b.open(b.actor(4), "a", 0)
-	b.add(program.Step{Rank: d.Rank, Call: waitFor(locks[0].call), FD: d.FD, Lock: program.WriteLock})
-}
-
-// attributes sets modes, times and extended attributes among other changes, and reads them back.
-func (b *builder) attributes() {
-	b.longest = 3 * b.Page
-	sets := random.Pick(b, setting...)
-	b.prepare(0.6)
-	b.wander(3+int(b.UpTo(16)), 2, slices.Concat([]kind{sets, sets, writing, getting}, b.some(0.2, setting, changing, handling, naming)))
-	for _, m := range getting {
-		b.do(b.actor(2), m)
-	}
 	b.inspect()
 }

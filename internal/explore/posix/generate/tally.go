@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,9 +10,11 @@ import (
 
 	"github.com/docker/go-units"
 
+	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
 	"github.com/pfstest/pfstest/internal/verdict/contract"
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -19,12 +22,14 @@ import (
 type Tally struct {
 	Steps, Races int64
 	// GivenUp counts the programs that took too long.
-	GivenUp   int
-	calls     map[program.Call]bool
-	seen      *counts
-	sequences int
+	// Filled counts those that ran into a full volume.
+	GivenUp, Filled int
+	calls           map[program.Call]bool
+	seen            *counts
+	sequences       int
 
 	written, largest, longest, farthest, names, pause int64
+	links, locks, files, callers, depth               int64
 }
 
 // Add counts a program that ran to its end.
@@ -34,6 +39,7 @@ func (t *Tally) Add(p program.Program, clientOf []int) {
 	}
 	times := int64(max(p.Copies, 1) * max(p.Rounds, 1))
 	t.Steps += times * int64(len(p.Steps))
+	t.files, t.callers = max(t.files, int64(p.Copies)), max(t.callers, int64(len(program.Callers(p.Steps))))
 	var trail [2]mark
 	flags, race := map[int]program.Flags{}, 0
 	for _, s := range p.Steps {
@@ -48,6 +54,13 @@ func (t *Tally) Add(p program.Program, clientOf []int) {
 			race, t.Races = s.Race, t.Races+times
 		}
 		switch _, end := s.Span(); {
+		case s.Call == program.Fill:
+		case s.Call.Class() == program.Locks:
+			t.locks = max(t.locks, s.Pieces())
+		case s.Call == program.LinkMany:
+			t.links = max(t.links, s.Value)
+		case s.Call == program.Mkdir:
+			t.depth = max(t.depth, int64(strings.Count(s.Name, "/")+1))
 		case s.Call.Class() == program.Writes:
 			t.written += times * s.Bytes()
 			t.largest, t.longest, t.farthest = max(t.largest, s.Length), max(t.longest, s.Bytes()), max(t.farthest, end)
@@ -60,19 +73,26 @@ func (t *Tally) Add(p program.Program, clientOf []int) {
 }
 
 // Facts says what was covered, and what was not and why.
-func (t *Tally) Facts(g *Generator) []report.Fact {
+func (t *Tally) Facts(g *Generator, slowest history.Event) []report.Fact {
 	size := func(n int64) string { return units.BytesSize(float64(n)) }
 	var r report.Spec
 	r.Add("checked", "%d steps and %d races, under %s consistency", t.Steps, t.Races, g.Consistency)
 	r.Add("covered", "%d of %d calls, in %d different sequences of three", len(t.calls), len(program.Calls()), t.sequences)
 	r.Add("reached", "%s written: %s in one call, %s in one stream, up to offset %s", size(t.written), size(t.largest), size(t.longest), size(t.farthest))
-	r.Add("reached", "%d names in a folder, and a pause of %v", t.names, time.Duration(t.pause)*time.Millisecond)
+	r.Add("reached", "%d names in a folder, %d links, %d locks, %d open files, %d folders deep", t.names, t.links, t.locks, t.files, t.depth)
+	r.Add("reached", "%d ranks, children and threads in one program, and a pause of %v", t.callers, time.Duration(t.pause)*time.Millisecond)
+	if slowest.IsCall() {
+		r.Add("slowest", "one %s took %v", slowest.Call, slowest.Took().Round(10*time.Microsecond))
+	}
+	if t.Filled > 0 {
+		r.Add("filled", "the volume or the quota, in %s", words.Count(t.Filled, "program"))
+	}
 	if t.GivenUp > 0 {
 		r.Add("given up", "%d of the programs, which took too long on this mount: a longer --for gives them more time", t.GivenUp)
 	}
 	left := map[string][]string{}
 	for _, call := range program.Calls() {
-		if why := g.Unusable(call); why != "" {
+		if why := g.whyNever(call); why != "" {
 			left[why] = append(left[why], string(call))
 		} else if !t.calls[call] {
 			left["no program that ran had it"] = append(left["no program that ran had it"], string(call))
@@ -95,4 +115,19 @@ func (t *Tally) Facts(g *Generator) []report.Fact {
 		r.Add("not tried", "%s", fmt.Sprintf("%s: %s", strings.Join(left[why], ", "), why))
 	}
 	return r.Facts
+}
+
+// whyNever says why no program has a call, if there is a reason.
+func (g *Generator) whyNever(call program.Call) string {
+	switch {
+	case call == program.Fill && g.MayFill == 0:
+		return "it needs --may-fill"
+	case call == program.Fill && g.unfilled > 0:
+		return fmt.Sprintf("the volume took %s and was not full, and --max-bytes allows no more", units.BytesSize(float64(g.unfilled)))
+	case call == program.LinkFD:
+		return cmp.Or(g.Unusable(call), g.Unusable(program.Tmpfile))
+	case call.EndsChild():
+		return g.Unusable(program.Fork)
+	}
+	return g.Unusable(call)
 }

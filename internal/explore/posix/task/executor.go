@@ -1,14 +1,13 @@
-// Package task runs generated programs in ranks, and has the model check their results.
+// Package task runs generated programs in ranks, and records each call's start and end.
 package task
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/gob"
 	"fmt"
-	"math/rand/v2"
+	"path"
 	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,63 +17,51 @@ import (
 	"github.com/pfstest/pfstest/internal/history/model"
 	"github.com/pfstest/pfstest/internal/history/program"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-	"github.com/pfstest/pfstest/report"
-)
-
-const (
-	// mostLooks bounds the different results that one watch keeps.
-	mostLooks = 64
-	// A watch ends this long after its race's pauses, or it would pass for progress while another rank hangs.
-	longestWatch = 2 * time.Second
 )
 
 // Executor is one rank's part in running programs. Its methods are collective.
 // An error between ranks, which says nothing of the mount, is a panic.
 type Executor struct {
 	world *group.Group
-	Rules model.Rules
-	key   uint64
-	runs  uint64
-	// cut says, on rank 0, that the last program ran out of time before its end.
-	cut bool
-	caller
-	copies []*instance // of the round under way
-	// excused says that a call of this round was refused for a good reason, so that the rest is left out.
-	excused bool
+	// nameWait is how late the contract lets a new name be.
+	nameWait time.Duration
+	key      uint64
+	began    time.Time
+	pads     [program.MaxThreads]scratchpad
 
-	// Each rank's results are one stream, so that gob describes their type only once.
-	outbox  bytes.Buffer
-	encoder *gob.Encoder
-	inboxes []inbox
+	recording sync.Mutex
+	record    func(Record)
+
+	// These are of the round under way.
+	run    int
+	copies []*instance
+	full   bool
+	// excused says that a call was refused for a good reason, or that time is up, so that the rest is left out.
+	excused atomic.Bool
 }
 
-type inbox struct {
-	*bytes.Buffer
-	*gob.Decoder
+// New returns an executor that runs programs in the working folder, which must be the same one for all ranks.
+// The key sets the data that they write. The goroutine that calls New must be the one to call Play.
+func New(world *group.Group, nameWait time.Duration, key uint64, record func(Record)) *Executor {
+	pinThread()
+	sysio.NameWait = max(sysio.NameWait, nameWait)
+	return &Executor{world: world, nameWait: nameWait, key: key, record: record, began: time.Now()}
 }
 
-// record is the results of one step in one copy.
-type record struct {
-	Copy, Step int
-	Results    []program.Result
+// Enter moves the process into a folder.
+func Enter(folder string) error {
+	return sysio.AwaitName(sysio.NameWait, func() error { return sysio.Do("chdir", folder, func() error { return unix.Chdir(folder) }) })
 }
 
-// New moves the process into a folder, which is the same one for all ranks, to run programs there.
-// The key sets the data that they write. The goroutine that calls New must be the one to call Run.
-func New(world *group.Group, folder string, rules model.Rules, key uint64) (*Executor, error) {
-	// The signal by which Go preempts a goroutine would entitle a read to be short.
+// pinThread keeps away the signal by which Go preempts a goroutine, since that would entitle a read to be short.
+func pinThread() (undo func()) {
 	runtime.LockOSThread()
-	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &unix.Sigset_t{Val: [16]uint64{1 << (unix.SIGURG - 1)}}, nil); err != nil {
-		return nil, err
+	var before unix.Sigset_t
+	must(0, unix.PthreadSigmask(unix.SIG_BLOCK, &unix.Sigset_t{Val: [16]uint64{1 << (unix.SIGURG - 1)}}, &before))
+	return func() {
+		must(0, unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil))
+		runtime.UnlockOSThread()
 	}
-	sysio.NameWait = max(sysio.NameWait, rules.Wait(report.Name))
-	e := &Executor{world: world, Rules: rules, key: key}
-	e.encoder = gob.NewEncoder(&e.outbox)
-	for range world.Size() {
-		buffer := new(bytes.Buffer)
-		e.inboxes = append(e.inboxes, inbox{buffer, gob.NewDecoder(buffer)})
-	}
-	return e, sysio.AwaitName(sysio.NameWait, func() error { return sysio.Do("chdir", folder, func() error { return unix.Chdir(folder) }) })
 }
 
 func must[T any](value T, err error) T {
@@ -86,8 +73,8 @@ func must[T any](value T, err error) T {
 
 func (e *Executor) barrier() { must(0, e.world.Barrier()) }
 
-// Agree returns rank 0's answer.
-func (e *Executor) Agree(answer bool) bool {
+// agree returns rank 0's answer.
+func (e *Executor) agree(answer bool) bool {
 	var message []byte
 	if answer {
 		message = []byte{1}
@@ -95,68 +82,112 @@ func (e *Executor) Agree(answer bool) bool {
 	return len(must(e.world.Bcast(0, message))) > 0
 }
 
-// Run runs a valid program until its first finding, which only rank 0 is given.
-// An error, which is rank 0's too, means that a folder could not be made.
-func (e *Executor) Run(p program.Program) (f *model.Violation, err error) {
-	e.cut = false
-	for round := range max(p.Rounds, 1) {
-		e.runs++
-		e.copies, e.excused = make([]*instance, max(p.Copies, 1)), false
-		for i := range e.copies {
-			e.copies[i] = &instance{folder: fmt.Sprintf("%d.%d", e.runs, i), data: program.Data{Key: e.key + e.runs<<16 + uint64(i)}, files: map[int]*sysio.File{}}
-			if e.world.Rank() == 0 && err == nil {
-				err = sysio.Mkdir(e.copies[i].folder, 0o700)
-			}
-		}
-		if e.Agree(err != nil) {
-			break
-		}
-		e.awaitFolders(p)
-		records := e.play(p)
-		e.barrier() // a close would end locks that another rank's last step must meet
-		e.closeFiles()
-		f = e.check(p, records)
-		if e.cut = e.cut || f == nil && round+1 < p.Rounds && e.late(); e.Agree(f != nil || e.cut) {
-			break
+func (e *Executor) note(r Record) {
+	e.recording.Lock()
+	defer e.recording.Unlock()
+	r.Run, r.At = e.run, time.Since(e.began)
+	e.record(r)
+}
+
+// Play makes one round of a valid program, as the run with a number that no other has. The deadline may be zero.
+// It reports false if rank 0 wants to skip it, or has the error of a folder that could not be made.
+func (e *Executor) Play(p program.Program, run int, deadline time.Time, skip bool) (played bool, err error) {
+	first, free := e.world.Rank() == 0, int64(0)
+	e.run, e.copies, e.full = run, make([]*instance, max(p.Copies, 1)), false
+	if e.excused.Store(false); first && !skip {
+		e.note(Record{Step: WholeRun})
+	}
+	for i := range e.copies {
+		e.copies[i] = newInstance(fmt.Sprintf("%d.%d", run, i), dataOf(e.key, run, i), deadline)
+		if first && !skip && err == nil {
+			err = sysio.Mkdir(e.copies[i].folder, 0o700)
 		}
 	}
-	return f, err
+	if first && !skip && p.Makes(program.Fill) {
+		free = freeBytes()
+	}
+	if played = e.agree(!skip && err == nil); played {
+		e.awaitFolders(p)
+		e.play(p)
+		e.barrier() // a close would end locks that another rank's last step must meet
+		for _, in := range e.copies {
+			in.close()
+		}
+		e.barrier()
+	}
+	if first && !skip {
+		e.cleanUp(free)
+	}
+	return played, err
+}
+
+func (e *Executor) cleanUp(freeBefore int64) {
+	for _, in := range e.copies {
+		_ = sysio.RemoveAll(in.folder) // what is left goes with the scratch folder
+	}
+	if e.full {
+		e.copies[0].awaitRoom(freeBefore)
+	}
+	e.note(Record{Step: WholeRun, Results: []program.Result{{}}})
 }
 
 // awaitFolders is for a contract that lets new names be late. A folder that never comes is a finding of the first step in it.
 func (e *Executor) awaitFolders(p program.Program) {
-	if e.Rules.Wait(report.Name) == 0 || !slices.Contains(program.Ranks(p.Steps), e.world.Rank()) {
+	if e.nameWait == 0 || !slices.Contains(program.Ranks(p.Steps), e.world.Rank()) {
 		return
 	}
 	for _, in := range e.copies {
-		if _, err := sysio.StatExisting(in.folder, e.Rules.Wait(report.Name)); err != nil {
+		if _, err := sysio.StatExisting(in.folder, e.nameWait); err != nil {
 			return
 		}
 	}
 }
 
-func (e *Executor) closeFiles() {
-	for _, in := range e.copies {
-		for _, file := range in.files {
-			_ = file.Close() // only a close that is a step is judged
-		}
-		clear(in.files)
-	}
-}
-
 // leaveOut ends this rank's part in the round, and frees the ranks that wait for its locks.
 func (e *Executor) leaveOut() {
-	e.excused = true
-	e.closeFiles()
-}
-
-func (e *Executor) step(in *instance, index int, s program.Step) (result program.Result) {
-	if !e.excused {
-		if result = e.call(in, index+1, s); model.Excuse(s, result.Errno) != nil {
-			e.leaveOut()
+	if !e.excused.Swap(true) {
+		for _, in := range e.copies {
+			in.releaseLocks()
 		}
 	}
-	return result
+}
+
+// step makes one in the nth copy, and records it.
+func (e *Executor) step(nth, index int, s *program.Step) {
+	in := e.copies[nth]
+	if e.excused.Load() || in.late() {
+		e.note(Record{Copy: nth, Step: index, Results: []program.Result{{Cut: true}}})
+		e.leaveOut()
+		return
+	}
+	e.note(Record{Copy: nth, Step: index})
+	var results []program.Result
+	switch {
+	case s.Call == program.Pause && s.Race == 0 && nth > 0: // The copies wait together.
+		results = []program.Result{{}}
+	case s.Child > 0:
+		results = in.child(s.Child).call(index+1, *s, in.fileName(s))
+	default:
+		results = []program.Result{in.call(&e.pads[s.Thread], index+1, *s)}
+	}
+	if flight.Tick(); results != nil {
+		e.finish(nth, index, s, results)
+	}
+}
+
+func (e *Executor) finish(nth, index int, s *program.Step, results []program.Result) {
+	e.note(Record{Copy: nth, Step: index, Results: results})
+	if slices.ContainsFunc(results, func(r program.Result) bool { return r.Cut || model.Excuse(s, r.Errno, e.full) != nil }) {
+		e.leaveOut()
+	}
+}
+
+// fileName is what a hang's diagnosis calls the step's file.
+func (in *instance) fileName(s *program.Step) string {
+	if f := in.descriptor(s.FD); f != nil {
+		return path.Base(f.Path())
+	}
+	return s.Name
 }
 
 // enter is the barrier before a phase. After a refusal, such as that of a rename, the files are not
@@ -167,7 +198,7 @@ func (e *Executor) enter(phase program.Phase) {
 		return
 	}
 	var mine int64
-	if e.excused {
+	if e.excused.Load() {
 		mine = 1
 	}
 	if must(e.world.Allreduce(group.Max, mine))[0] == 1 {
@@ -175,107 +206,23 @@ func (e *Executor) enter(phase program.Phase) {
 	}
 }
 
-func (e *Executor) play(p program.Program) (records []record) {
+func (e *Executor) play(p program.Program) {
 	for n, phase := range p.Phases() {
 		if phase.IsRace() {
-			for i, in := range e.copies {
-				records = append(records, e.race(phase, i, in)...)
+			for nth := range e.copies {
+				e.race(phase, nth)
 			}
 			continue
 		}
 		if n > 0 {
 			e.enter(phase)
 		}
-		for j, s := range phase.Steps {
-			for i, in := range e.copies {
-				if s.Rank == e.world.Rank() && (s.Call != program.Pause || i == 0) {
-					records = append(records, record{i, phase.First + j, []program.Result{e.step(in, phase.First+j, s)}})
-					flight.Tick()
-				}
+		for j := range phase.Steps {
+			s := &phase.Steps[j]
+			for nth := 0; nth < len(e.copies) && s.Rank == e.world.Rank(); nth++ {
+				e.step(nth, phase.First+j, s)
 			}
+			e.full = e.full || s.Call == program.Fill
 		}
 	}
-	return records
-}
-
-func (e *Executor) race(phase program.Phase, index int, in *instance) (records []record) {
-	e.enter(phase)
-	watched, limit := false, longestWatch
-	for _, s := range phase.Steps {
-		if watched = watched || s.Watch; s.Call == program.Pause {
-			limit += time.Duration(s.Value) * time.Millisecond
-		}
-	}
-	for j, s := range phase.Steps {
-		if s.Rank != e.world.Rank() {
-			continue
-		}
-		call := func() program.Result { return e.step(in, phase.First+j, s) }
-		if s.Watch {
-			return append(records, record{index, phase.First + j, e.watch(call, time.Now().Add(limit))})
-		}
-		if records == nil {
-			stagger()
-		}
-		records = append(records, record{index, phase.First + j, []program.Result{call()}})
-		flight.Tick()
-	}
-	if watched {
-		e.barrier()
-	}
-	return records
-}
-
-// stagger waits for up to a millisecond, and mostly for far less, so that racing calls meet at every stage.
-func stagger() {
-	for end := time.Now().Add(rand.N(time.Millisecond >> rand.N(8))); time.Now().Before(end); {
-		runtime.Gosched()
-	}
-}
-
-// watch looks until every rank has reached the barrier at the end of the race.
-func (e *Executor) watch(observe func() program.Result, end time.Time) (results []program.Result) {
-	done := make(chan error, 1)
-	go func() { done <- e.world.Barrier() }()
-	for looking := true; looking; looking = len(done) == 0 && len(results) < mostLooks && time.Now().Before(end) {
-		if result := observe(); !slices.ContainsFunc(results, result.Equal) {
-			results = append(results, result)
-		}
-		_, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // the ranks that it watches may share its core
-	}
-	must(0, <-done)
-	return results
-}
-
-// check brings the results to rank 0, which judges them and removes the files.
-func (e *Executor) check(p program.Program, records []record) (f *model.Violation) {
-	e.outbox.Reset()
-	must(0, e.encoder.Encode(records))
-	messages := must(e.world.Gather(0, e.outbox.Bytes()))
-	if e.world.Rank() != 0 {
-		return nil
-	}
-	histories := make([]model.History, len(e.copies))
-	for i := range histories {
-		histories[i] = slices.Repeat(model.History{{{}}}, len(p.Steps)) // a pause is made in one copy only
-	}
-	for rank, message := range messages {
-		var theirs []record
-		e.inboxes[rank].Write(message)
-		must(0, e.inboxes[rank].Decode(&theirs))
-		for _, r := range theirs {
-			histories[r.Copy][r.Step] = r.Results
-			e.cut = e.cut || slices.ContainsFunc(r.Results, func(result program.Result) bool { return result.Cut })
-		}
-	}
-	for _, history := range histories { // an excuse in one copy has ended them all
-		f = cmp.Or(f, model.FirstExcuse(p, history))
-	}
-	for i, in := range e.copies {
-		if f == nil && !e.cut {
-			f = model.Check(p, e.Rules, in.data, histories[i])
-		}
-		_ = sysio.RemoveAll(in.folder) // what is left goes with the scratch folder
-	}
-	return f
 }

@@ -1,10 +1,9 @@
 package task
 
 import (
+	"cmp"
 	"errors"
 	"io"
-	"os"
-	"runtime/debug"
 
 	"golang.org/x/sys/unix"
 
@@ -45,7 +44,7 @@ func (a *action) transfer() error {
 		return a.transferAtOnce()
 	}
 	for i := range a.Pieces() {
-		if a.result.Cut = i > 0 && a.late(); a.result.Cut {
+		if i > 0 && a.cut() {
 			break
 		}
 		buf, err := a.buffer(i*a.Length, a.Length)
@@ -71,7 +70,7 @@ func (a *action) transfer() error {
 // finish takes in a piece of which n bytes were transferred, and reports whether the next one counts.
 func (a *action) finish(buf []byte, offset int64, n int, err error) (more bool, _ error) {
 	if err == nil && a.Call.Class() == program.Reads {
-		if a.data.Record(&a.result, buf[:n]); 0 < n && n < len(buf) {
+		if a.data.Record(&a.result, buf[:n]); 0 < n && n < len(buf) && a.Call != program.ReadNext {
 			more, _ := a.file.ReadOnceAt(buf[n:], offset+int64(n))
 			a.result.More = more > 0
 		}
@@ -79,7 +78,7 @@ func (a *action) finish(buf []byte, offset int64, n int, err error) (more bool, 
 	}
 	// A write may be short, as when the disk is nearly full.
 	for done := n; done < len(buf) && err == nil; done += n {
-		if a.result.Resumed = true; a.Call.Appends() {
+		if a.result.Resumed = true; !a.Call.Uses(program.HasOffset) {
 			n, err = a.file.Write(buf[done:])
 		} else {
 			n, err = a.file.WriteOnceAt(buf[done:], offset+int64(done))
@@ -97,7 +96,7 @@ func (a *action) piece(fd int, buf []byte, offset int64) (int, error) {
 	switch a.Call {
 	case program.Pwrite:
 		return unix.Pwrite(fd, buf, offset)
-	case program.Write, program.Append:
+	case program.Write, program.Append, program.WriteNext:
 		return unix.Write(fd, buf)
 	case program.Pwritev:
 		return unix.Pwritev(fd, a.segments(buf), offset)
@@ -105,17 +104,21 @@ func (a *action) piece(fd int, buf []byte, offset int64) (int, error) {
 		return unix.Writev(fd, a.segments(buf))
 	case program.Pread:
 		return unix.Pread(fd, buf, offset)
-	case program.Read:
+	case program.Read, program.ReadNext:
 		return unix.Read(fd, buf)
 	case program.Preadv:
 		return unix.Preadv(fd, a.segments(buf), offset)
+	case program.WriteUncached:
+		return unix.Pwritev2(fd, [][]byte{buf}, offset, unix.RWF_DONTCACHE)
+	case program.WriteAtomic:
+		return unix.Pwritev2(fd, [][]byte{buf}, offset, unix.RWF_ATOMIC)
+	case program.ReadUncached:
+		return unix.Preadv2(fd, [][]byte{buf}, offset, unix.RWF_DONTCACHE)
 	}
 	err := a.mapped(fd, buf, offset)
-	// A full disk or quota can show only as SIGBUS in a mapping. A write says which it was.
-	if errors.Is(err, unix.EFAULT) && a.Call != program.MapRead {
-		if _, why := unix.Pwrite(fd, buf, offset); errors.Is(why, unix.ENOSPC) || errors.Is(why, unix.EDQUOT) {
-			err = why
-		}
+	// A full disk or quota can show only as SIGBUS in a mapping. On tmpfs even a load takes room.
+	if errors.Is(err, unix.EFAULT) {
+		err = cmp.Or(lackOfRoom(), err)
 	}
 	return len(buf), err
 }
@@ -128,53 +131,6 @@ func (a *action) segments(buf []byte) [][]byte {
 	}
 	parts[a.Value-1] = buf[int(a.Value-1)*each:]
 	return parts
-}
-
-// mapped copies through a mapping of its own. The SIGBUS of a page that the filesystem cannot supply becomes EFAULT.
-func (a *action) mapped(fd int, buf []byte, offset int64) (err error) {
-	skip, protection := int(offset%int64(os.Getpagesize())), unix.PROT_READ
-	if a.Call != program.MapRead {
-		protection |= unix.PROT_WRITE
-	}
-	memory, err := unix.Mmap(fd, offset-int64(skip), skip+len(buf), protection, unix.MAP_SHARED)
-	if err != nil {
-		return err
-	}
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if recover() != nil {
-			err = unix.EFAULT
-		}
-		_ = unix.Munmap(memory) // cannot fail on a whole mapping
-	}()
-	if a.Call == program.MapRead {
-		copy(buf, memory[skip:])
-		return nil
-	}
-	if copy(memory[skip:], buf); a.Call == program.MapWrite {
-		return unix.Msync(memory, unix.MS_SYNC)
-	}
-	return nil
-}
-
-// copyRange goes on until the length or the end of the source, since one call may copy less.
-func (a *action) copyRange() (err error) {
-	from, fromOffset, offset := a.files[a.FromFD].Fd(), a.FromOffset, a.Offset
-	if a.Call == program.Sendfile {
-		_, err = a.file.Seek(offset, io.SeekStart)
-	}
-	for n := 1; n > 0 && err == nil && a.result.Value < a.Length; a.result.Value += int64(n) {
-		left := a.Length - a.result.Value
-		err = a.file.Do(string(a.Call), a.Offset+a.result.Value, left, func(fd int) (err error) {
-			if a.Call == program.Sendfile {
-				n, err = unix.Sendfile(fd, from, &fromOffset, int(left))
-			} else {
-				n, err = unix.CopyFileRange(from, &fromOffset, fd, &offset, int(left), 0)
-			}
-			return sysio.CheckCount(n, int(left), err)
-		})
-	}
-	return err
 }
 
 // transferAtOnce submits all the pieces together, and waits for them.

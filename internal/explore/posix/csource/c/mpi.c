@@ -23,9 +23,9 @@ static int any_rank(int vote)
 }
 
 /* MPI_Abort makes the launcher exit with this rank's code. */
-static void abort_others(int code, void *unused)
+static void abort_others(int code, void *process)
 {
-	if (code)
+	if (code && getpid() == (long)process)
 		fflush(stdout), MPI_Abort(MPI_COMM_WORLD, code);
 }
 
@@ -33,7 +33,7 @@ static void start_ranks(void)
 {
 	int size;
 	MPI_Init(NULL, NULL);
-	on_exit(abort_others, NULL);
+	on_exit(abort_others, (void *)(long)getpid());
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
 	if (size != RANKS)
