@@ -83,7 +83,9 @@ func (c *client) Access(_ <-chan struct{}, in *fuse.AccessIn) fuse.Status {
 }
 
 func (c *client) StatFs(_ <-chan struct{}, in *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
-	return c.run(c.fileOp(Statfs, in), func(op *Op) syscall.Errno {
+	op := c.fileOp(Statfs, in)
+	op.space = out
+	return c.run(op, func(op *Op) syscall.Errno {
 		var st syscall.Statfs_t
 		err := syscall.Fstatfs(op.node.fd, &st)
 		out.FromStatfsT(&st)

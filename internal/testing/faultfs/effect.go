@@ -49,6 +49,10 @@ func Short(n int64) Effect { return Effect{"short", n} }
 // Cache lets the kernel keep names and attributes for d, and pages until it sees a new size or mtime, as most FUSE filesystems do.
 func Cache(d time.Duration) Effect { return Effect{"cache", int64(d)} }
 
+// Capacity makes a correct volume of this size from the files that When.Under and When.File choose.
+// It gives ENOSPC when they fill it, and statfs reports it.
+func Capacity(bytes int64) Effect { return Effect{"capacity", bytes} }
+
 func (e Effect) String() string {
 	switch {
 	case e.Kind == "delay", e.Kind == "cache":
@@ -80,6 +84,10 @@ func (e Effect) interceptor(w When) Interceptor {
 		return corrupt(w.From)
 	case "drop":
 		return drop
+	case "capacity":
+		return newVolume(e.Arg, w)
+	case disconnectsWhenFull:
+		return disconnectAfterRefusal(newVolume(e.Arg, w))
 	case "lustre":
 		return newLustreModel(LustreMode(e.Arg))
 	case "short":

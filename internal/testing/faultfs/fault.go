@@ -71,7 +71,7 @@ func (w When) String() string {
 // covers applies the fields that need no memory of earlier calls.
 func (w When) covers(op *Op) bool {
 	folder, name := path.Split(op.Path)
-	if op.Call == Readdir { // it is about what is in the folder
+	if op.Call == Readdir || op.Call == Statfs && !op.node.regular { // it is about what is in the folder
 		folder = op.Path
 	}
 	return (len(w.Calls) == 0 || slices.Contains(w.Calls, op.Call)) &&

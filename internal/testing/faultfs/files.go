@@ -81,6 +81,7 @@ func read(op *Op) syscall.Errno {
 func (c *client) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
 	op := c.handleOp(Read, &in.InHeader, in.Fh)
 	op.Offset, op.Data, op.Flags = int64(in.Offset), buf[:in.Size], in.Flags
+	op.mapped = in.ReadFlags&fuse.READ_LOCKOWNER == 0 // only an uncached read names its owner
 	if status := c.run(op, read); !status.Ok() {
 		return nil, status
 	}

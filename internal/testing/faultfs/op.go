@@ -69,7 +69,8 @@ type Op struct {
 	target  *renameTarget
 	lock    *lockRequest
 	entries []fuse.DirEntry
-	mapped  bool // a write of mapped pages
+	space   *fuse.StatfsOut
+	mapped  bool // a write of mapped pages, or a read into the page cache, as for a page fault
 
 	cacheFor    time.Duration // how long the kernel may keep the answer
 	window      time.Duration // how long a fault that needs a race stays open to it

@@ -116,6 +116,11 @@ func table() []row {
 		named("seek-data-misses-mapped", ""),
 		named("copy-after-truncate-zeros", ""),
 		named("ofd-lock-outlives-close", "LOCK-09"),
+		named("interrupted-waiter-gets-lock", ""),
+		named("mapping-misses-racing-write", ""),
+		named("folder-rename-drops-names", ""),
+		named("rename-after-full-disconnects", ""),
+		named("append-rewrites-cached-page", ""),
 
 		// The Lustre personality.
 		lustre(faultfs.LustreIgnores, "lustre-ignores", "a layout request succeeds, and the file gets the default", "STRIPE-01 STRIPE-12 HINT-06"),
