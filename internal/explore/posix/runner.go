@@ -53,12 +53,19 @@ type Runner struct {
 	few, crowd job
 	// costs are those of the generated programs that have not run yet.
 	costs []generate.Cost
+	// ahead holds programs for the next batch, which were generated while the ranks were at work.
+	ahead []upcoming
 	// took and estimated add up the programs that have run since the last were generated.
 	took, estimated time.Duration
 	// slowest is the longest call so far.
 	slowest history.Event
 	// leftovers are the folders of jobs that hung or crashed.
 	leftovers []string
+}
+
+type upcoming struct {
+	program.Program
+	cost generate.Cost
 }
 
 // Explore is the command. It returns the exit code.
@@ -151,10 +158,19 @@ func (e *Runner) Generate() (programs []program.Program) {
 	}
 	e.took, e.estimated, e.costs = 0, 0, nil
 	for total, trying := time.Duration(0), e.generator.Trying(); float64(total)*slowness < float64(jobTime) && trying == e.generator.Trying(); {
-		p, cost := e.generator.Next()
-		programs, e.costs, total = append(programs, p), append(e.costs, cost), total+cost.Estimate
+		e.generateAhead(len(programs) + 1)
+		next := e.ahead[len(programs)]
+		programs, e.costs, total = append(programs, next.Program), append(e.costs, next.cost), total+next.cost.Estimate
 	}
+	e.ahead = slices.Clone(e.ahead[len(programs):])
 	return programs
+}
+
+func (e *Runner) generateAhead(programs int) {
+	for len(e.ahead) < programs {
+		p, cost := e.generator.Next()
+		e.ahead = append(e.ahead, upcoming{p, cost})
+	}
 }
 
 // Run has the ranks run a batch part by part, and checks each part while they are at the next.
@@ -171,6 +187,9 @@ func (e *Runner) Run(ctx context.Context, batch explore.Batch[program.Program]) 
 	for rest, end := batch.Programs, time.Now().Add(batch.Limit); len(rest) > 0 && err == nil; {
 		next, failed := e.begin(ctx, nextPart(rest, batch.UntilFound), batch, time.Until(end))
 		if check(); failed == nil {
+			if batch.New && e.site.Programs == 0 && e.took > 0 { // With --programs, when they are generated must not follow the load.
+				e.generateAhead(min(len(e.ahead)+len(next.programs), len(batch.Programs)))
+			}
 			failed = e.await(ctx, next, batch)
 		}
 		if unchecked, err = next, cmp.Or(err, failed); err != nil || next.stuck != nil || len(next.outcomes) < len(next.programs) || time.Now().After(end) {
@@ -259,6 +278,7 @@ func (e *Runner) weigh(p program.Program, f *model.Violation, generated bool) (*
 		return &explore.Failure{Symptom: f.Symptom, Expected: f.Expected, Circumstances: circumstances(p, f), Seen: fmt.Sprintf("%s, from %v", f.Seen, step), Result: result, Detail: f}, nil
 	}
 	if (generated || f.Kind == judge.Unmet || e.site.MayFill) && e.generator.Adapt(p, f) {
+		e.ahead = slices.DeleteFunc(e.ahead, func(next upcoming) bool { return e.generator.Suits(next.Program) != nil })
 		return explore.NotJudged, nil
 	}
 	return nil, errors.New(f.Summary(p))
@@ -300,6 +320,7 @@ func detail(f *explore.Failure) *model.Violation {
 // Found steers away from a cause, and most of all from one that costs the stall time whenever it is met.
 func (e *Runner) Found(_ context.Context, _ program.Program, f *explore.Failure, traits []string, _ shrink.Rate) error {
 	if detail(f) == nil {
+		e.ahead = nil
 		e.generator.Avoid(traits, 0.999)
 	} else {
 		e.generator.Avoid(traits, 0.6)

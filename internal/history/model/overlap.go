@@ -98,7 +98,10 @@ func (r *race) checkOverlaps() error {
 	}
 	for _, a := range r.uses {
 		for _, b := range r.uses {
-			if why := clash(a, b); why != "" && a.meets(b) {
+			if !a.meets(b) || a.Call == program.Open && b.Call == program.Open {
+				continue
+			}
+			if why := clash(a, b); why != "" {
 				return errors.New(why)
 			}
 		}

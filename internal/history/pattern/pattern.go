@@ -37,10 +37,18 @@ func (p Pattern) word(index uint64) uint64 {
 	if p.Number == 0 {
 		return 0
 	}
-	h := uint32(index) * multiplierA
-	h = (h ^ h>>16 ^ p.salt(index)) * multiplierB
-	return uint64(h&lowNibbles) | uint64(h>>4&lowNibbles)<<32 | uint64(p.Number)<<4*eachByte
+	return lowBits(uint32(index)*multiplierA, p.salt(index)) | p.highBits()
 }
+
+func (p Pattern) highBits() uint64 { return uint64(p.Number) << 4 * eachByte }
+
+func lowBits(h, salt uint32) uint64 {
+	wide := uint64((h ^ h>>16 ^ salt) * multiplierB)
+	return wide&lowNibbles | wide<<28&(lowNibbles<<32)
+}
+
+// words is how many whole words of so many bytes, from an aligned offset on, share its salt. Loops over them work that out once.
+func words(length int, offset int64) int { return min(length/8, 1<<32-int(uint32(offset/8))) }
 
 // indexOf undoes word, given the index's high bits.
 func (p Pattern) indexOf(word, high uint64) uint64 {
@@ -53,11 +61,19 @@ func (p Pattern) At(offset int64) byte { return byte(p.word(uint64(offset)/8) >>
 
 // Fill writes into buf what the pattern holds from offset on.
 func (p Pattern) Fill(buf []byte, offset int64) {
+	if p.Number == 0 {
+		clear(buf)
+		return
+	}
 	for ; len(buf) > 0 && offset%8 != 0; buf, offset = buf[1:], offset+1 {
 		buf[0] = p.At(offset)
 	}
-	for ; len(buf) >= 8; buf, offset = buf[8:], offset+8 {
-		binary.LittleEndian.PutUint64(buf, p.word(uint64(offset)/8))
+	for len(buf) >= 8 {
+		n, h, salt, high := 8*words(len(buf), offset), uint32(offset/8)*multiplierA, p.salt(uint64(offset)/8), p.highBits()
+		for rest := buf[:n]; len(rest) >= 8; rest, h = rest[8:], h+multiplierA {
+			binary.LittleEndian.PutUint64(rest, lowBits(h, salt)|high)
+		}
+		buf, offset = buf[n:], offset+int64(n)
 	}
 	for i := range buf {
 		buf[i] = p.At(offset + int64(i))
@@ -68,15 +84,26 @@ func (p Pattern) Fill(buf []byte, offset int64) {
 func (p Pattern) Matching(data []byte, offset int64) int {
 	for i := 0; i < len(data); i++ {
 		if (offset+int64(i))%8 == 0 {
-			for len(data)-i > 8 && binary.LittleEndian.Uint64(data[i:]) == p.word(uint64(offset+int64(i))/8) {
-				i += 8
-			}
+			i += p.matchingWords(data[i:len(data)-1], offset+int64(i))
 		}
 		if data[i] != p.At(offset+int64(i)) {
 			return i
 		}
 	}
 	return len(data)
+}
+
+// matchingWords is Matching from an aligned offset, in whole words. It may stop early.
+func (p Pattern) matchingWords(data []byte, offset int64) int {
+	data = data[:8*words(len(data), offset)]
+	rest, h, salt, high := data, uint32(offset/8)*multiplierA, p.salt(uint64(offset)/8), p.highBits()
+	for p.Number == 0 && len(rest) >= 8 && binary.LittleEndian.Uint64(rest) == 0 {
+		rest = rest[8:]
+	}
+	for ; p.Number != 0 && len(rest) >= 8 && binary.LittleEndian.Uint64(rest) == lowBits(h, salt)|high; h += multiplierA {
+		rest = rest[8:]
+	}
+	return len(data) - len(rest)
 }
 
 // Claimed is the pattern of this key that a byte says it belongs to.

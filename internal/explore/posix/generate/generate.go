@@ -111,9 +111,13 @@ type avoidance struct {
 func New(target Target, seed uint64, only ...Workload) *Generator {
 	g := &Generator{Target: target, Dice: random.New(seed), casting: random.New(^seed), reach: 1 << 42, mostLinks: program.MaxNames, mostLocks: program.MaxCount, longestName: 255, refused: map[program.Call]string{}, tried: new(counts)}
 	g.start = g.IntN(1 << 20)
+	denseShare := 20.0
+	if slices.Max(target.ClientOf) == 0 { // With one client, there is less else to look for.
+		denseShare = 80
+	}
 	g.workloads = slices.DeleteFunc([]workload{
 		{name: Short, share: 14, build: (*builder).short},
-		{name: Dense, share: 14, build: (*builder).dense},
+		{name: Dense, share: denseShare, build: (*builder).dense},
 		{name: Mixed, share: 10, build: (*builder).mixed},
 		{name: Turns, share: 3, build: (*builder).turns},
 		{name: Names, share: 6, build: (*builder).naming},

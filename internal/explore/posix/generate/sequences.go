@@ -61,15 +61,15 @@ func (b *builder) mixed() {
 
 // dense is hundreds of calls all over one small file, so that their ranges meet in every way.
 func (b *builder) dense() {
-	b.limit = random.Pick(b, 4*b.Page, 64*kiB, 64*kiB, 256*kiB, 256*kiB)
+	b.limit = random.Pick(b, 4*b.Page, 8*b.Page, 64*kiB, 64*kiB, 256*kiB)
 	b.anchor, b.unit, b.longest, b.block = 0, b.Page, b.limit/random.Pick[int64](b, 4, 4, 16), b.Page
 	b.mostSteps, b.reuse = program.MaxSteps, random.Pick(b, 1, 1, 0.99)
-	kinds := []kind{mappedWriting, truncating, allocating, punching, shifting, copying, sharing, mappedReading}
-	if b.number%2 == 1 { // With fewer kinds, long sequences of them come up.
-		kinds = slices.Concat(b.some(0.35, kinds), b.some(0.2, []kind{appending, seeking, advising, closing, emptying}, random.Pick(b, []kind{directWriting, directReading}, []kind{storing, loading})))
+	kinds := []kind{plain(program.MapDirty, program.MapDirty, program.MapDirty, program.MapWrite), truncating, allocating, punching, shifting, copying, sharing, mappedReading}
+	if b.number%3 > 0 { // With fewer kinds, long sequences of them come up.
+		kinds = slices.Concat(b.some(0.35, kinds), b.some(0.15, []kind{appending, seeking, advising, closing, emptying}, random.Pick(b, []kind{directWriting, directReading}, []kind{storing, loading})))
 	}
 	kinds = slices.DeleteFunc(append(kinds, writing, writing, reading, reading, sizing), func(k kind) bool { return !b.usable(k[0]) })
-	actors, flushes := random.Pick(b, 1, 1, 1, 2), random.Pick(b, 0, 0, 0.01, 0.03)
+	actors, flushes := random.Pick(b, 1, 1, 1, 2), random.Pick(b, 0, 0, 0, 0.02)
 	const forTheEnd = 60
 	for rank, tries := b.ranks[0], 0; len(b.Steps) < program.MaxSteps-forTheEnd && tries < program.MaxSteps; tries++ {
 		if b.Chance(0.1) {
