@@ -105,7 +105,7 @@ func (s *Site) stopAtLastingLimit(ctx context.Context) (stopped bool) {
 }
 
 func (s *Site) tooFull(free int64) bool {
-	return s.Mount.TotalBytes > 0 && free < LeastFree && s.MaxBytes == 0
+	return s.Mount.TotalBytes > 0 && free < LeastFree && s.MaxBytes == 0 && !s.MayFill
 }
 
 // RemoveFolder removes a folder of the scratch folder, and checks the mount if that fails.

@@ -8,6 +8,12 @@ import (
 func (c *candidates) fewerBytes(wrongOffset int64) {
 	c.lowerTogether()
 	for i, s := range c.p.Steps {
+		if s.Call == Fill { // It keeps a margin, since the room on a volume varies.
+			if s.Count /= 2; s.Count > 0 {
+				c.replace(i, s)
+			}
+			continue
+		}
 		if s.Call.Class() == Reads && wrongOffset >= 0 {
 			c.cut(i, wrongOffset, wrongOffset+1)
 			c.cut(i, wrongOffset/page*page, wrongOffset/page*page+page)
@@ -73,7 +79,7 @@ func (c *candidates) fewerPieces(i int) {
 			c.replace(i, last)
 		}
 	}
-	if s.Call != Fill && (s.Stride == s.Length || !s.Call.Uses(HasOffset)) {
+	if s.Stride == s.Length || !s.Call.Uses(HasOffset) {
 		s.Length, s.Count = s.Bytes(), 0
 		c.replace(i, s)
 	}
@@ -103,6 +109,8 @@ func (c *candidates) lowerTogether() {
 		})
 	}
 	c.edit(func(_ int, s *Step) {
-		s.Offset, s.Length, s.Stride = s.Offset/2, (s.Length+1)/2, s.Stride/max(s.Length, 1)*((s.Length+1)/2)
+		if s.Call != Fill {
+			s.Offset, s.Length, s.Stride = s.Offset/2, (s.Length+1)/2, s.Stride/max(s.Length, 1)*((s.Length+1)/2)
+		}
 	})
 }

@@ -1,6 +1,7 @@
 package csource
 
 import (
+	"bytes"
 	"maps"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/explore/posix/generate"
 	"github.com/pfstest/pfstest/internal/history/model"
@@ -44,7 +47,10 @@ func TestEveryCallCompilesAndRuns(t *testing.T) {
 		if len(shapes) == before {
 			continue
 		}
-		file := File{Program: p, ClientOf: rules.ClientOf, Tries: 1, Finding: &model.Violation{Step: -1}}
+		file := File{Program: p, ClientOf: rules.ClientOf, Tries: 1, Stall: 60}
+		if len(shapes)%2 == 0 { // Half are for a hang, and half for a finding that depends on an earlier result.
+			file.Stall, file.Finding = 0, &model.Violation{Step: len(p.Steps), Given: map[int]model.Allowed{0: {Errnos: []unix.Errno{unix.EIO}}}}
+		}
 		file.MayFail, _ = model.Validate(p, rules)
 		t.Run("", func(t *testing.T) {
 			t.Parallel()
@@ -55,7 +61,7 @@ func TestEveryCallCompilesAndRuns(t *testing.T) {
 				t.Fatalf("%v:\n%s", err, out)
 			}
 			out, err := exec.Command(filepath.Join(dir, "a.out"), dir).CombinedOutput()
-			if refused := regexp.MustCompile("not supported|Inappropriate ioctl|Invalid argument|not permitted|not implemented"); err != nil && !refused.Match(out) {
+			if refused := regexp.MustCompile("not supported|Inappropriate ioctl|Invalid argument|not permitted|not implemented"); err != nil && !refused.Match(out) && !bytes.Contains(out, []byte("a call failed")) {
 				t.Errorf("%v: %s", err, out)
 			}
 		})

@@ -59,7 +59,7 @@ func (p *printer) variable(name, index string) string {
 	if p.manyFolders() {
 		return name + "[" + index + "]"
 	} else if p.delegates() && (name == "otherwise" || name == "wrong") {
-		return "seen->" + name
+		return "noted->" + name
 	}
 	return name
 }
@@ -115,7 +115,7 @@ func (p *printer) declare() {
 	}
 	switch {
 	case p.depends() && p.delegates():
-		p.line("seen = mmap(NULL, sizeof *seen, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);")
+		p.line("noted = mmap(NULL, sizeof *noted, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);")
 	case p.depends() && p.manyFolders():
 		variables = append(variables, "otherwise[FOLDERS] = {0}, wrong[FOLDERS] = {0}")
 	case p.depends():
@@ -165,7 +165,7 @@ func (p *printer) conclude() {
 	p.within(p.manyFolders() && (open != nil || p.depends()), "IN_EACH_FOLDER", func() {
 		otherwise := p.variable("otherwise", "c")
 		if p.returned != nil && p.Processes() {
-			otherwise = fmt.Sprintf("any_rank(%s) || any_rank(seen->returned) != %d", otherwise, len(p.returned))
+			otherwise = fmt.Sprintf("any_rank(%s) || any_rank(noted->returned) != %d", otherwise, len(p.returned))
 		} else if p.Processes() {
 			otherwise = "any_rank(" + otherwise + ")"
 		}
@@ -227,7 +227,7 @@ func (p *printer) callerSteps(phase program.Phase, caller program.Caller) (watch
 			p.step(phase.First+j, s)
 		}
 		if first = false; slices.Contains(p.returned, phase.First+j) {
-			p.line("seen->returned++;")
+			p.line("noted->returned++;")
 		}
 	}
 	return watches

@@ -1,6 +1,6 @@
 #include <sys/mman.h>
 /* What a rank's threads and children have seen of the steps on which the fault depends. */
-static struct seen { _Atomic int otherwise, wrong, returned; } *seen;
+static struct noted { _Atomic int otherwise, wrong, returned; } *noted;
 
 static struct child { int pid, socket; } children[9];
 
