@@ -102,7 +102,7 @@ func (s *Site) watchForRelapse(ctx context.Context, job *jobs.Job, limits jobs.L
 			return ending, true
 		}
 		s.states = s.mountStates(ctx, nil, s.relapseStall())
-		if slices.ContainsFunc(s.states, func(m mountState) bool { return m.silent != nil }) && !job.Moved() {
+		if slices.ContainsFunc(s.states, func(m mountState) bool { return m.silent != nil }) && !job.Inspect().MayBeStarved() && !job.Moved() {
 			s.justChecked = true
 			return ending, true
 		}

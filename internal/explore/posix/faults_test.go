@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,9 +16,12 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// mountWith confines a fault to the folders of programs and reproducers, so that the probe finds a sound mount.
+// programFolders matches those of programs and reproducers.
+const programFolders = "*[er]-[0-9]*"
+
+// mountWith confines a fault to them, so that the probe finds a sound mount.
 func mountWith(t testing.TB, fault faultfs.Fault) *faultfs.FS {
-	fault.When.Under = "*[er]-[0-9]*"
+	fault.When.Under = programFolders
 	return faulttest.With(t, fault)
 }
 
@@ -30,7 +34,7 @@ func exploreOn(t testing.TB, fs *faultfs.FS, args ...string) e2e.Result {
 func compile(t testing.TB, source string) string {
 	t.Helper()
 	executable := filepath.Join(t.TempDir(), "a.out")
-	if out, err := exec.Command(testenv.NeedProgram(t, "cc", "gcc"), "-Wall", "-Werror", "-o", executable, source).CombinedOutput(); err != nil {
+	if out, err := exec.Command(testenv.NeedProgram(t, "cc", "gcc"), "-Wall", "-Werror", "-pthread", "-o", executable, source).CombinedOutput(); err != nil {
 		t.Fatalf("%s does not compile: %v\n%s", source, err, out)
 	}
 	return executable
@@ -63,41 +67,46 @@ func checkFinding(t testing.TB, fs *faultfs.FS, found report.Spec) (executable s
 	return executable
 }
 
-// BenchmarkFaults explores each fault for two minutes or until its first finding, with a new seed for each run:
-//
-//	go test ./internal/explore/posix -run '^$' -bench Faults -benchtime 1x -timeout 0
-func BenchmarkFaults(b *testing.B) {
-	for _, fault := range faultfs.Catalogue() {
-		seed, found, programs := 0, 0, 0
-		b.Run(fault.Name, func(b *testing.B) {
-			for b.Loop() {
-				seed++
-				fs := mountWith(b, fault)
-				specs := exploreOn(b, fs, "--for", "2m", "--until-failure", "--stall", "5s", "--seed", fmt.Sprint(seed)).Report().Specs
-				if len(specs) > 1 {
-					var n int
-					_, _ = fmt.Sscan(specs[1].Text, &n)
-					found, programs = found+1, programs+n
-					b.Logf("seed %d: %s after %s\n%s", seed, specs[0].ID, specs[1].Text, specs[0].Brief())
-					executable := checkFinding(b, fs, specs[0])
-					e2e.Must(b, fs.Set())
-					expectExit(b, 0, executable, fs.Clients...) // or the finding was not this fault's
-				} else {
-					b.Logf("seed %d: nothing in %s\n%s", seed, specs[0].Text, specs[0].Brief())
-				}
-				e2e.Must(b, fs.Close())
-			}
-			b.ReportMetric(float64(found), "found")
-			b.ReportMetric(float64(programs)/float64(max(found, 1)), "programs")
-		})
-	}
+// foundByFsx lists the faults with which xfstests' fsx, with its default options, gets wrong data, a wrong size or an error within 4 s.
+var foundByFsx = []string{
+	"flipped-byte", "corrupt-writes", "corrupt-reads", "writes-store-zeros", "lost-at-stripe-boundary", "lost-at-page-boundary", "junk-in-holes",
+	"write-zeroes-page", "mapped-writes-lost", "short-writes", "eintr-after-write", "punch-ignored", "stale-size", "stale-end-of-file",
+	"last-writer-sets-size", "truncate-ignored", "truncate-comes-back", "preallocate-ignored", "page-clobbered", "write-error-at-close",
+	"write-error-never", "fsync-fails", "preallocate-shrinks",
 }
 
-// BenchmarkSoundMount explores two clients with no fault for four minutes in each run, and fails on any finding.
-func BenchmarkSoundMount(b *testing.B) {
-	for b.Loop() {
-		fs := faulttest.With(b)
-		b.Log(exploreOn(b, fs, "--for", "4m").Expect(report.ExitOK).Output)
-		e2e.Must(b, fs.Close())
+// outOfReach says why explore is not held to a fault.
+var outOfReach = map[string]string{}
+
+// Each fault has two seeds, since some are races. The finding's C file must see the fault, and must not once it is lifted.
+func TestThePlantedFaultsAreFound(t *testing.T) {
+	faults := faultfs.Catalogue()
+	if !testenv.Nightly {
+		faults = []faultfs.Fault{faulttest.Named(t, "append-rewrites-cached-page")}
+	}
+	for _, fault := range faults {
+		if outOfReach[fault.Name] != "" {
+			continue
+		}
+		t.Run(fault.Name, func(t *testing.T) {
+			t.Parallel()
+			args := []string{"--for", "2m", "--until-failure", "--stall", "5s"}
+			if slices.Contains(foundByFsx, fault.Name) {
+				args[1] = "30s"
+			} else if fault.Name == "rename-after-full-disconnects" {
+				args = append(args, "--may-fill")
+			}
+			fs := mountWith(t, fault)
+			for seed := range 2 {
+				if specs := exploreOn(t, fs, append(args, "--seed", fmt.Sprint(seed+1))...).Report().Specs; len(specs) > 1 {
+					executable := compile(t, e2e.Fact(specs[0], "C file"))
+					expectExit(t, 1, executable, fs.Clients...)
+					e2e.Must(t, fs.Set())
+					expectExit(t, 0, executable, fs.Clients...)
+					return
+				}
+			}
+			t.Error("it was not found")
+		})
 	}
 }

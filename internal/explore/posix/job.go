@@ -115,16 +115,16 @@ func nextPart(programs []program.Program, single bool) []program.Program {
 }
 
 // begin sets the ranks to work.
-func (e *Runner) begin(ctx context.Context, programs []program.Program, batch explore.Batch[program.Program], limit time.Duration) (*part, error) {
-	next, size := &part{job: &e.few, key: e.key(), programs: programs}, fewRanks
-	if isCrowd(programs[0]) {
+func (e *Runner) begin(ctx context.Context, round task.Round, title string) (*part, error) {
+	next, size := &part{job: &e.few, key: e.key(), programs: round.Programs}, fewRanks
+	if isCrowd(round.Programs[0]) {
 		next.job, size = &e.crowd, program.MaxRanks
 	}
-	if err := e.launch(ctx, next.job, size, batch.Title); err != nil {
+	if err := e.launch(ctx, next.job, size, title); err != nil {
 		return nil, err
 	}
-	round := task.Round{Programs: programs, FirstRun: runs, Limit: limit, Longest: e.longest(batch)}
-	for _, p := range programs {
+	round.FirstRun = runs
+	for _, p := range round.Programs {
 		next.firstRuns, runs = append(next.firstRuns, runs), runs+max(p.Rounds, 1)
 	}
 	next.job.folder = fmt.Sprint("explore-", e.site.Seed, "-", folders, "-", size)
@@ -139,15 +139,18 @@ func (e *Runner) begin(ctx context.Context, programs []program.Program, batch ex
 	return next, nil
 }
 
-// longest is the time after which a program is given up, or 0.
-func (e *Runner) longest(batch explore.Batch[program.Program]) (longest time.Duration) {
-	if !batch.End.IsZero() {
-		longest = max(time.Until(batch.End), time.Second)
+// longest gives, for so many programs, the time after which each is given up, or 0.
+func (e *Runner) longest(batch explore.Batch[program.Program], costs []generate.Cost, programs int) []time.Duration {
+	all, g := make([]time.Duration, programs), e.generator
+	for i := range all {
+		if !batch.End.IsZero() {
+			all[i] = max(time.Until(batch.End), time.Second)
+		}
+		if batch.New && e.site.Programs == 0 {
+			all[i] = min(all[i], max(time.Second+g.LongestPause/8, g.Patience(costs[i])), max(3*g.LongestPause, 10*time.Second)+costs[i].Waits)
+		}
 	}
-	if batch.New && e.site.Programs == 0 {
-		longest = min(longest, max(3*e.generator.LongestPause, 10*time.Second)+time.Duration(e.generator.MostWaits())*e.generator.Pause())
-	}
-	return longest
+	return all
 }
 
 // await gathers a part's records. A hang or a crash is no error.

@@ -178,6 +178,7 @@ func (e *Runner) Run(ctx context.Context, batch explore.Batch[program.Program]) 
 	e.removeLeftovers(ctx)
 	folders++
 	var unchecked *part
+	costs := e.costs
 	check := func() {
 		if unchecked != nil && err == nil {
 			findings, err = e.check(findings, unchecked, batch)
@@ -185,7 +186,9 @@ func (e *Runner) Run(ctx context.Context, batch explore.Batch[program.Program]) 
 		unchecked = nil
 	}
 	for rest, end := batch.Programs, time.Now().Add(batch.Limit); len(rest) > 0 && err == nil; {
-		next, failed := e.begin(ctx, nextPart(rest, batch.UntilFound), batch, time.Until(end))
+		programs := nextPart(rest, batch.UntilFound)
+		next, failed := e.begin(ctx, task.Round{Programs: programs, Limit: time.Until(end), Longest: e.longest(batch, costs, len(programs))}, batch.Title)
+		costs = costs[min(len(programs), len(costs)):]
 		if check(); failed == nil {
 			if batch.New && e.site.Programs == 0 && e.took > 0 { // With --programs, when they are generated must not follow the load.
 				e.generateAhead(min(len(e.ahead)+len(next.programs), len(batch.Programs)))
@@ -249,7 +252,7 @@ func (e *Runner) count(p program.Program, o task.Outcome) {
 	if e.costs = e.costs[1:]; !o.Ended {
 		return
 	} else if e.site.Programs == 0 {
-		cost.Took(o.Took)
+		e.generator.Took(cost, o.Took)
 	}
 	e.took, e.estimated = e.took+max(o.Took-cost.Waits, 0), e.estimated+cost.Estimate-cost.Waits
 	switch {

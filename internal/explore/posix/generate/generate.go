@@ -74,6 +74,9 @@ type workload struct {
 	// made counts its programs, and spent is their estimated time.
 	made  int
 	spent time.Duration
+	// next, if it has steps, is the program that waits for its turn.
+	next program.Program
+	cost Cost
 }
 
 // Generator makes the same programs from the same seed, on the same target.
@@ -100,6 +103,8 @@ type Generator struct {
 	tried    *counts
 	// waited and worked split the estimated time of all programs so far.
 	waited, worked time.Duration
+	// slowness follows the median of the programs' times over their estimates.
+	slowness float64
 }
 
 type avoidance struct {
@@ -109,16 +114,16 @@ type avoidance struct {
 
 // New makes programs of the workloads that are named, or of all.
 func New(target Target, seed uint64, only ...Workload) *Generator {
-	g := &Generator{Target: target, Dice: random.New(seed), casting: random.New(^seed), reach: 1 << 42, mostLinks: program.MaxNames, mostLocks: program.MaxCount, longestName: 255, refused: map[program.Call]string{}, tried: new(counts)}
+	g := &Generator{Target: target, Dice: random.New(seed), casting: random.New(^seed), slowness: 1, reach: 1 << 42, mostLinks: program.MaxNames, mostLocks: program.MaxCount, longestName: 255, refused: map[program.Call]string{}, tried: new(counts)}
 	g.start = g.IntN(1 << 20)
-	denseShare := 20.0
+	denseShare := 15.0
 	if slices.Max(target.ClientOf) == 0 { // With one client, there is less else to look for.
-		denseShare = 80
+		denseShare = 95
 	}
 	g.workloads = slices.DeleteFunc([]workload{
 		{name: Short, share: 14, build: (*builder).short},
 		{name: Dense, share: denseShare, build: (*builder).dense},
-		{name: Mixed, share: 10, build: (*builder).mixed},
+		{name: Mixed, share: 13, build: (*builder).mixed},
 		{name: Turns, share: 3, build: (*builder).turns},
 		{name: Names, share: 6, build: (*builder).naming},
 		{name: Trees, share: 4, build: (*builder).trees},
@@ -128,14 +133,14 @@ func New(target Target, seed uint64, only ...Workload) *Generator {
 		{name: Mappings, share: 3, build: (*builder).mappings},
 		{name: Children, share: 3, build: (*builder).children},
 		{name: Threads, share: 2, build: (*builder).threads},
-		{name: DataRaces, share: 10, build: (*builder).dataRace},
-		{name: NameRaces, share: 4, build: (*builder).nameRace},
+		{name: DataRaces, share: 15, build: (*builder).dataRace},
+		{name: NameRaces, share: 6, build: (*builder).nameRace},
 		{name: LockRaces, share: 1, build: (*builder).lockRace},
 		{name: Large, share: 5, build: (*builder).large},
 		{name: Streams, share: 8, build: (*builder).stream},
 		{name: Counts, share: 10, build: (*builder).largeCounts},
 		{name: Crowds, share: 3, build: (*builder).crowd},
-		{name: Ageing, share: 4, build: (*builder).ageing},
+		{name: Ageing, share: 6, build: (*builder).ageing},
 		{name: Filling, share: 20, build: (*builder).filling},
 		{name: Cells, build: (*builder).cells},
 		{name: SmallChanges, build: (*builder).smallChanges},
@@ -160,94 +165,4 @@ func (g *Generator) Unusable(call program.Call) string {
 		return evidence
 	}
 	return g.refused[call]
-}
-
-// Cost is the time that a workload has been charged for a program.
-type Cost struct {
-	// Estimate includes Waits, the pauses that outlast staleness.
-	Estimate, Waits time.Duration
-	workload        *workload
-}
-
-// Took charges a program's real time, if that is far past the estimate. So calls that are
-// slow on this mount take no time from the other workloads, and a fast mount changes nothing.
-func (c Cost) Took(actual time.Duration) {
-	if actual > 3*c.Estimate+50*time.Millisecond {
-		c.workload.spent += actual - c.Estimate
-	}
-}
-
-// Trying reports whether the next program is a short one that only tries a call. A refusal would waste a long one.
-func (g *Generator) Trying() bool { return len(g.trials) > 0 }
-
-// Next returns a program of the workload that is furthest behind its share.
-func (g *Generator) Next() (program.Program, Cost) {
-	for {
-		w := &g.workloads[0]
-		for i, other := range g.workloads {
-			if float64(other.spent)*w.share < float64(w.spent)*other.share && (other.name != Filling || g.Fill > 0) {
-				w = &g.workloads[i]
-			}
-		}
-		if len(g.trials) > 0 {
-			w = &workload{build: (*builder).trial}
-		}
-		b := g.newBuilder(w.made)
-		allowed := b.waits
-		if w.build(b); !b.alone && b.waits < allowed && b.Rounds > 1 { // Rounds would repeat the waits, and copies share them.
-			b.Copies, b.Rounds = max(b.Copies, min(b.Rounds, b.Files/usualOpen, int(b.Disk/max(b.disk, 1)))), 0
-		}
-		cost := Cost{Estimate(b.Program), time.Duration(allowed-b.waits) * g.Pause(), w}
-		w.made, w.spent = w.made+1, w.spent+cost.Estimate-cost.Waits
-		if len(b.Steps) > 0 && !g.avoids(b.Program) {
-			g.waited, g.worked = g.waited+cost.Waits, g.worked+cost.Estimate-cost.Waits
-			return b.Program, cost
-		}
-	}
-}
-
-// MostWaits is how often one program may pause to outlast staleness.
-func (t *Target) MostWaits() int {
-	const most = 4
-	if t.Pause() == 0 || t.Pause() > program.MaxPause*time.Millisecond {
-		return 0
-	}
-	return int(min(t.LongestWait/t.Pause(), most))
-}
-
-// waitsForNext gives waiting about half of the time, since real calls on such mounts take longer than their estimate.
-// The other programs keep clear of what may be stale.
-func (g *Generator) waitsForNext() int {
-	const slowness = 3
-	if g.waited > slowness*g.worked {
-		return 0
-	}
-	return g.MostWaits()
-}
-
-// Estimate is a program's time on a network filesystem. Unlike a measured time, it is the same in every run.
-func Estimate(p program.Program) time.Duration {
-	const call, perMiB = 100 * time.Microsecond, 2 * time.Millisecond
-	each, once := 5*call, time.Duration(0)
-	if p.Width() > usualRanks { // Its barriers take that much longer.
-		each += 20 * call * time.Duration(len(p.Phases()))
-	}
-	for _, s := range p.Steps {
-		each += call + call/2*time.Duration(s.Pieces()-1)
-		switch class, value := s.Call.Class(), time.Duration(s.Value); {
-		case s.Call == program.Fill: // It is mostly refused long before its end.
-			each += perMiB * time.Duration(s.Bytes()) / time.Duration(4*miB)
-		case s.Call == program.Fork:
-			each += 100 * call
-		case class == program.Reads || class == program.Writes || class == program.Copies:
-			each += perMiB * time.Duration(s.Bytes()) / time.Duration(miB)
-		case s.Call == program.Populate || s.Call == program.LinkMany:
-			each += 3 * call * value
-		case s.Call == program.Pause && s.Race > 0, s.Call.Signalled():
-			each += time.Millisecond * value
-		case s.Call == program.Pause:
-			once += time.Millisecond * value
-		}
-	}
-	return (each*time.Duration(max(p.Copies, 1)) + once) * time.Duration(max(p.Rounds, 1))
 }

@@ -68,7 +68,7 @@ func TestASlowWorkloadKeepsToItsShare(t *testing.T) {
 		if cost.workload.name == Names {
 			took = 100 * time.Millisecond
 		}
-		cost.Took(took)
+		g.Took(cost, took)
 		spent[cost.workload.name] += took
 	}
 	if share := float64(spent[Names]) / float64(spent[Names]+spent[Short]); share < 0.25 || share > 0.4 {

@@ -27,7 +27,7 @@ func dataOf(key uint64, run, nthCopy int) program.Data {
 // Outcome is what became of one round of a program.
 type Outcome struct {
 	Finding *model.Violation
-	// Cut says that steps were left out, so that nothing could be judged.
+	// Cut says that steps were left out, so that only those before them could be judged.
 	Cut bool
 	// Ended says that it ran to its end. Otherwise Stuck lists the steps that began and did not return.
 	Ended bool
@@ -67,15 +67,34 @@ func Judge(p program.Program, rules model.Rules, key uint64, run int, records []
 			o.noteStuck(h)
 		}
 	}
-	for i := 0; i < len(histories) && o.Finding == nil && o.Ended && !o.Cut; i++ {
-		o.Finding = model.Check(histories[i], rules, dataOf(key, run, i))
+	whole := beforeFirstCut(histories)
+	for i := 0; i < len(histories) && o.Finding == nil && o.Ended; i++ {
+		o.Finding = model.Check(histories[i][:whole], rules, dataOf(key, run, i))
 	}
 	return o
 }
 
+// beforeFirstCut counts the events that had ended before any step was left out. A rank closes its files then, which can change any result.
+func beforeFirstCut(histories []history.History) int {
+	plan := histories[0]
+	whole := len(plan)
+	for _, h := range histories {
+		if i := slices.IndexFunc(h[:whole], isCut); i >= 0 {
+			for whole = i; whole > 0 && plan[i].Race > 0 && plan[whole-1].IsCall() && plan[whole-1].Race == plan[i].Race; {
+				whole--
+			}
+		}
+	}
+	return whole
+}
+
+func isCut(e history.Event) bool {
+	return slices.ContainsFunc(e.Results, func(result program.Result) bool { return result.Cut })
+}
+
 func (o *Outcome) ended(e *history.Event, r Record) {
 	e.Results, e.Ended, e.Unreturned = r.Results, r.At, false
-	o.Cut = o.Cut || slices.ContainsFunc(r.Results, func(result program.Result) bool { return result.Cut })
+	o.Cut = o.Cut || isCut(*e)
 	o.Filled = o.Filled || e.Call == program.Fill && r.Results[0].Value == 1
 	waits := e.Call == program.Pause || e.Call.WaitsForLock() || e.Watch || e.Count > 1 || e.Call.Class() == program.Renames && e.Value > 0
 	if !waits && !o.Cut && e.Took() > o.Slowest.Took() {

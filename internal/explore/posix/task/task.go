@@ -29,8 +29,9 @@ type Round struct {
 	Programs []program.Program
 	// FirstRun numbers the first round of the first program, and the others follow.
 	FirstRun int
-	// No program but the first begins after Limit. One that has taken Longest is given up, unless that is 0.
-	Limit, Longest time.Duration
+	// No program but the first begins after Limit. One that has taken its Longest is given up, unless that is 0.
+	Limit   time.Duration
+	Longest []time.Duration
 }
 
 // Setup is the same for all of a job's rounds.
@@ -88,11 +89,11 @@ func (e *Executor) playRound(r Round) error {
 	began, run := time.Now(), r.FirstRun
 	for i, p := range r.Programs {
 		var deadline time.Time
-		if r.Longest > 0 {
-			deadline = time.Now().Add(r.Longest)
+		if r.Longest[i] > 0 {
+			deadline = time.Now().Add(r.Longest[i])
 		}
 		for n := range max(p.Rounds, 1) {
-			skip := n == 0 && i > 0 && time.Since(began) > r.Limit || n > 0 && r.Longest > 0 && time.Now().After(deadline)
+			skip := n == 0 && i > 0 && time.Since(began) > r.Limit || n > 0 && r.Longest[i] > 0 && time.Now().After(deadline)
 			if played, err := e.Play(p, run+n, deadline, skip); !played {
 				return err
 			}
