@@ -136,7 +136,7 @@ func New(target Target, seed uint64, only ...Workload) *Generator {
 		{name: DataRaces, share: 15, build: (*builder).dataRace},
 		{name: NameRaces, share: 6, build: (*builder).nameRace},
 		{name: LockRaces, share: 1, build: (*builder).lockRace},
-		{name: Large, share: 5, build: (*builder).large},
+		{name: Large, share: 7, build: (*builder).large},
 		{name: Streams, share: 8, build: (*builder).stream},
 		{name: Counts, share: 10, build: (*builder).largeCounts},
 		{name: Crowds, share: 3, build: (*builder).crowd},

@@ -114,7 +114,7 @@ func (b *builder) large() {
 	}
 	d := b.descriptor(b.ranks[0], m, false)
 	s := program.Step{Rank: d.Rank, Call: m.call, FD: d.FD, Offset: random.Pick(b, b.anchor, b.point(d.File)), Length: b.longest + b.skew()}
-	if b.add(b.fitted(s, d)) && b.Chance(0.3) {
+	if b.add(b.fitted(s, d)) && b.Chance(0.4) {
 		b.copyWhole(s)
 	}
 	b.wander(b.IntN(4), 2, slices.Concat([]kind{writing}, b.some(0.4, changing, looking, handling)))
