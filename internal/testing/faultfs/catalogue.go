@@ -22,7 +22,7 @@ type bug struct {
 func stateless(i Interceptor) func() Interceptor { return func() Interceptor { return i } }
 
 func bugs() []bug {
-	return slices.Concat(dataBugs(), sizeBugs(), cacheBugs(), flushBugs(), lockBugs(), nameBugs(), raceBugs(), reportedBugs(), trackerBugs(), situationBugs())
+	return slices.Concat(dataBugs(), sizeBugs(), cacheBugs(), flushBugs(), lockBugs(), nameBugs(), raceBugs(), reportedBugs(), trackerBugs(), situationBugs(), heldOutBugs())
 }
 
 // build gives the model fresh state, and its calls the window of its race.

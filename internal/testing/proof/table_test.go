@@ -121,6 +121,16 @@ func table() []row {
 		named("folder-rename-drops-names", ""),
 		named("rename-after-full-disconnects", ""),
 		named("append-rewrites-cached-page", ""),
+		named("unlock-after-refusal-fails", "LOCK-05"),
+		named("listings-mix-folders", ""),
+		named("long-copy-corrupts", "BIG-07"),
+		named("write-hangs-once-peer-unlinks", ""),
+		named("read-across-end-fails", "CONS-14"),
+		named("copy-range-refused", ""),
+		named("threaded-writes-fault", ""),
+		named("crowded-open-misses", "META-04"),
+		named("rename-spares-empty-folder", ""),
+		named("tree-read-fails", ""),
 
 		// The Lustre personality.
 		lustre(faultfs.LustreIgnores, "lustre-ignores", "a layout request succeeds, and the file gets the default", "STRIPE-01 STRIPE-12 HINT-06"),
