@@ -27,6 +27,10 @@ func FirstExcuse(h history.History) *Violation {
 
 var (
 	refusals = []unix.Errno{unix.EOPNOTSUPP, unix.ENOSYS, unix.EINVAL, unix.EPERM, unix.ENOTTY, unix.EXDEV}
+	// neverInvalid are optional calls whose manual pages give EINVAL only for arguments that no program has.
+	neverInvalid = []program.Call{
+		program.CopyRange, program.Reserve, program.ZeroRange, program.ZeroInside, program.Link, program.LinkMany, program.Symlink, program.Mkfifo, program.RemoveXattr, program.ListXattr,
+	}
 	// countLimits are those that a program meets by being large.
 	countLimits = map[unix.Errno]string{
 		unix.EFBIG: "the mount or ulimit -f allows no file so large", unix.EMLINK: "the mount allows no more links", unix.ENOLCK: "the mount allows no more locks",
@@ -39,7 +43,7 @@ var (
 func Excuse(step *program.Step, errno unix.Errno, full bool) *Violation {
 	f := judge.Finding{Call: string(step.Call), Errno: errno}
 	switch {
-	case errno == 0 || full && slices.Contains(noRoom, errno):
+	case errno == 0 || full && slices.Contains(noRoom, errno), errno == unix.EINVAL && slices.Contains(neverInvalid, step.Call):
 		return nil
 	case f.Limit() != "" || errno == unix.EFBIG, errno == unix.EMLINK && step.Call == program.LinkMany,
 		errno == unix.ENOLCK && step.Count > 1, errno == unix.EAGAIN && step.Call == program.Fork:

@@ -105,9 +105,10 @@ func (c *call) lookUpNames() error {
 		return nil
 	}
 	names, used := []string{c.Name, c.To}, []string(nil)
-	if c.Call == program.Symlink {
+	switch c.Call {
+	case program.Symlink:
 		names = names[:1]
-	} else if c.Call == program.Relist {
+	case program.Relist:
 		names = []string{c.pathOf(c.descriptions[c.find(c.FD).description].inode)}
 	}
 	for _, name := range names {

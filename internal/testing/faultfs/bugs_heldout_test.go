@@ -18,9 +18,9 @@ import (
 	"github.com/pfstest/pfstest/internal/testing/testenv"
 )
 
-// confined switches a fault on under one folder, and returns that folder on each client.
+// underFolder switches a fault on under one folder, and returns that folder on each client.
 // The window is wide, so that a busy machine still meets a race.
-func confined(t *testing.T, name string) (fs *faultfs.FS, dir, peer string) {
+func underFolder(t *testing.T, name string) (fs *faultfs.FS, dir, peer string) {
 	t.Helper()
 	fault := faulttest.Named(t, name).Within(waitLimit)
 	fault.When.Under = "case-*"
@@ -39,7 +39,7 @@ func openPath(t *testing.T, path string) *os.File {
 
 func TestUnlockFailsAfterARefusal(t *testing.T) {
 	g := NewWithT(t)
-	_, dir, peer := confined(t, "unlock-after-refusal-fails")
+	_, dir, peer := underFolder(t, "unlock-after-refusal-fails")
 	winner, loser := openPath(t, dir+"/data"), openPath(t, peer+"/data")
 	set := func(f *os.File, kind int16) error {
 		return unix.FcntlFlock(f.Fd(), unix.F_SETLK, &unix.Flock_t{Type: kind})
@@ -53,7 +53,7 @@ func TestUnlockFailsAfterARefusal(t *testing.T) {
 
 func TestTwoWalkersMixFolders(t *testing.T) {
 	g := NewWithT(t)
-	_, dir, _ := confined(t, "listings-mix-folders")
+	_, dir, _ := underFolder(t, "listings-mix-folders")
 	for _, name := range []string{"a", "b"} {
 		g.Expect(os.MkdirAll(dir+"/"+name+"/in-"+name, 0o755)).To(Succeed())
 	}
@@ -65,7 +65,7 @@ func TestTwoWalkersMixFolders(t *testing.T) {
 
 func TestLongCopyHasAWrongByte(t *testing.T) {
 	g := NewWithT(t)
-	_, dir, _ := confined(t, "long-copy-corrupts")
+	_, dir, _ := underFolder(t, "long-copy-corrupts")
 	f, block, got := openPath(t, dir+"/data"), make([]byte, 1<<20), make([]byte, 3)
 	for range 101 {
 		g.Expect(f.Write(block)).To(Equal(len(block)))
@@ -76,7 +76,7 @@ func TestLongCopyHasAWrongByte(t *testing.T) {
 
 func TestWriteHangsOnlyOnceAPeerUnlinks(t *testing.T) {
 	g := NewWithT(t)
-	fs, dir, peer := confined(t, "write-hangs-once-peer-unlinks")
+	fs, dir, peer := underFolder(t, "write-hangs-once-peer-unlinks")
 	writeAfterUnlinkIn := func(folder string) <-chan error {
 		f, ended := openPath(t, dir+"/data"), make(chan error, 1)
 		g.Expect(f.WriteString("one")).To(Equal(3))
@@ -93,7 +93,7 @@ func TestWriteHangsOnlyOnceAPeerUnlinks(t *testing.T) {
 
 func TestReadAcrossTheEndFails(t *testing.T) {
 	g := NewWithT(t)
-	_, dir, _ := confined(t, "read-across-end-fails")
+	_, dir, _ := underFolder(t, "read-across-end-fails")
 	f, got := openPath(t, dir+"/data"), make([]byte, 4)
 	g.Expect(f.WriteString("data")).To(Equal(4))
 	g.Expect(unix.Pread(int(f.Fd()), got, 0)).To(Equal(4))
@@ -104,7 +104,7 @@ func TestReadAcrossTheEndFails(t *testing.T) {
 func TestCopyRangeIsRefused(t *testing.T) {
 	testenv.NeedRoot(t) // the server looks at its caller's system call
 	g := NewWithT(t)
-	_, dir, _ := confined(t, "copy-range-refused")
+	_, dir, _ := underFolder(t, "copy-range-refused")
 	f, to := openPath(t, dir+"/data"), int64(8192)
 	g.Expect(f.WriteString("data")).To(Equal(4))
 	_, err := unix.CopyFileRange(int(f.Fd()), new(int64), int(f.Fd()), &to, 4, 0)
@@ -113,7 +113,7 @@ func TestCopyRangeIsRefused(t *testing.T) {
 
 func TestThreadedWritesFault(t *testing.T) {
 	g := NewWithT(t)
-	_, dir, _ := confined(t, "threaded-writes-fault")
+	_, dir, _ := underFolder(t, "threaded-writes-fault")
 	var threads sync.WaitGroup
 	var failure atomic.Pointer[error]
 	for i := range 4 {
@@ -135,7 +135,7 @@ func TestThreadedWritesFault(t *testing.T) {
 
 func TestCrowdedOpenMissesTheFile(t *testing.T) {
 	g := NewWithT(t)
-	_, dir, _ := confined(t, "crowded-open-misses")
+	_, dir, _ := underFolder(t, "crowded-open-misses")
 	g.Expect(os.WriteFile(dir+"/data", nil, 0o600)).To(Succeed())
 	for range 150 {
 		g.Expect(os.ReadFile(dir + "/data")).To(BeEmpty())
@@ -146,7 +146,7 @@ func TestCrowdedOpenMissesTheFile(t *testing.T) {
 
 func TestRenameSparesAnEmptyFolder(t *testing.T) {
 	g := NewWithT(t)
-	_, dir, _ := confined(t, "rename-spares-empty-folder")
+	_, dir, _ := underFolder(t, "rename-spares-empty-folder")
 	g.Expect(os.Mkdir(dir+"/a", 0o755)).To(Succeed())
 	g.Expect(os.Mkdir(dir+"/b", 0o755)).To(Succeed())
 	g.Expect(unix.Rename(dir+"/a", dir+"/b")).To(MatchError(unix.EEXIST))
@@ -155,7 +155,7 @@ func TestRenameSparesAnEmptyFolder(t *testing.T) {
 
 func TestReadingATreeFailsOnOneFile(t *testing.T) {
 	g := NewWithT(t)
-	fs, dir, _ := confined(t, "tree-read-fails")
+	fs, dir, _ := underFolder(t, "tree-read-fails")
 	var failures []error
 	for i := range 3000 {
 		g.Expect(os.WriteFile(fmt.Sprint(fs.Backing, "/case-1/", i), []byte("x"), 0o600)).To(Succeed())

@@ -181,4 +181,6 @@ func (b *builder) trial() {
 	}
 	for try := 0; try < 8 && !b.do(b.ranks[0], m); try++ {
 	}
+	b.closeAll()
+	b.examineNames(b.actor(2))
 }

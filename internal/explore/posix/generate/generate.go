@@ -41,27 +41,28 @@ type Workload string
 
 // The workloads.
 const (
-	Short      Workload = "short sequences"
-	Mixed      Workload = "mixed I/O"
-	Large      Workload = "large transfers"
-	Streams    Workload = "long streams"
-	Names      Workload = "names"
-	Locks      Workload = "locks"
-	Attributes Workload = "attributes"
-	DataRaces  Workload = "races on data"
-	NameRaces  Workload = "races on names"
-	LockRaces  Workload = "races on locks"
-	Ageing     Workload = "ageing data"
-	Dense      Workload = "dense I/O"
-	Turns      Workload = "taking turns"
-	Trees      Workload = "trees and links"
-	LockWaits  Workload = "waits for locks"
-	Mappings   Workload = "lasting mappings"
-	Children   Workload = "children"
-	Threads    Workload = "threads"
-	Counts     Workload = "large counts"
-	Crowds     Workload = "crowds"
-	Filling    Workload = "a full volume"
+	Short           Workload = "short sequences"
+	Mixed           Workload = "mixed I/O"
+	Large           Workload = "large transfers"
+	Streams         Workload = "long streams"
+	ParallelStreams Workload = "streams at once"
+	Names           Workload = "names"
+	Locks           Workload = "locks"
+	Attributes      Workload = "attributes"
+	DataRaces       Workload = "races on data"
+	NameRaces       Workload = "races on names"
+	LockRaces       Workload = "races on locks"
+	Ageing          Workload = "ageing data"
+	Dense           Workload = "dense I/O"
+	Turns           Workload = "taking turns"
+	Trees           Workload = "trees and links"
+	LockWaits       Workload = "waits for locks"
+	Mappings        Workload = "lasting mappings"
+	Children        Workload = "children"
+	Threads         Workload = "threads"
+	Counts          Workload = "large counts"
+	Crowds          Workload = "crowds"
+	Filling         Workload = "a full volume"
 	// These two have no share of their own, and are made only when asked for.
 	Cells        Workload = "cells"
 	SmallChanges Workload = "small changes at once"
@@ -138,6 +139,7 @@ func New(target Target, seed uint64, only ...Workload) *Generator {
 		{name: LockRaces, share: 1, build: (*builder).lockRace},
 		{name: Large, share: 7, build: (*builder).large},
 		{name: Streams, share: 8, build: (*builder).stream},
+		{name: ParallelStreams, share: 8, build: (*builder).parallelStreams},
 		{name: Counts, share: 10, build: (*builder).largeCounts},
 		{name: Crowds, share: 3, build: (*builder).crowd},
 		{name: Ageing, share: 6, build: (*builder).ageing},

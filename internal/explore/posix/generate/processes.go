@@ -135,3 +135,38 @@ func (b *builder) threads() {
 	b.do(rank, move{call: program.Tell})
 	b.inspect()
 }
+
+// parallelStreams has threads, or ranks, write hundreds of pieces each at once, and sometimes read them so. Some faults come once in thousands of racing calls.
+func (b *builder) parallelStreams() {
+	const writers = 4
+	piece := []int64{128 * kiB, 4 * kiB, 64 * kiB, 128 * kiB, miB, 47008}[b.number%6]
+	count := max(min(256, 16*miB/piece, b.Disk/(2*writers*(piece+2*b.block)), b.reach/(2*writers*piece)), 2)
+	threads, shared, interleaved := b.Threads >= writers && b.Chance(0.6), b.Chance(0.6), b.Chance(0.4)
+	b.alone, b.anchor, b.names = true, 0, []string{"a", "b", "c", "f"}
+	steps := make([]program.Step, writers)
+	for i := range steps {
+		rank, name := b.other(i), b.names[i]
+		if threads {
+			rank = b.ranks[0]
+		}
+		if shared {
+			name = "a"
+		}
+		s := program.Step{Rank: rank, Call: program.Pwrite, FD: b.open(rank, name, 0).FD, Offset: int64(i) * count * piece, Length: piece, Count: count, Stride: piece}
+		if interleaved && shared {
+			s.Offset, s.Stride = int64(i)*piece, writers*piece
+		}
+		if threads {
+			s.Thread = i
+		}
+		steps[i] = s
+	}
+	b.tryRace(func() []program.Step { return slices.Clone(steps) })
+	for i := range steps {
+		steps[i].Call = program.Pread
+	}
+	if b.Chance(0.5) || !b.tryRace(func() []program.Step { return slices.Clone(steps) }) {
+		b.closeAll()
+		b.examineNames(b.actor(2))
+	}
+}

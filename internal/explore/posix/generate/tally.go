@@ -79,8 +79,16 @@ func (t *Tally) Facts(g *Generator, slowest history.Event) []report.Fact {
 	r.Add("checked", "%d steps and %d races, under %s consistency", t.Steps, t.Races, g.Consistency)
 	r.Add("covered", "%d of %d calls, in %d different sequences of three", len(t.calls), len(program.Calls()), t.sequences)
 	r.Add("reached", "%s written: %s in one call, %s in one stream, up to offset %s", size(t.written), size(t.largest), size(t.longest), size(t.farthest))
-	r.Add("reached", "%d names in a folder, %d links, %d locks, %d open files, %d folders deep", t.names, t.links, t.locks, t.files, t.depth)
-	r.Add("reached", "%d ranks, children and threads in one program, and a pause of %v", t.callers, time.Duration(t.pause)*time.Millisecond)
+	counts := []string{fmt.Sprint(t.callers, " processes or threads in one program")}
+	for _, c := range []struct {
+		n    int64
+		what string
+	}{{t.names, "names in a folder"}, {t.links, "links"}, {t.locks, "locks"}, {t.files, "open files"}, {t.depth, "folders deep"}} {
+		if c.n > 1 {
+			counts = append(counts, fmt.Sprint(c.n, " ", c.what))
+		}
+	}
+	r.Add("reached", "%s, and a pause of %v", strings.Join(counts, ", "), time.Duration(t.pause)*time.Millisecond)
 	if slowest.IsCall() {
 		r.Add("slowest", "one %s took %v", slowest.Call, slowest.Took().Round(10*time.Microsecond))
 	}

@@ -168,9 +168,10 @@ func (a *action) open(path string) error {
 			flags |= flag
 		}
 	}
-	if a.Call == program.OpenFolder {
+	switch a.Call {
+	case program.OpenFolder:
 		flags = unix.O_RDONLY | unix.O_DIRECTORY
-	} else if a.Call == program.Tmpfile {
+	case program.Tmpfile:
 		flags |= unix.O_TMPFILE
 	}
 	file, err := sysio.Open(path, flags, 0o600)

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"errors"
 	"io"
 	"unsafe"
 
@@ -48,7 +49,15 @@ func (a *action) copyOnce(from int, fromOffset int64, to int, offset int64, leng
 		request := [5]int64{int64(from), fromOffset, offset, int64(length)} // struct xfs_exchange_range, on a little-endian machine
 		return length, ioctlExchange.Pointer(to, unsafe.Pointer(&request))
 	}
-	return unix.CopyFileRange(from, &fromOffset, to, &offset, length, 0)
+	n, err := unix.CopyFileRange(from, &fromOffset, to, &offset, length, 0)
+	// Before Linux 5.3, some filesystems refuse a range that passes the end of the source.
+	if st := new(unix.Stat_t); errors.Is(err, unix.EINVAL) && unix.Fstat(from, st) == nil && fromOffset+int64(length) > st.Size {
+		if fromOffset >= st.Size {
+			return 0, nil
+		}
+		return unix.CopyFileRange(from, &fromOffset, to, &offset, int(st.Size-fromOffset), 0)
+	}
+	return n, err
 }
 
 // splice moves as much as fits a pipe.
