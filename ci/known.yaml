@@ -5,7 +5,7 @@
 # specs meet a stale cache varies from run to run.
 known:
   # XFS on Linux 7.3: see docs/explore.md
-  - {spec: EXPLORE-eio-direct, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
+  - {spec: "EXPLORE-eio*-direct*", where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
   # GlusterFS
   - {spec: "COLL-0[1-9]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
   - {spec: "COLL-1[07]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}

@@ -82,10 +82,11 @@ func (c *campaign[P]) named(name string) *cause {
 
 // causeOf prefers the cause that a finding in the same circumstances turned out to have.
 func (c *campaign[P]) causeOf(a attempt[P]) *cause {
-	if k := c.named(c.explained[a.Circumstances]); k != nil {
+	traits := c.language().Traits(a.program, a.Failure)
+	if k := c.named(c.explained[a.Circumstances]); k != nil && k.accountsFor(a.Symptom, traits) {
 		return k
 	}
-	return c.accountFor(a.Symptom, c.language().Traits(a.program, a.Failure))
+	return c.accountFor(a.Symptom, traits)
 }
 
 // describe fills in the result for a finding, and returns its reproducer and its saved program.
@@ -97,7 +98,7 @@ func (c *campaign[P]) describe(result *report.Spec, name string, a attempt[P], r
 		result.Text = result.Finding.String()
 	}
 	result.Facts = slices.DeleteFunc(slices.Clone(result.Facts), func(f report.Fact) bool { return f.Label == "step" })
-	steps := c.language().Steps(a.program)
+	steps := c.language().Steps(a.program, a.Failure)
 	if more := len(steps) - stepsShown; more > 0 {
 		steps = append([]string{fmt.Sprintf("(%d more)", more)}, steps[more:]...)
 	}

@@ -49,6 +49,9 @@ type corpus[P any] struct {
 
 func openCorpus[P any](s *settings.Settings, o Options[P]) (_ *corpus[P], err error) {
 	c := &corpus[P]{folder: s.Abs(s.Corpus), coverage: coverage{Format: coverageFormat, Engine: o.Engine}}
+	if out := filepath.Clean(s.Abs(s.Out)); slices.Contains([]string{out, filepath.Join(out, output.Reproducers)}, filepath.Clean(c.folder)) {
+		return nil, errors.New("--corpus needs a folder of its own, since each run replaces what is in --out")
+	}
 	paths, err := savedIn(c.folder)
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		c.saved, err = appendSaved(nil, paths, o)

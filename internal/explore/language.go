@@ -26,8 +26,8 @@ type Language[P any] interface {
 	// shrunk program are the name of its cause. That cause may then account for
 	// any finding with the same symptom and at least those traits.
 	Traits(p P, f *Failure) []string
-	// Steps words p for a report, one line for each step.
-	Steps(p P) []string
+	// Steps words p for a report, one line for each step. It may leave out those after the finding.
+	Steps(p P, f *Failure) []string
 	// Reproducer is p as a C file. Comment holds the lines about the finding and
 	// the system for its first comment, to which the engine adds how to run it.
 	// The file should try p that many times before it exits with 0.

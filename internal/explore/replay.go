@@ -184,6 +184,9 @@ func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P], unti
 		unfit = c.language().Validate(saved.Program) // the mount may have refused one of its calls
 	}
 	outcome := judge.Outcome{Checked: c.site.Checked("run", right, clients)}
+	if right == 0 && unfit == nil {
+		unfit = errors.New("not checked: no run of it got to its end, or filled the volume as it must")
+	}
 	if unfit = cmp.Or(unfit, saved.lacks(c.names(clients))); unfit != nil {
 		outcome.Findings = []judge.Finding{{Kind: judge.Unmet, Text: unfit.Error()}}
 	}

@@ -81,7 +81,7 @@ func (l language) Smaller(p *Program, f *explore.Failure) (programs []*Program) 
 func (l language) Traits(p *Program, _ *explore.Failure) []string { return p.plan.Traits }
 
 // Steps words a program.
-func (l language) Steps(p *Program) []string { return p.Text() }
+func (l language) Steps(p *Program, _ *explore.Failure) []string { return p.Text() }
 
 // Reproducer is a C file for mpicc.
 func (l language) Reproducer(p *Program, f *explore.Failure, comment []string, tries int) string {

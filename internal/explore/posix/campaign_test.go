@@ -63,18 +63,34 @@ func TestOnlyAVolumeThatMayBeFilledIs(t *testing.T) {
 	exploreOn(t, fs, "--replay", saved(t, filling), "--may-fill", "--max-bytes", "8m").Expect(report.ExitNothingChecked, "--max-bytes")
 	found := exploreOn(t, fs, "--replay", saved(t, filling), "--may-fill").Expect(report.ExitFailed, "ENOTCONN", "--may-fill --replay").Spec("SITE-1", report.Fail)
 	expectExit(t, 1, compile(t, e2e.Fact(found, "C file")), fs.Clients...)
+	e2e.Run(t, "explore", t.TempDir(), "--replay", saved(t, filling), "--may-fill", "--for", "2s").Expect(report.ExitNothingChecked, "not checked") // It is never refused there.
 
 	small := bed.NewSized(t, bed.Tmpfs, 16<<20)
 	e2e.Run(t, "explore", small.Dir, "--may-fill", "--programs", "90", "--ranks", "2", "--seed", "1").Expect(report.ExitOK, "the volume or the quota, in")
 }
 
-// A hang once made the programs before it count as right.
 func TestAFindingBeforeAHangIsKept(t *testing.T) {
 	t.Parallel()
 	hang, corrupt := faultfs.Fault{When: faultfs.On(faultfs.Setxattr), Do: faultfs.Block()}, faulttest.Named(t, "corrupt-reads")
 	hang.When.Under, corrupt.When.Under = programFolders, programFolders
 	fs := faulttest.With(t, hang, corrupt)
 	exploreOn(t, fs, "--for", "4s", "--stall", "1s", "--seed", "1").Expect(report.ExitHung, "EXPLORE-wrong-data", "no return")
+}
+
+func TestACrowdKeepsWithinTheLimitOnOpenFiles(t *testing.T) {
+	t.Parallel()
+	crowd := saved(t, opening+`, {"rank": 63, "call": "open", "fd": 2, "name": "a"}`)
+	explore := e2e.Command{Program: "/bin/sh", Args: []string{"-c", `ulimit -n 256 && exec "$@"`, "sh", e2e.Binary(t), "explore", t.TempDir(), "--replay", crowd}, Dir: t.TempDir()}
+	explore.Start(t).Wait().Expect(report.ExitNothingChecked, "the last rank is 23")
+}
+
+func TestTwoFaultsWithOneSymptomAreTwoCauses(t *testing.T) {
+	t.Parallel()
+	plain, punch := faulttest.Named(t, "lost-at-stripe-boundary"), faulttest.Named(t, "punch-ignored")
+	plain.When.Under, punch.When.Under = programFolders, programFolders
+	result := exploreOn(t, faulttest.With(t, plain, punch), "--programs", "400", "--seed", "1").Expect(report.ExitFailed)
+	result.Spec("EXPLORE-wrong-data", report.Fail)
+	result.Spec("EXPLORE-wrong-data-punch", report.Fail)
 }
 
 func TestProgramsWithChildrenAndThreadsAreReproduced(t *testing.T) {

@@ -144,7 +144,7 @@ func (e *Runner) longest(batch explore.Batch[program.Program], costs []generate.
 	all, g := make([]time.Duration, programs), e.generator
 	for i := range all {
 		if !batch.End.IsZero() {
-			all[i] = max(time.Until(batch.End), time.Second)
+			all[i] = max(time.Until(batch.End), time.Second/4)
 		}
 		if batch.New && e.site.Programs == 0 {
 			all[i] = min(all[i], max(time.Second+g.LongestPause/8, g.Patience(costs[i])), max(3*g.LongestPause, 10*time.Second)+costs[i].Waits)

@@ -37,20 +37,28 @@ func (l language) Smaller(p program.Program, f *explore.Failure) []program.Progr
 	return slices.DeleteFunc(p.Smaller(step, offset), func(p program.Program) bool { return l.Validate(p) != nil })
 }
 
-// Traits leaves out the steps after the finding.
-func (l language) Traits(p program.Program, f *explore.Failure) []string {
-	last, known := f.Detail.(stuckAt)
+// upTo leaves out the steps after a finding, or after its race.
+func upTo(p program.Program, f *explore.Failure) program.Program {
+	stuck, known := f.Detail.(stuckAt)
+	last := int(stuck)
 	if found := detail(f); found != nil {
-		last, known = stuckAt(found.Step), true
+		last, known = found.Step, true
 	}
-	if known && p.Steps[last].Race == 0 {
-		p.Steps = p.Steps[:last+1]
+	for ; known && last < len(p.Steps)-1; last++ {
+		if race := p.Steps[last].Race; race == 0 || p.Steps[last+1].Race != race {
+			p.Steps = p.Steps[:last+1]
+		}
 	}
-	return p.Traits(l.ClientOf)
+	return p
 }
 
-// Steps words a program.
-func (l language) Steps(p program.Program) []string { return p.Lines() }
+// Traits are those of the steps up to the finding.
+func (l language) Traits(p program.Program, f *explore.Failure) []string {
+	return upTo(p, f).Traits(l.ClientOf)
+}
+
+// Steps words those too.
+func (l language) Steps(p program.Program, f *explore.Failure) []string { return upTo(p, f).Lines() }
 
 // Reproducer gives a finding that depends on timing more tries than it needed here, since C's timing is not ours.
 func (l language) Reproducer(p program.Program, f *explore.Failure, comment []string, tries int) string {

@@ -39,6 +39,8 @@ const (
 	jobTime = 2 * time.Second
 	// firstSlowness keeps the first batch short, since the mount's speed is not known yet.
 	firstSlowness = 8
+	// crowdStart is how long a crowd's ranks may take to start and to end, on a busy node.
+	crowdStart = 5 * time.Second
 	// threadsPerRank is what a rank may take of the account's limit, with room to spare.
 	threadsPerRank = 16
 )
@@ -96,10 +98,11 @@ func start(ctx context.Context, site *run.Site, ranks int) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	allowed, g := e.few.allowance, e.generator
-	const ownFiles = 64
-	g.Files, g.Threads = max(allowed.Files-ownFiles, allowed.Files/2), min(allowed.Threads/threadsPerRank, program.MaxThreads)
-	g.ClientOf = g.ClientOf[:min(len(g.ClientOf), max(allowed.Threads/threadsPerRank, len(site.ClientOf), fewRanks))]
+	// The agent has the same limits, and holds descriptors for each rank.
+	const ownFiles, ownThreads, filesPerRank = 64, 96, 8
+	g, files, threads := e.generator, e.few.allowance.Files, max(e.few.allowance.Threads-ownThreads, 0)
+	g.Files, g.Threads = max(files-ownFiles, files/2), min(threads/threadsPerRank, program.MaxThreads)
+	g.ClientOf = g.ClientOf[:min(len(g.ClientOf), max(min(threads/threadsPerRank, (files-ownFiles)/filesPerRank), fewRanks))]
 	return e, nil
 }
 
@@ -186,6 +189,11 @@ func (e *Runner) Run(ctx context.Context, batch explore.Batch[program.Program]) 
 		unchecked = nil
 	}
 	for rest, end := batch.Programs, time.Now().Add(batch.Limit); len(rest) > 0 && err == nil; {
+		if batch.New && isCrowd(rest[0]) && e.crowd.rounds == nil && time.Until(batch.End) < crowdStart {
+			check()
+			findings, e.costs = append(findings, explore.NotJudged), e.costs[1:]
+			break
+		}
 		programs := nextPart(rest, batch.UntilFound)
 		next, failed := e.begin(ctx, task.Round{Programs: programs, Limit: time.Until(end), Longest: e.longest(batch, costs, len(programs))}, batch.Title)
 		costs = costs[min(len(programs), len(costs)):]
@@ -224,7 +232,7 @@ func (e *Runner) check(findings []*explore.Failure, ran *part, batch explore.Bat
 			f = withStuckSteps(ran.stuck, p, o.Stuck)
 		case o.Finding != nil:
 			f, err = e.weigh(p, o.Finding, batch.New)
-		case o.Cut:
+		case o.Cut, !o.Filled && p.Makes(program.Fill):
 			f = explore.NotJudged
 		}
 		if findings = append(findings, f); err != nil {

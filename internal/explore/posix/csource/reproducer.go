@@ -121,6 +121,9 @@ func (f File) usage() []string {
 	if f.threads() {
 		lines[0] = strings.Replace(lines[0], "cc this.c", "cc -pthread this.c", 1)
 	}
+	if f.Stall > 0 {
+		lines = append(lines, "The fault is a hang, which may leave the mount stuck, and a process that no signal ends.")
+	}
 	if f.Program.Makes(program.Fill) {
 		lines = append(lines, "It fills the volume or the quota that DIR is on, with up to the size that its steps give.")
 	}

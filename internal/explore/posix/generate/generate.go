@@ -141,7 +141,7 @@ func New(target Target, seed uint64, only ...Workload) *Generator {
 		{name: Streams, share: 8, build: (*builder).stream},
 		{name: ParallelStreams, share: 8, build: (*builder).parallelStreams},
 		{name: Counts, share: 10, build: (*builder).largeCounts},
-		{name: Crowds, share: 3, build: (*builder).crowd},
+		{name: Crowds, share: 3, build: (*builder).crowd, spent: 100 * time.Millisecond}, // for starting the ranks
 		{name: Ageing, share: 6, build: (*builder).ageing},
 		{name: Filling, share: 20, build: (*builder).filling},
 		{name: Cells, build: (*builder).cells},
