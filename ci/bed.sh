@@ -34,8 +34,15 @@ outside() {
 	exit "$status"
 }
 
+# A call that waits for a deadlocked FUSE daemon outlives SIGKILL, and would keep the bed. A forced unmount ends it.
+abort_clients() { # PID of a process in the bed
+	awk -v home="$home/" 'index($5, home) == 1 && / - fuse[. ]/ { print $5 }' "/proc/$1/mountinfo" 2>/dev/null |
+		xargs -r nsenter --target "$1" --mount umount --no-canonicalize --force --lazy 2>/dev/null || true
+}
+
 tear_down() {
 	if [[ $child ]]; then
+		abort_clients "$child"
 		kill -KILL "$child" 2>/dev/null || true
 		wait "$child" 2>/dev/null || true
 	fi

@@ -154,7 +154,7 @@ func needed(paragraphs, code string) (text string, includes []string) {
 		}
 		code, text = code+paragraph, paragraph+text
 	}
-	headers := []string{"errno.h", "fcntl.h", "stdio.h", "stdlib.h", "string.h", "sys/stat.h", "unistd.h"}
+	headers := []string{"errno.h", "fcntl.h", "stdio.h", "stdlib.h", "string.h", "sys/stat.h", "time.h", "unistd.h"}
 	for word, header := range map[string]string{"flock(": "sys/file.h", "xattr(": "sys/xattr.h", "SYS_": "sys/syscall.h"} {
 		if strings.Contains(code, word) {
 			headers = append(headers, header)
