@@ -44,7 +44,7 @@ matrix:
       command: go test -tags nightly -count=1 -timeout 1h ./internal/testing/... -run NoCommandMisleads|NoSpecTolerates|GreenAndLeaves|KernelNFS
     - name: planted-faults
       stall: 10m
-      command: go test -tags nightly -count=1 -timeout 3h ./internal/explore/posix -run PlantedFaults
+      command: go test -tags nightly -count=1 -timeout 3h ./internal/explore/posix -run PlantedFaults|TwoFaults
     - {name: accept-ext4, stall: 2m, command: ci/bed ext4 ci/accept .build/nightly accept}
     - {name: accept-seaweedfs, stall: 2m, command: ci/bed seaweedfs ci/accept .build/nightly reject --recover remount-clients}
     - {name: accept-sshfs, stall: 2m, command: ci/bed sshfs ci/accept .build/nightly reject}

@@ -66,6 +66,8 @@ type campaign[P any] struct {
 	causes []*cause
 	// explained holds the cause to which a finding in each of the circumstances was shrunk.
 	explained map[string]string
+	// doubted holds findings that were counted under a known cause, and may have another.
+	doubted []attempt[P]
 	// rareTime has gone to findings that did not show again, and sortingTime to those that a known cause might have had.
 	rareTime, sortingTime time.Duration
 }
@@ -207,10 +209,8 @@ func (c *campaign[P]) explore(ctx context.Context) error {
 				c.met = append(c.met, attempt[P]{waiting[i], f})
 			}
 		}
-		for len(c.met) > 0 { // Even after an error, each finding gets its result.
-			found := c.met[0]
-			c.met = c.met[1:]
-			err = cmp.Or(err, c.consider(ctx, found, err == nil))
+		if err = c.considerAll(ctx, err); err == nil {
+			err = c.considerAll(ctx, c.lookAgain(ctx))
 		}
 		if err != nil {
 			return err
@@ -225,6 +225,16 @@ func (c *campaign[P]) explore(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// considerAll gives each finding its result, even after an error.
+func (c *campaign[P]) considerAll(ctx context.Context, err error) error {
+	for len(c.met) > 0 {
+		found := c.met[0]
+		c.met = c.met[1:]
+		err = cmp.Or(err, c.consider(ctx, found, err == nil))
+	}
+	return err
 }
 
 func (c *campaign[P]) countRight(p P) {
@@ -268,6 +278,9 @@ func (c *campaign[P]) results() []report.Spec {
 	whole := report.Spec{ID: ID, Text: words.Count(c.programs, "generated program"), Facts: c.runner.Coverage(), Seconds: time.Since(c.started).Seconds()}
 	if left := c.programsLeft(); c.site.Programs > 0 && left > 0 {
 		whole.Add("not tried", "%d of the %d programs that were asked for", left, c.site.Programs)
+	}
+	if len(c.doubted) > 0 {
+		whole.Add("not shrunk", "%s, for lack of time: each is counted under a cause with its symptom, and may have another", words.Count(len(c.doubted), "finding"))
 	}
 	results = append(results, c.corpus.results(c.causes, &whole)...)
 	outcome := judge.Outcome{Checked: c.site.Checked("program", c.checked, slices.Collect(maps.Keys(c.clients)))}

@@ -10,33 +10,69 @@ import (
 // secondLookTime bounds the shrinking of a finding that a known cause might account for.
 const secondLookTime = 8 * time.Second
 
-// deservesSecondLook reports whether a finding that a known cause might account for should be shrunk all the same.
-// Such findings get a quarter of the time.
-func (c *campaign[P]) deservesSecondLook(f *Failure) bool {
-	_, explained := c.explained[f.Circumstances]
-	return f.Circumstances != "" && !explained && !c.done() && c.sortingTime < time.Since(c.started)/4
-}
-
 // consider counts a finding under its cause, or shrinks it to find what its cause is.
 func (c *campaign[P]) consider(ctx context.Context, found attempt[P], canRun bool) error {
 	suspect, rare := c.causeOf(found), c.accountFor(found.Symptom, []string{Rare})
 	switch {
-	case suspect != nil && (!canRun || !c.deservesSecondLook(found.Failure)):
+	case suspect != nil:
 		suspect.findings++
-		return nil
-	case suspect == nil && rare != nil && c.rareTime > time.Since(c.started)/3:
+		c.doubt(found)
+	case rare != nil && c.rareTime > time.Since(c.started)/3:
 		rare.findings++
-		return nil
-	case suspect == nil && c.done() && c.knows(found.Symptom): // Near the end, only a new symptom is worth shrinking.
+	case c.done() && c.knows(found.Symptom): // Near the end, only a new symptom is worth shrinking.
 		c.unsorted++
-		return nil
+	default:
+		return c.sort(ctx, found, nil, canRun)
 	}
+	return nil
+}
+
+// doubt keeps, for a second look, the shortest finding in each of the circumstances that no cause has explained.
+func (c *campaign[P]) doubt(found attempt[P]) {
+	if _, explained := c.explained[found.Circumstances]; explained || found.Circumstances == "" {
+		return
+	}
+	if i := slices.IndexFunc(c.doubted, func(a attempt[P]) bool { return a.Circumstances == found.Circumstances }); i < 0 {
+		c.doubted = append(c.doubted, found)
+	} else if c.length(found) < c.length(c.doubted[i]) {
+		c.doubted[i] = found
+	}
+}
+
+func (c *campaign[P]) length(a attempt[P]) int { return len(c.language().Steps(a.program, a.Failure)) }
+
+// lookAgain shrinks such findings for a quarter of the time, and after the last of --programs for a while longer. Those least like their supposed cause go first.
+func (c *campaign[P]) lookAgain(ctx context.Context) (err error) {
+	allowed := time.Since(c.started) / 4
+	if c.programsLeft() <= 0 {
+		allowed = max(allowed, leastShrinkTime)
+	}
+	for len(c.doubted) > 0 && err == nil && !c.site.UntilFailure && time.Now().Before(c.lastStart) && c.sortingTime < allowed {
+		cost := func(a attempt[P]) int {
+			if suspect := c.causeOf(a); suspect != nil && suspect.result.Finding != nil && a.Result.Finding != nil && suspect.result.Finding.Kind == a.Result.Finding.Kind {
+				return 10 * c.length(a)
+			}
+			return c.length(a)
+		}
+		slices.SortStableFunc(c.doubted, func(a, b attempt[P]) int { return cost(a) - cost(b) })
+		found, began := c.doubted[0], time.Now()
+		c.doubted = c.doubted[1:]
+		if suspect := c.causeOf(found); suspect != nil && c.explained[found.Circumstances] == "" {
+			suspect.findings = max(suspect.findings-1, 1)
+			err = c.sort(ctx, found, suspect, true)
+		}
+		c.sortingTime += time.Since(began)
+	}
+	return err
+}
+
+// sort shrinks a finding, and counts it under the cause that it then has. A suspect is a known cause that might account for it.
+func (c *campaign[P]) sort(ctx context.Context, found attempt[P], suspect *cause, canRun bool) error {
 	began := time.Now()
 	t := &tester[P]{campaign: c, ctx: ctx, title: "shrinking, at " + c.progress(), cutShort: true, secondLook: suspect != nil}
 	small, rate := found, once
 	if suspect != nil {
 		small, rate = t.shrink(found, secondLookTime)
-		c.sortingTime += time.Since(began)
 	} else if canRun && time.Now().Before(c.end) {
 		defer c.saveUnshrunk(found)()
 		c.site.View.Line("shrinking a finding: %s", found.Result.Summary)
@@ -51,8 +87,9 @@ func (c *campaign[P]) consider(ctx context.Context, found attempt[P], canRun boo
 	}
 	known := cmp.Or(c.named(k.name()), c.accountFor(k.symptom, k.traits), suspect)
 	if known != nil && (known.name() == k.name() || !k.differsFrom(known)) {
-		known.findings++
-		c.explain(known, found.Failure)
+		if known.findings++; !t.cutShort {
+			c.explain(known, found.Failure)
+		}
 		return t.err
 	}
 	if canRun && t.err == nil {

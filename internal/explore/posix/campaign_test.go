@@ -84,15 +84,6 @@ func TestACrowdKeepsWithinTheLimitOnOpenFiles(t *testing.T) {
 	explore.Start(t).Wait().Expect(report.ExitNothingChecked, "the last rank is 23")
 }
 
-func TestTwoFaultsWithOneSymptomAreTwoCauses(t *testing.T) {
-	t.Parallel()
-	plain, punch := faulttest.Named(t, "lost-at-stripe-boundary"), faulttest.Named(t, "punch-ignored")
-	plain.When.Under, punch.When.Under = programFolders, programFolders
-	result := exploreOn(t, faulttest.With(t, plain, punch), "--programs", "400", "--seed", "1").Expect(report.ExitFailed)
-	result.Spec("EXPLORE-wrong-data", report.Fail)
-	result.Spec("EXPLORE-wrong-data-punch", report.Fail)
-}
-
 func TestProgramsWithChildrenAndThreadsAreReproduced(t *testing.T) {
 	t.Parallel()
 	lock := func(who, call, lock string) string {

@@ -76,7 +76,12 @@ var foundByFsx = []string{
 }
 
 // outOfReach says why explore is not held to a fault.
-var outOfReach = map[string]string{}
+var outOfReach = map[string]string{
+	"flock-released-late":   "the model allows that, since Linux tells a server of a close late",
+	"threaded-writes-fault": "it comes once in 1,000 racing writes of one size",
+	"tree-read-fails":       "it counts files across programs, so a finding does not show again",
+	"listings-mix-folders":  "it needs the listing of an earlier program, so a finding does not show again",
+}
 
 // Each fault has two seeds, since some are races. The finding's C file must see the fault, and must not once it is lifted.
 func TestThePlantedFaultsAreFound(t *testing.T) {
