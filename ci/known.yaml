@@ -5,7 +5,10 @@
 # specs meet a stale cache varies from run to run.
 known:
   # XFS on Linux 7.3: see docs/explore.md
-  - {spec: "EXPLORE-eio*-direct*", where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
+  - {spec: EXPLORE-eio-direct, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
+  - {spec: EXPLORE-eio-direct-fallocate, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
+  - {spec: EXPLORE-eio-copy-direct, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
+  - {spec: EXPLORE-eio-atomic-direct, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
   # GlusterFS
   - {spec: "COLL-0[1-9]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
   - {spec: "COLL-1[07]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
@@ -76,6 +79,7 @@ known:
   - {spec: META-12, cell: seaweedfs, verdict: fail, signature: a stale name or listing, reason: ci/confirm hidden_while_open}
   # NFS 3
   - {spec: LOCK-06, where: {mount-type: nfs}, verdict: fail, reason: ci/confirm read_lock_not_reported}
+  - {spec: EXPLORE-wrong-data-direct-mmap-truncate, where: {mount-type: nfs4}, verdict: fail, flaky: true, reason: ci/confirm stale_after_direct_write}
   # CephFS on Linux 6.1: a read by the size that the client has cached
   - {spec: "COLL-0[2-9]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
   - {spec: "COLL-1[012569]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 )
 
-const ringBytes = 2 << 20
+const ringBytes = 1 << 20
 
 // RingSize is the memory that a Ring can fill.
 const RingSize = int(unsafe.Sizeof(Ring{}))

@@ -131,9 +131,11 @@ func (b *builder) growing() []program.Step {
 	return append([]program.Step{lead}, b.watchers(lead)...)
 }
 
+// watchers look in different ways. With three, one always reads.
 func (b *builder) watchers(lead program.Step) (steps []program.Step) {
-	observations := []kind{reading, sizing, listing, seeking}
+	observations := []kind{sizing, listing, seeking}
 	b.Shuffle(len(observations), reflect.Swapper(observations))
+	observations = slices.Insert(observations, b.IntN(len(observations)), reading)
 	for i, rank := range b.ranks[1:] {
 		steps = append(steps, b.mostlyAimed(b.watching(rank, b.way(observations[i])), lead))
 	}

@@ -42,7 +42,8 @@ func (a *action) lock(offset int64) error {
 var errSignalled = errors.New("a signal ended the wait")
 
 // untilSignal waits for a lock, and has this thread signalled after the step's time. The signal
-// is repeated, since the first may come before the call has begun.
+// is repeated, since the first may come before the call has begun. It is SIGALRM, as in a program
+// that sets an alarm, and because Lustre's waits let only that and the fatal signals through.
 func (a *action) untilSignal(name string, wait func(fd int) error) error {
 	stopRestarting()
 	thread, returned := unix.Gettid(), make(chan struct{})
@@ -51,7 +52,7 @@ func (a *action) untilSignal(name string, wait func(fd int) error) error {
 		for ticks := time.Tick(time.Duration(a.Value) * time.Millisecond); ; {
 			select {
 			case <-ticks:
-				_ = unix.Tgkill(unix.Getpid(), thread, unix.SIGUSR1)
+				_ = unix.Tgkill(unix.Getpid(), thread, unix.SIGALRM)
 			case <-returned:
 				return
 			}
@@ -68,11 +69,11 @@ func (a *action) untilSignal(name string, wait func(fd int) error) error {
 	})
 }
 
-// stopRestarting takes SA_RESTART from Go's handler of SIGUSR1, which does nothing else with that signal.
+// stopRestarting takes SA_RESTART from Go's handler of SIGALRM, which does nothing else with that signal.
 var stopRestarting = sync.OnceFunc(func() {
 	const restart, maskBytes = 0x10000000, 8
 	var action struct{ _, flags, _, _ uint64 } // the kernel's struct sigaction
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGUSR1), 0, uintptr(unsafe.Pointer(&action)), maskBytes, 0, 0)
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGALRM), 0, uintptr(unsafe.Pointer(&action)), maskBytes, 0, 0)
 	action.flags &^= restart
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGUSR1), uintptr(unsafe.Pointer(&action)), 0, maskBytes, 0, 0)
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGALRM), uintptr(unsafe.Pointer(&action)), 0, maskBytes, 0, 0)
 })

@@ -261,7 +261,12 @@ static int toggle_nodump(int fd)
 	return ioctl(fd, _IOR('f', 1, long), &flags) || (flags ^= 0x40, ioctl(fd, _IOW('f', 2, long), &flags)) ? -1 : 0; /* FS_IOC_SETFLAGS */
 }
 
-static void interrupt(int number) {}
+#include <signal.h>
+static void interrupt(int number, siginfo_t *from, void *context)
+{
+	if (from->si_code != SI_TIMER) /* but from alarm(), which times a hang */
+		puts("FAULT: no progress"), exit(1);
+}
 
 #include <signal.h>
 #include <sys/syscall.h>
@@ -269,10 +274,10 @@ static void interrupt(int number) {}
 /* Starts a timer that interrupts this thread's calls, and returns it. */
 static int signal_every(long milliseconds)
 {
-	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1, ._sigev_un._tid = syscall(SYS_gettid)};
+	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM, ._sigev_un._tid = syscall(SYS_gettid)};
 	struct timespec period = {milliseconds / 1000, milliseconds % 1000 * 1000000};
 	int timer;
-	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = interrupt}, NULL);
+	sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = interrupt, .sa_flags = SA_SIGINFO}, NULL);
 	OK(syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer));
 	OK(syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){period, period}, NULL));
 	return timer;
