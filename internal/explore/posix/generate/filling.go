@@ -25,12 +25,14 @@ func (b *builder) filling() {
 	if b.Chance(0.5) {
 		b.close(filler)
 	}
-	// The file that was refused takes its turn with each kind of call.
+	// The file that was refused takes its turn with each kind of call, and then has its name changed.
 	kinds := []kind{renaming, writing, unlinking, truncating, appending, linking, creating, syncedWriting, allocating, plain(program.Mkdir), plain(program.SetXattr), directWriting, punching, copying}
 	b.names = []string{b.nameOf(filler)}
-	b.whileFull(b.ranks[0], kinds[b.number%len(kinds)])
+	if b.whileFull(b.ranks[0], kinds[b.number%len(kinds)]); b.model.Exists(b.names[0]) {
+		b.whileFull(b.actor(2), random.Pick(b, naming...))
+	}
 	b.names = []string{"a", "b", "c"}
-	for range 1 + b.IntN(3) {
+	for range 1 + b.IntN(2) {
 		b.whileFull(b.actor(2), random.Pick(b, append(kinds, renaming, writing, writing)...))
 	}
 	b.listFolders()

@@ -117,10 +117,11 @@ func Estimate(p program.Program) time.Duration {
 		each += 20 * call * time.Duration(len(p.Phases()))
 	}
 	for _, s := range p.Steps {
+		if s.Call == program.Fill { // It is mostly refused long before its end.
+			s.Count = min(s.Count, 32*miB/s.Length)
+		}
 		each += call + call/2*time.Duration(s.Pieces()-1)
 		switch class, value := s.Call.Class(), time.Duration(s.Value); {
-		case s.Call == program.Fill: // It is mostly refused long before its end.
-			each += perMiB * time.Duration(s.Bytes()) / time.Duration(4*miB)
 		case s.Call == program.Fork:
 			each += 100 * call
 		case class == program.Reads || class == program.Writes || class == program.Copies:
