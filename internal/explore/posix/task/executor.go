@@ -3,6 +3,7 @@ package task
 
 import (
 	"fmt"
+	"os"
 	"path"
 	"runtime"
 	"slices"
@@ -44,6 +45,8 @@ type Executor struct {
 // The key sets the data that they write. The goroutine that calls New must be the one to call Play.
 func New(world *group.Group, nameWait time.Duration, key uint64, record func(Record)) *Executor {
 	pinThread()
+	// Go tries out pidfds once, with a child that exits. At a program's first fork, that child would close the program's files.
+	_ = must(os.FindProcess(os.Getpid())).Release()
 	sysio.NameWait = max(sysio.NameWait, nameWait)
 	return &Executor{world: world, nameWait: nameWait, key: key, record: record, began: time.Now()}
 }
