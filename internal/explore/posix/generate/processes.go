@@ -80,7 +80,10 @@ func (b *builder) children() {
 			b.wander(1, 1+2*(1-min(b.child, 1)), kinds)
 			b.child = 0
 		}
-		if b.Chance(0.5) || !b.killInCall(parent, child, locks) {
+		if b.child = child; b.number%2 == 0 && b.Chance(0.7) { // Its end must free that.
+			b.add(locking(b.descriptor(parent, locks[0], b.Chance(0.5)), locks[0].call, program.WriteLock, span{b.anchor, b.anchor + b.length()}))
+		}
+		if b.child = 0; b.Chance(0.5) || !b.killInCall(parent, child, locks) {
 			b.add(program.Step{Rank: parent, Call: random.Pick(b, program.Kill, program.Kill, program.Exit), Value: int64(child)})
 		}
 		b.wander(b.IntN(4), 3, kinds)
