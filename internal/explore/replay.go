@@ -65,7 +65,7 @@ func decodeSaved[P any](text []byte, engine string) (saved savedProgram[P], err 
 		return saved, errors.New("it is not a saved program, such as reproducers/NAME.json")
 	case head.Format < 1 || head.Format > savedFormat:
 		return saved, fmt.Errorf("it has format %d, and this pfstest reads 1 to %d", head.Format, savedFormat)
-	case head.Engine != engine:
+	case !strings.EqualFold(strings.TrimSpace(head.Engine), engine):
 		return saved, fmt.Errorf("it is a program of the %q kind, and this run's are %q: see --engine", head.Engine, engine)
 	case !regexp.MustCompile(`^\w[\w.-]{0,199}$`).MatchString(head.Name):
 		return saved, errors.New("its name must be letters, digits, dots and dashes")

@@ -91,7 +91,7 @@ func TestAMatrixCellKeepsItsReproducers(t *testing.T) {
 // saved writes a file for --replay, with steps in JSON.
 func saved(t *testing.T, steps string) string {
 	path := filepath.Join(t.TempDir(), "saved.json")
-	e2e.Must(t, os.WriteFile(path, []byte(`{"format": 1, "engine": "posix", "name": "SITE-1", "tries": 200, "program": {"steps": [`+steps+`]}}`), 0o600))
+	e2e.Must(t, os.WriteFile(path, []byte(`{"format": 1, "engine": "POSIX", "name": "SITE-1", "tries": 200, "program": {"steps": [`+steps+`]}}`), 0o600))
 	return path
 }
 
