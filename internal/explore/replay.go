@@ -160,12 +160,13 @@ func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P], unti
 		clients = c.runner.Clients(saved.Program)
 	}
 	tries, runs, right := max(saved.Tries, 1), 0, 0
-	for unfit == nil && runs < tries {
+	// A run that could not be judged is made again, until there have been as many of those as tries.
+	for unfit == nil && right < tries && runs-right < tries {
 		if time.Now().After(until) {
 			unfit = fmt.Errorf("not checked: it must run right %d times, and there was time for %d", tries, right)
 			break
 		}
-		programs := slices.Repeat([]P{saved.Program}, min(tries-runs, mostInBatch))
+		programs := slices.Repeat([]P{saved.Program}, min(tries-right, mostInBatch))
 		findings, err := c.run(ctx, Batch[P]{Programs: programs, UntilFound: true, Limit: min(batchTime, time.Until(until)), End: c.end, Title: saved.Name, Fresh: true})
 		for _, f := range findings {
 			if runs++; f == nil {
@@ -184,8 +185,8 @@ func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P], unti
 		unfit = c.language().Validate(saved.Program) // the mount may have refused one of its calls
 	}
 	outcome := judge.Outcome{Checked: c.site.Checked("run", right, clients)}
-	if right == 0 && unfit == nil {
-		unfit = errors.New("not checked: no run of it got to its end, or filled the volume as it must")
+	if right < tries && unfit == nil {
+		unfit = fmt.Errorf("not checked: it must run right %d times, and only %d of %d runs got to their end, or filled the volume as they must", tries, right, runs)
 	}
 	if unfit = cmp.Or(unfit, saved.lacks(c.names(clients))); unfit != nil {
 		outcome.Findings = []judge.Finding{{Kind: judge.Unmet, Text: unfit.Error()}}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -67,6 +68,14 @@ func TestOnlyAVolumeThatMayBeFilledIs(t *testing.T) {
 
 	small := bed.NewSized(t, bed.Tmpfs, 16<<20)
 	e2e.Run(t, "explore", small.Dir, "--may-fill", "--programs", "90", "--ranks", "2", "--seed", "1").Expect(report.ExitOK, "the volume or the quota, in")
+}
+
+func TestAReplayCountsOnlyTheRunsThatWereJudged(t *testing.T) {
+	t.Parallel()
+	fullOnce := faultfs.When{Calls: []faultfs.Call{faultfs.Write}, Under: programFolders, Nth: 1}
+	fs := faulttest.With(t, faultfs.Fault{When: fullOnce, Do: faultfs.Fail(syscall.ENOSPC)})
+	program := saved(t, opening+`, {"rank": 0, "call": "fill", "fd": 1, "length": 4096, "count": 2, "stride": 4096}`)
+	exploreOn(t, fs, "--replay", program, "--may-fill").Expect(report.ExitNothingChecked, "not checked", "only 1 of")
 }
 
 func TestAFindingBeforeAHangIsKept(t *testing.T) {
