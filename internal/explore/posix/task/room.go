@@ -1,16 +1,14 @@
 package task
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/fs/sysio"
 	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/run/task/scratch"
 )
 
 func noRoom(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }
@@ -36,14 +34,7 @@ func (a *action) fill() error {
 
 // lackOfRoom returns the error of a volume that cannot take a small file now, or nil. It is made beside the programs' folders.
 func lackOfRoom() error {
-	name := fmt.Sprint("room-", os.Getpid(), "-", time.Now().UnixNano())
-	file, err := sysio.Open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
-	if err == nil {
-		_, err = file.WriteAt(make([]byte, 256<<10), 0)
-		err = cmp.Or(err, file.Sync())
-		err, _ = cmp.Or(file.Close(), err), sysio.Unlink(name)
-	}
-	if noRoom(err) {
+	if err := scratch.TrySmallFile(".", true); noRoom(err) {
 		return err
 	}
 	return nil

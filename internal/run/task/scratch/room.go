@@ -25,9 +25,7 @@ var CheckRoom = rank.Define("check-room", func(_ *rank.Env, dir string) Room {
 	if st, err := sysio.Statfs(dir); err == nil {
 		room.FreeBytes = int64(st.Bavail) * st.Frsize
 	}
-	path, data := filepath.Join(dir, "probe-"+NewName()), make([]byte, 256<<10)
-	_, _ = rand.Read(data) // Zeros would take no room where files are compressed.
-	err := errors.Join(writeNew(path, data, 0o600, false), sysio.Unlink(path))
+	err := TrySmallFile(dir, false)
 	for _, errno := range []unix.Errno{unix.ENOSPC, unix.EDQUOT, unix.EROFS} {
 		if errors.Is(err, errno) {
 			room.Limit = errno
@@ -35,3 +33,10 @@ var CheckRoom = rank.Define("check-room", func(_ *rank.Env, dir string) Room {
 	}
 	return room
 })
+
+// TrySmallFile writes a small file in a folder and removes it.
+func TrySmallFile(dir string, synced bool) error {
+	path, data := filepath.Join(dir, "probe-"+NewName()), make([]byte, 256<<10)
+	_, _ = rand.Read(data) // Zeros would take no room where files are compressed.
+	return errors.Join(writeNew(path, data, 0o600, synced), sysio.Unlink(path))
+}
