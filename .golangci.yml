@@ -56,7 +56,7 @@ linters:
           files: ["**/{collective,comm,drivers,fsprobe,report}/*.go", "!$test"]
           deny: [{pkg: github.com/pfstest/pfstest/internal/run}, {pkg: github.com/pfstest/pfstest/spec}]
         suites-use-the-public-api:
-          files: ["**/suites/*.go", "!**/suites/{comm_nodes,cons,explore,stale,coll_random,hdf5_script}.go"]
+          files: ["**/suites/*.go", "!**/suites/{comm_nodes,cons,explore,stale,coll_random,datasets}.go"]
           deny:
             - {pkg: github.com/pfstest/pfstest/internal, desc: a site must be able to write the specs that we write}
     errcheck:

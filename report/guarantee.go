@@ -31,6 +31,8 @@ type Guarantee struct {
 	Checked *Checked `json:"checked,omitempty"`
 	// Remedy is the mount option or setting that is documented to mend it.
 	Remedy string `json:"remedy,omitempty"`
+	// Library says, for a row that names a library, whether that library itself ran.
+	Library string `json:"library,omitempty"`
 	// Condition is set if it is Unsafe only while a cache is stale.
 	Condition *Condition `json:"condition,omitempty"`
 }
@@ -75,9 +77,9 @@ func (g Guarantee) Label() string {
 	return string(g.Safety)
 }
 
-// Why gives the grounds of an answer that is not Safe, and what mends it.
+// Why gives the grounds of an answer that is not Safe, what mends it, and whether its library ran.
 func (g Guarantee) Why() string {
-	parts := []string{g.Reason, g.Remedy}
+	parts := []string{g.Reason, g.Remedy, g.Library}
 	if g.Condition != nil {
 		parts = slices.Insert(parts, 0, "safe "+g.Condition.String())
 	}

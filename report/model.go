@@ -143,6 +143,9 @@ type Spec struct {
 	WrongData *WrongData `json:"wrong_data,omitempty"`
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
 	Output    []Output   `json:"output,omitempty"`
+	// Generated and Stock are set under a library: the first for a generated program, and the second for what may be the library's fault.
+	Generated *Generated `json:"generated,omitempty"`
+	Stock     *Stock     `json:"stock,omitempty"`
 	// Reproducer holds the files that show the finding without the run, so that they last as long as the result.
 	Reproducer *Reproducer `json:"reproducer,omitempty"`
 }
@@ -266,10 +269,15 @@ type Library struct {
 	Driver string `json:"driver,omitempty"`
 	// HDF5 is the version of the HDF5 above it, under the HDF5 engine.
 	HDF5 string `json:"hdf5,omitempty"`
+	// PnetCDF is the same under the PnetCDF engine.
+	PnetCDF string `json:"pnetcdf,omitempty"`
 }
 
+// Above is the library above MPI with its version, or "".
+func (l Library) Above() string { return l.HDF5 + l.PnetCDF }
+
 func (l Library) String() string {
-	return strings.TrimPrefix(l.HDF5+" on "+l.Version, " on ") + ", I/O component " + l.Choice()
+	return strings.TrimPrefix(l.Above()+" on "+l.Version, " on ") + ", I/O component " + l.Choice()
 }
 
 // Choice names the component and its driver.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pfstest/pfstest/collective"
 	"github.com/pfstest/pfstest/internal/engine/hdf5"
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -190,3 +191,9 @@ func (d *HDF5Dataset) FetchAttribute(name string, size int64) Data {
 	succeed(d.dataset.ReadAttribute(name, data.Bytes))
 	return data
 }
+
+// String words the options that are set.
+func (a HDF5Access) String() string { return words.SetFields(a) }
+
+// String words the options that are set.
+func (t HDF5Transfer) String() string { return words.SetFields(t) }

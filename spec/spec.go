@@ -60,6 +60,8 @@ func Spec(id, text string, parts ...any) {
 			d.Phases = append(d.Phases, phase(d, part))
 		case func(*task.Explorer): // for pfstest's own specs only
 			d.Phases = append(d.Phases, phase(d, func(r *Rank) { part(r.explorer()) }))
+		case func(*task.Datasets):
+			d.Phases = append(d.Phases, phase(d, func(r *Rank) { part(r.datasets()) }))
 		case func(*task.Meter):
 			d.Phases = append(d.Phases, phase(d, func(r *Rank) { part(r.meter()) }))
 		default:

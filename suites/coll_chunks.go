@@ -141,7 +141,7 @@ func (m chunkMode) trip(r *Rank, name string, dataset collective.Dataset, slab f
 	switch {
 	case r.HasHDF5():
 		for _, how := range m.asked {
-			hdf5Trip(r, name+" "+setFields(how), hdf5Layout(dataset), bySlab(slab), how)
+			hdf5Trip(r, name+", with "+how.String(), hdf5Layout(dataset), bySlab(slab), how)
 		}
 	case m.isCollective == nil:
 		roundTrip(r, name, nil, from(dataset, slab))

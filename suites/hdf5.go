@@ -47,8 +47,7 @@ var _ = Describe("HDF5", func() {
 					}}.run(r, t.size+", "+filters)
 				}
 			}
-			runGeneratedScripts(r, 10, true)
-		})
+		}, filteredSelections)
 
 	Spec("H5-04", "a dataset that is extended and cut keeps its data, and new elements are zeros", inHDF5, KnownAs("ecdsetw", "ecdsetr", "calloc"),
 		Must(hdf5Manual("H5Dset_extent")), Takes(10*time.Second, 0),
@@ -70,7 +69,7 @@ var _ = Describe("HDF5", func() {
 							{extent: []int64{rows / 3, half[1]}, selected: bySlab(partOf(r, half, 0, 4))},
 							{extent: s.layout.Max, selected: bySlab(partOf(r, s.layout.Max, 2, 4))},
 						}
-						s.run(r, fmt.Sprintf("%s, from %v %s", t.size, first, setFields(s.access)))
+						s.run(r, fmt.Sprintf("%s, from %v, with %s", t.size, first, s.access))
 					}
 				}
 			}
@@ -83,12 +82,12 @@ var _ = Describe("HDF5", func() {
 			const groups, deleted = 40, 10
 			for _, access := range []HDF5Access{{}, {CollectiveMetadata: true}, {CollectiveMetadata: true, LatestFormat: true}} {
 				name := freshName() + ".h5"
-				r.Step("%+v: create", access)
+				r.Step("with %s: create", access)
 				f := r.OpenHDF5(name, os.O_RDWR|os.O_CREATE, access)
 				writeGroups(r, f, 0, groups)
 				f.Close()
 
-				r.Step("%+v: delete some, and create more in the space that is freed", access)
+				r.Step("with %s: delete some, and create more in the space that is freed", access)
 				f = r.OpenHDF5(name, os.O_RDWR, access)
 				for i := range deleted {
 					f.Delete(fmt.Sprint("step", i))
@@ -96,7 +95,7 @@ var _ = Describe("HDF5", func() {
 				writeGroups(r, f, groups, groups+deleted)
 				f.Close()
 
-				r.Step("%+v: read", access)
+				r.Step("with %s: read", access)
 				f = r.OpenHDF5(name, os.O_RDONLY, access)
 				Expect(f.Links("/")).To(BeEquivalentTo(groups), "the number of groups")
 				expectGroups(r, f, deleted, groups+deleted)
@@ -129,8 +128,8 @@ var _ = Describe("HDF5", func() {
 
 	Spec("H5-07", "seeded random datasets, chunk shapes, hyperslabs and points agree with a model", inHDF5, KnownAs("ccontw", "cschunkw", "ccchunkw"),
 		Must(hdf5Manual("H5Sselect_hyperslab, H5Sselect_elements and H5Dwrite")), Takes(15*time.Second, 0),
-		Means("Some irregular selection is written or read wrongly. The step names the case, and the same --seed repeats it."),
-		func(r *Rank) { runGeneratedScripts(r, 60, false) })
+		Means("Some irregular selection is written or read wrongly. The steps give the program, and the same --seed repeats it."),
+		selections)
 
 	Spec("H5-08", "a collective transfer stays collective, unless its data needs converting", inHDF5, KnownAs("nocolcause"),
 		Should(hdf5Manual("H5Pget_mpio_no_collective_cause")), Tolerates(),

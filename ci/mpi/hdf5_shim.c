@@ -45,14 +45,19 @@ herr_t H5Pset_dxpl_mpio_chunk_opt(hid_t properties, H5FD_mpio_chunk_opt_t mode)
 
 herr_t H5Dwrite(hid_t dataset, hid_t type, hid_t memory, hid_t file, hid_t properties, const void *data)
 {
+    herr_t err;
+    char flip = 0;
     if (fault("hdf5-corrupt") || fault("hdf5-symmetric") || (fault("hdf5-filtered") && has_filters(dataset))
         || (fault("hdf5-linked-chunk") && forced == H5FD_MPIO_CHUNK_ONE_IO) || (fault("hdf5-multi-chunk") && forced == H5FD_MPIO_CHUNK_MULTI_IO)
-        || (fault("hdf5-points") && H5Sget_select_type(file) == H5S_SEL_POINTS))
-        *(char *) data ^= 0xff;
+        || (fault("hdf5-points") && file != H5S_ALL && H5Sget_select_type(file) == H5S_SEL_POINTS))
+        flip = 0xff;
     if (fault("hdf5-independent"))
         H5Pset_data_transform(properties, "x+0");
     forced = -1;
-    return REAL(H5Dwrite)(dataset, type, memory, file, properties, data);
+    *(char *) data ^= flip;
+    err = REAL(H5Dwrite)(dataset, type, memory, file, properties, data);
+    *(char *) data ^= flip;
+    return err;
 }
 
 herr_t H5Dread(hid_t dataset, hid_t type, hid_t memory, hid_t file, hid_t properties, void *data)

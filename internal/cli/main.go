@@ -15,6 +15,7 @@ import (
 	"github.com/pfstest/pfstest/internal/demo"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/explore"
+	"github.com/pfstest/pfstest/internal/explore/dataset"
 	"github.com/pfstest/pfstest/internal/explore/mpi"
 	"github.com/pfstest/pfstest/internal/explore/outage"
 	"github.com/pfstest/pfstest/internal/explore/posix"
@@ -38,7 +39,7 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		accept.Command(),
 		specs.RunCommand(soak.Run), specs.DurabilityCommand(), explain.ListCommand(), explain.Command(),
-		explore.Command(map[string]explore.Exploration{engine.OwnName: posix.Explore, engine.MPIName: mpi.Explore}, outage.Explore),
+		explore.Command(map[string]explore.Exploration{engine.OwnName: posix.Explore, engine.MPIName: mpi.Explore, engine.HDF5Name: dataset.Explore, engine.PnetCDFName: dataset.Explore}, outage.Explore),
 		health.Command(),
 		watch.Command(), watch.RankCommand(),
 		bench.Command(), bench.PlanCommand(),

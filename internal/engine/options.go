@@ -9,9 +9,10 @@ type Options struct {
 
 // The engines.
 const (
-	OwnName  = "pfstest"
-	MPIName  = "mpi"
-	HDF5Name = "hdf5"
+	OwnName     = "pfstest"
+	MPIName     = "mpi"
+	HDF5Name    = "hdf5"
+	PnetCDFName = "pnetcdf"
 )
 
 // The choices of --mpi-io.
@@ -20,7 +21,7 @@ const (
 	OMPIO        = "ompio"
 	ROMIO        = "romio"
 	ROMIOGeneric = "romio-ufs" // with its generic driver, whatever the filesystem is
-	NoMPIIO      = "none"      // HDF5 with plain system calls in place of MPI-IO
+	NoMPIIO      = "none"      // HDF5 or PnetCDF with plain system calls in place of MPI-IO
 )
 
 // MPI is the settings that choose the site's MPI-IO library.

@@ -31,7 +31,7 @@ func NewOwn(o Options) (Engine, error) {
 }
 
 func (Own) Terms() Terms {
-	return Terms{Specs: "!h5", NoneSuits: "the H5 specs need --engine hdf5", Slowdown: 1}
+	return Terms{Specs: "!(h5,nc)", NoneSuits: "the H5 specs need --engine hdf5, and the NC specs --engine pnetcdf", Slowdown: 1}
 }
 func (Own) Prepare(Site) (*report.Library, error) { return nil, nil }
 func (Own) Start(Rank) Session                    { return Own{} }

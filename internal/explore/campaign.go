@@ -40,6 +40,8 @@ type Options[P any] struct {
 	ID string
 	// Replay lists saved programs, to be run in place of new ones.
 	Replay []string
+	// ShrinkShare, unless it is 0, is the part of the time that shrinking may take. Findings wait for their turn.
+	ShrinkShare float64
 	// WellFormed says why a saved program could run on no site at all.
 	WellFormed func(P) error
 }
@@ -68,10 +70,15 @@ type campaign[P any] struct {
 	causes []*cause
 	// explained holds the cause to which a finding in each of the circumstances was shrunk.
 	explained map[string]string
+	// waiting holds findings that no cause accounts for yet, and late counts those that ran too long once and were not seen to hang.
+	waiting []attempt[P]
+	late    int
 	// doubted holds findings that were counted under a known cause, and may have another.
 	doubted []attempt[P]
 	// rareTime has gone to findings that did not show again, and sortingTime to those that a known cause might have had.
 	rareTime, sortingTime time.Duration
+	// shrinkTime has gone to findings that had waited.
+	shrinkTime time.Duration
 }
 
 // Run explores a mount, or replays saved programs on it, and returns the exit code.
@@ -146,6 +153,7 @@ func (c *campaign[P]) work(ctx context.Context, saved []savedProgram[P]) error {
 	err := c.recall(ctx)
 	if err == nil {
 		err = c.explore(ctx)
+		c.leaveWaiting(ctx)
 	}
 	if c.begun() {
 		c.record(c.results())
@@ -236,6 +244,9 @@ func (c *campaign[P]) explore(ctx context.Context) error {
 			slices.SortStableFunc(c.met, func(a, b attempt[P]) int { return c.length(a) - c.length(b) })
 		}
 		if err = c.considerAll(ctx, err); err == nil {
+			err = c.shrinkWaiting(ctx)
+		}
+		if err == nil {
 			err = c.considerAll(ctx, c.lookAgain(ctx))
 		}
 		if err != nil {
@@ -272,7 +283,9 @@ func (c *campaign[P]) countRight(p P) {
 
 // knows reports whether some cause has the symptom.
 func (c *campaign[P]) knows(symptom string) bool {
-	return slices.ContainsFunc(c.causes, func(k *cause) bool { return k.symptom == symptom })
+	return slices.ContainsFunc(c.causes, func(k *cause) bool {
+		return slices.ContainsFunc(k.signs(), func(s sign) bool { return s.symptom == symptom })
+	})
 }
 
 // run runs a batch. If a hang has left the mount dead, it returns the findings and an error too.
@@ -283,7 +296,7 @@ func (c *campaign[P]) run(ctx context.Context, batch Batch[P]) ([]*Failure, erro
 	}
 	// A mount that has died would make every later program seem to show the same.
 	if i := slices.IndexFunc(findings, func(f *Failure) bool {
-		return f != nil && (f.stuck() && (!f.Late || c.site.RecoverWith != "") || f.cutOff())
+		return f != nil && (f.Stuck() && (!f.Late || c.site.RecoverWith != "") || f.cutOff())
 	}); i >= 0 {
 		if why := c.site.CheckMount(ctx, &findings[i].Result); why != "" && !c.session.Revive(ctx, "a generated program") {
 			return findings, errors.New(why)
@@ -310,9 +323,15 @@ func (c *campaign[P]) results() []report.Spec {
 	if len(c.doubted) > 0 {
 		whole.Add("not shrunk", "%s, for lack of time: each is counted under a cause with its symptom, and may have another", words.Count(len(c.doubted), "finding"))
 	}
+	if n := c.unsorted + len(c.waiting); n > 0 {
+		whole.Add("not sorted", "%s, for lack of time: a cause above has the symptom of each, but does not account for it", words.Count(n, "finding"))
+	}
+	if c.late > 0 {
+		whole.Add("ended early", "%s that overran, and that no later run showed to hang", words.Count(c.late, "program"))
+	}
 	results = append(results, c.corpus.results(c.causes, &whole)...)
 	outcome := judge.Outcome{Checked: c.site.Checked("program", c.checked, slices.Collect(maps.Keys(c.clients)))}
-	if findings += c.unsorted; findings > 0 {
+	if findings += c.unsorted + len(c.waiting); findings > 0 {
 		text := fmt.Sprintf("%s went wrong, from %s", words.Count(findings, "program"), words.Count(len(c.causes), "cause"))
 		whole.CrossedClients, outcome.Findings = c.site.Clients() > 1, []judge.Finding{{Kind: judge.Observed, Text: text}}
 	}

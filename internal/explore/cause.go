@@ -27,10 +27,16 @@ const (
 	longestStored = 512 << 10
 )
 
-// cause is a symptom, and the traits that shrinking could not take from it.
+// sign is a symptom, and the traits that shrinking could not take from it.
+type sign struct {
+	symptom string
+	traits  []string
+}
+
+// cause is a fault, by the sign that names it and by those of its twins.
 type cause struct {
-	symptom  string
-	traits   []string
+	sign
+	twins    []sign
 	findings int
 	result   report.Spec
 	files    []output.File
@@ -52,15 +58,30 @@ func (k *cause) name() string {
 	if k.earlier {
 		return k.id
 	}
-	name := strings.Join(append([]string{ID, k.symptom}, k.traits...), "-")
+	return k.sign.name()
+}
+
+func (s sign) name() string {
+	name := strings.Join(append([]string{ID, s.symptom}, s.traits...), "-")
 	if len(name) > longestName {
 		return fmt.Sprintf("%s-%08x", name[:strings.LastIndex(name[:longestName], "-")], crc32.ChecksumIEEE([]byte(name)))
 	}
 	return name
 }
 
+func (k *cause) signs() []sign { return append([]sign{k.sign}, k.twins...) }
+
 func (k *cause) accountsFor(symptom string, traits []string) bool {
-	return symptom == k.symptom && !slices.ContainsFunc(k.traits, func(trait string) bool { return !slices.Contains(traits, trait) })
+	return slices.ContainsFunc(k.signs(), func(s sign) bool {
+		return symptom == s.symptom && !slices.ContainsFunc(s.traits, func(trait string) bool { return !slices.Contains(traits, trait) })
+	})
+}
+
+// generated is what a library's record knows the cause by.
+func (c *campaign[P]) generated(s sign, f *Failure, shrunk bool) {
+	if c.site.Library != nil {
+		f.Result.Generated = &report.Generated{Symptom: s.symptom, Traits: s.traits, Shrunk: shrunk, LosesData: f.LosesData}
+	}
 }
 
 // accountFor finds the cause with the most traits, of those that might account for a finding.
@@ -115,6 +136,7 @@ func (c *campaign[P]) describe(result *report.Spec, name string, a attempt[P], r
 	result.Repeat = c.site.Replay(filepath.Join(c.session.OutFolder(), saved))
 	comment := append([]string{name + ": " + result.Text, "", "Expected: " + a.Expected, "Seen:     " + a.Seen, "It showed " + shows + ".", ""}, system(c.session.Results)...)
 	program := savedProgram[P]{Format: savedFormat, Engine: c.Engine, Name: name, Seen: a.Seen, Tries: tries, Clients: c.names(clients), OnlyWith: a.onlyWith, Program: a.program}
+	program.Unshrunk = result.Generated != nil && !result.Generated.Shrunk
 	files := []output.File{
 		{Name: source, Data: []byte(c.language().Reproducer(a.program, a.Failure, comment, tries))},
 		{Name: saved, Data: program.encode()},

@@ -27,6 +27,7 @@ func Command(byEngine map[string]Exploration, acrossOutages Exploration) *cobra.
 against a model. Each finding is shrunk, and each cause is reported once, with a
 C file and a saved program in the folder "reproducers" under --out.
 With --engine mpi the programs are MPI-IO calls, by up to 20 ranks unless --ranks is given.
+With --engine hdf5 or pnetcdf each is the life of one file, with its datasets and attributes.
 With --server-outage or --client-outage, your command is run again and again while
 programs are in flight, and pfstest checks what must survive it.
 
@@ -45,10 +46,10 @@ Exit codes: 0 nothing wrong, 1 a finding, 2 nothing checked, 3 a hang.`,
 				return report.ExitNothingChecked, errors.New("--outages needs --server-outage or --client-outage")
 			} else if s.MayFill && s.Disturbs() {
 				return report.ExitNothingChecked, errors.New("no program fills a volume across an outage, so --may-fill goes with neither --server-outage nor --client-outage")
-			} else if s.MayFill && s.EngineName == engine.MPIName {
-				return report.ExitNothingChecked, errors.New("no program of --engine mpi fills a volume, so it does not take --may-fill")
-			} else if explore == nil {
-				return report.ExitNothingChecked, errors.New("explore has no programs for --engine " + s.EngineName)
+			} else if s.MayFill && cmp.Or(s.EngineName, engine.OwnName) != engine.OwnName {
+				return report.ExitNothingChecked, errors.New("no program of --engine " + s.EngineName + " fills a volume, so it does not take --may-fill")
+			} else if s.Disturbs() && s.EngineName == engine.PnetCDFName {
+				return report.ExitNothingChecked, errors.New("no program of --engine pnetcdf runs across an outage")
 			}
 			return explore(ctx, s, replay)
 		}),

@@ -122,6 +122,12 @@ type Failure struct {
 	Late bool
 	// Undisturbed says that no outage had come into the program.
 	Undisturbed bool
+	// EndsJob says that the processes had to be started again, though none hung or crashed.
+	EndsJob bool
+	// Slow says that the program takes about as long as a launch, or longer.
+	Slow bool
+	// LosesData says that a library stored or returned wrong data, and gave no error.
+	LosesData bool
 	// Detail is the engine's own.
 	Detail any
 
@@ -147,7 +153,11 @@ const (
 	Crash = "crash"
 )
 
-func (f *Failure) stuck() bool { return f.Symptom == Hang || f.Symptom == Crash }
+// Stuck reports a hang or a crash.
+func (f *Failure) Stuck() bool { return f.Symptom == Hang || f.Symptom == Crash }
+
+// Costly reports a finding that takes a stall time, a launch or as long each time that it shows.
+func (f *Failure) Costly() bool { return f.Stuck() || f.EndsJob || f.Slow }
 
 // cutOff reports the error of a client whose daemon has died.
 func (f *Failure) cutOff() bool {

@@ -42,7 +42,9 @@ type savedProgram[P any] struct {
 	// Clients names those that it went wrong on, and OnlyWith the one of them that it needed.
 	Clients  []string `json:"clients,omitempty"`
 	OnlyWith string   `json:"only_with,omitempty"`
-	Program  P        `json:"program"`
+	// Unshrunk says, under a library, that shrinking did not go to its end.
+	Unshrunk bool `json:"unshrunk,omitempty"`
+	Program  P    `json:"program"`
 
 	path string
 }
@@ -172,8 +174,9 @@ func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P], unti
 			if runs++; f == nil {
 				right++
 			} else if f != NotJudged {
-				if err == nil && c.corpus != nil { // The programs that follow should keep clear of it.
-					err = c.runner.Found(ctx, saved.Program, f, c.language().Traits(saved.Program, f), shrink.Rate{Shown: 1, Runs: runs})
+				if traits := c.language().Traits(saved.Program, f); err == nil && (c.corpus != nil || c.site.Library != nil) { // The programs that follow should keep clear of it.
+					c.generated(sign{f.Symptom, traits}, f, !saved.Unshrunk)
+					err = c.runner.Found(ctx, saved.Program, f, traits, shrink.Rate{Shown: 1, Runs: runs})
 				}
 				c.stillShows(k, saved, f, runs)
 				return k, err

@@ -14,11 +14,10 @@ const secondLookTime = 8 * time.Second
 
 // consider counts a finding under its cause, or shrinks it to find what its cause is.
 func (c *campaign[P]) consider(ctx context.Context, found attempt[P], canRun bool) error {
-	suspect, rare := c.causeOf(found), c.accountFor(found.Symptom, []string{Rare})
-	switch {
-	case suspect != nil:
-		suspect.findings++
-		c.doubt(found)
+	switch rare := c.accountFor(found.Symptom, []string{Rare}); {
+	case c.countUnderCause(found):
+	case c.defers():
+		c.waiting = append(c.waiting, found)
 	case rare != nil && c.rareTime > time.Since(c.started)/3:
 		rare.findings++
 	case c.done() && c.knows(found.Symptom): // Near the end, only a new symptom is worth shrinking.
@@ -27,6 +26,15 @@ func (c *campaign[P]) consider(ctx context.Context, found attempt[P], canRun boo
 		return c.sort(ctx, found, nil, canRun)
 	}
 	return nil
+}
+
+func (c *campaign[P]) countUnderCause(found attempt[P]) bool {
+	suspect := c.causeOf(found)
+	if suspect != nil {
+		suspect.findings++
+		c.doubt(found)
+	}
+	return suspect != nil
 }
 
 // doubt keeps, for a second look, the shortest finding in each of the circumstances that no cause has explained.
@@ -46,6 +54,9 @@ func (c *campaign[P]) length(a attempt[P]) int { return len(c.language().Steps(a
 // lookAgain shrinks such findings for a quarter of the time, and after the last of --programs for a while longer. Those least like their supposed cause go first.
 func (c *campaign[P]) lookAgain(ctx context.Context) (err error) {
 	allowed := time.Since(c.started) / 4
+	if c.defers() {
+		allowed /= 3
+	}
 	if c.programsLeft() <= 0 {
 		allowed = max(allowed, leastShrinkTime)
 	}
@@ -81,19 +92,24 @@ func (c *campaign[P]) sort(ctx context.Context, found attempt[P], suspect *cause
 	if suspect != nil {
 		small, rate = t.shrink(found, secondLookTime)
 	} else if canRun && t.err == nil && t.mayRun(c.end) {
-		defer c.saveUnshrunk(found)()
+		if !found.Late {
+			defer c.saveUnshrunk(found)()
+		}
 		c.site.View.Line("shrinking a finding: %s", found.Result.Summary)
-		small, rate = t.shrink(found, min(max(c.budget/4, leastShrinkTime), mostShrinkTime))
+		small, rate = t.shrink(found, c.shrinkLimit())
 		if t.fresh = false; !t.undisturbed { // A small program may show more readily.
 			if small, right = t.control(small, canRun); t.undisturbed {
 				small, rate = t.shrink(small, leastShrinkTime)
 			}
 		}
 	}
-	if small.Late { // The smaller programs only suggest what this one has shown.
+	if small.Late && found.Late {
+		c.late++
+		return t.err
+	} else if small.Late { // The smaller programs only suggest what this one has shown.
 		small, t.cutShort = found, true
 	}
-	k := &cause{symptom: small.Symptom, traits: c.language().Traits(small.program, small.Failure), findings: 1, steady: rate.Shown == rate.Runs}
+	k := &cause{sign: sign{small.Symptom, c.language().Traits(small.program, small.Failure)}, findings: 1, steady: rate.Shown == rate.Runs}
 	if k.minimal = !t.cutShort && rate.Shown > 0 && small.Circumstances != ""; rate.Shown == 0 && suspect == nil {
 		k.traits, c.rareTime = []string{Rare}, c.rareTime+time.Since(began)
 	}
@@ -104,7 +120,18 @@ func (c *campaign[P]) sort(ctx context.Context, found attempt[P], suspect *cause
 		}
 		return t.err
 	}
-	if canRun && t.err == nil {
+	shrunk := !t.cutShort && rate.Shown > 0
+	if shrunk && canRun {
+		k.twins = t.twins(small)
+	}
+	for _, twin := range k.twins {
+		if known := c.accountFor(twin.symptom, twin.traits); known != nil {
+			known.findings, known.twins = known.findings+1, append(known.twins, k.signs()...)
+			known.result.Add("also as", "%s", k.name())
+			return t.err
+		}
+	}
+	if c.generated(k.sign, small.Failure, shrunk); canRun && t.err == nil {
 		t.err = c.runner.Found(ctx, small.program, small.Failure, k.traits, rate)
 	}
 	if canRun && t.err == nil {
@@ -112,6 +139,9 @@ func (c *campaign[P]) sort(ctx context.Context, found attempt[P], suspect *cause
 	}
 	if k.files = c.describe(&k.result, k.name(), small, rate); t.cutShort {
 		k.result.Add("note", "shrinking was cut short, so fewer steps may do")
+	}
+	for _, twin := range k.twins {
+		k.result.Add("also as", "%s", twin.name())
 	}
 	if right > 0 {
 		k.result.Add("control", "without the outage it was right in %s", words.Count(right, "run"))
@@ -134,7 +164,7 @@ func (c *campaign[P]) explain(k *cause, findings ...*Failure) {
 
 // saveUnshrunk keeps a finding from being lost if we are killed while shrinking it. The result takes it back.
 func (c *campaign[P]) saveUnshrunk(found attempt[P]) (discard func()) {
-	k := &cause{symptom: found.Symptom, traits: []string{"unshrunk"}, findings: 1}
+	k := &cause{sign: sign{found.Symptom, []string{"unshrunk"}}, findings: 1}
 	files := c.describe(&k.result, k.name(), found, once)
 	c.causes = append(c.causes, k)
 	c.record(c.results(), files...)
@@ -145,6 +175,14 @@ func (c *campaign[P]) saveUnshrunk(found attempt[P]) (discard func()) {
 	}
 }
 
+// shrinkLimit is a quarter of --for, within bounds. Where findings wait for their turn it is less.
+func (c *campaign[P]) shrinkLimit() time.Duration {
+	if c.ShrinkShare > 0 {
+		return min(max(c.budget/15, leastShrinkTime/2), mostShrinkTime/3)
+	}
+	return min(max(c.budget/4, leastShrinkTime), mostShrinkTime)
+}
+
 // add reports a new cause, which takes in the earlier ones that it accounts for.
 func (c *campaign[P]) add(k *cause) {
 	c.causes = slices.DeleteFunc(c.causes, func(other *cause) bool {
@@ -152,6 +190,7 @@ func (c *campaign[P]) add(k *cause) {
 		switch {
 		case merges:
 			k.findings += other.findings
+			c.session.Discard(other.files...)
 			k.result.Add("replaces", "%s, which needed more", other.name())
 		case other.accountsFor(k.symptom, k.traits):
 			k.result.Add("like", "%s, but it did not show without the further calls, so it may be another fault", other.name())

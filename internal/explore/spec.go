@@ -29,7 +29,7 @@ func Reproduce[P any](ctx context.Context, session *run.Run, kind string, runner
 	for end := time.Now().Add(limit); len(programs) > 0 && time.Now().Before(end); {
 		findings := t.try(programs, true, time.Until(end))
 		last := len(findings) - 1
-		if t.err != nil || findings[last] != nil && findings[last].stuck() {
+		if t.err != nil || findings[last] != nil && findings[last].Stuck() {
 			return nil
 		}
 		if f := findings[last]; f == nil || f == NotJudged || !sameCause(programs[last], &f.Result) {
@@ -66,7 +66,7 @@ func Unrun[P any](session *run.Run, language Language[P], p P, result *report.Sp
 // reportStuck keeps a hang or a crash that the search for a reproducer has met.
 func (c *campaign[P]) reportStuck(id string) {
 	for _, a := range c.met {
-		if a.stuck() {
+		if a.Stuck() {
 			a.Result.Text = "look for a reproducer of " + id
 			c.session.AddProblem(a.Result)
 		}

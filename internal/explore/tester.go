@@ -45,7 +45,9 @@ type tester[P any] struct {
 	// circumstances, if set, are what a smaller program's finding must keep.
 	circumstances string
 	// last is the finding of the latest run that showed one.
-	last     *Failure
+	last *Failure
+	// symptoms are those that the finding has had.
+	symptoms []string
 	cutShort bool
 	err      error
 	// undisturbed says that the finding needs no outage.
@@ -93,13 +95,21 @@ func (t *tester[P]) measureTime() time.Duration {
 	return max(leastMeasureTime, outagesToMeasure*t.batchTime())
 }
 
+// confirmTime is how long a shrunk hang takes to show. Under a library, that of a small program is told sooner than --stall.
+func (t *tester[P]) confirmTime() time.Duration {
+	if t.ShrinkShare > 0 && !t.site.Given("stall") {
+		return leastMeasureTime
+	}
+	return t.site.Stall
+}
+
 func (t *tester[P]) shrink(found attempt[P], limit time.Duration) (attempt[P], shrink.Rate) {
-	if found.stuck() { // each step forward takes a stall time
-		limit *= 3
+	if found.Costly() {
+		limit *= map[bool]time.Duration{false: 3, true: 2}[t.ShrinkShare > 0]
 	}
 	left, measureTime := time.Until(t.end), t.measureTime()
 	if limit = min(max(limit, outagesToShrink*t.batchTime()), max(left-measureTime, left*2/3)); found.Symptom == Hang { // The rest is for measuring the result.
-		limit = min(limit, left-t.site.Stall-measureTime)
+		limit = min(limit, left-t.confirmTime()-measureTime)
 	}
 	if t.like, t.deadline, t.cutShort = found.Failure, time.Now().Add(limit), limit <= 0; t.cutShort {
 		return found, once
@@ -114,7 +124,7 @@ func (t *tester[P]) shrink(found attempt[P], limit time.Duration) (attempt[P], s
 		t.fresh = true
 		if rate = t.Measure(small); rate.Shown > 0 {
 			small.Failure = t.last
-		} else if found.stuck() { // the small one was only slow
+		} else if found.Stuck() { // the small one was only slow
 			small, rate, t.cutShort = found, once, true
 		}
 	}
@@ -134,17 +144,25 @@ func (t *tester[P]) Smaller(a attempt[P]) []attempt[P] {
 
 // shows reports whether a finding is the one being shrunk, and not one that is known already.
 func (t *tester[P]) shows(p P, f *Failure) bool {
-	if f == nil || f.Symptom != t.like.Symptom || t.circumstances != "" && f.Circumstances != t.circumstances ||
+	if f == nil || !t.alike(f) || t.circumstances != "" && f.Circumstances != t.circumstances ||
 		!t.secondLook && f.Circumstances == "" && t.causeOf(attempt[P]{p, f}) != nil {
 		return false
 	}
-	t.last = f
+	if t.last = f; !slices.Contains(t.symptoms, f.Symptom) {
+		t.symptoms = append(t.symptoms, f.Symptom)
+	}
 	return true
+}
+
+// alike takes one end of a library's job for another. A broken heap or a collective call that is out of step gives a hang, a crash or an error by chance.
+func (t *tester[P]) alike(f *Failure) bool {
+	ends := func(f *Failure) bool { return f.Stuck() || f.EndsJob }
+	return f.Symptom == t.like.Symptom || t.ShrinkShare > 0 && ends(f) && ends(t.like)
 }
 
 func (t *tester[P]) try(programs []P, untilFound bool, limit time.Duration) (findings []*Failure) {
 	batch := Batch[P]{Programs: programs, UntilFound: untilFound, Limit: limit, End: t.end, Title: t.title, Fresh: t.fresh}
-	if !t.fresh && t.like.stuck() {
+	if !t.fresh && (t.like.Stuck() || t.like.EndsJob) {
 		batch.Stall = min(shrinkStall, t.site.Stall)
 	} else if !t.fresh && t.knows(Hang) {
 		batch.Stall = min(6*shrinkStall, t.site.Stall)
@@ -160,9 +178,9 @@ func (t *tester[P]) try(programs []P, untilFound bool, limit time.Duration) (fin
 
 // isNews reports a finding that may never come again. One fault gives wrong data of many kinds, so those are no news to each other.
 func (t *tester[P]) isNews(f *Failure) bool {
-	known := f == NotJudged || f.Late || f.Symptom == t.like.Symptom || t.knows(f.Symptom) ||
+	known := f == NotJudged || f.Late || t.alike(f) || t.knows(f.Symptom) ||
 		slices.ContainsFunc(t.met, func(a attempt[P]) bool { return a.Symptom == f.Symptom })
-	return !known && (f.stuck() || f.refused() || t.like.stuck() || t.like.refused())
+	return !known && (f.Stuck() || f.refused() || t.like.Stuck() || t.like.refused())
 }
 
 // nameClient tries a finding with another client in the place of each of its own.
@@ -172,7 +190,7 @@ func (t *tester[P]) nameClient(a attempt[P], rate shrink.Rate) {
 	for slices.Contains(own, spare) {
 		spare++
 	}
-	if spare >= t.site.Clients() || rate.Shown == 0 || a.stuck() || time.Until(t.end) < time.Duration(len(own)+1)*leastMeasureTime/2 { // A hang's diagnosis names its node.
+	if spare >= t.site.Clients() || rate.Shown == 0 || a.Stuck() || time.Until(t.end) < time.Duration(len(own)+1)*leastMeasureTime/2 { // A hang's diagnosis names its node.
 		return
 	}
 	var trials []blame.Placed
@@ -210,7 +228,7 @@ func (t *tester[P]) First(candidates []attempt[P], tries int) (attempt[P], int) 
 		findings := t.try(programs, true, time.Until(t.deadline))
 		for i, f := range findings {
 			if t.shows(programs[i], f) {
-				t.sorted = t.secondLook && t.named((&cause{symptom: f.Symptom, traits: t.language().Traits(programs[i], f)}).name()) != nil
+				t.sorted = t.secondLook && t.named(sign{f.Symptom, t.language().Traits(programs[i], f)}.name()) != nil
 				return attempt[P]{programs[i], f}, (done + i) / tries
 			}
 		}
@@ -221,8 +239,11 @@ func (t *tester[P]) First(candidates []attempt[P], tries int) (attempt[P], int) 
 
 func (t *tester[P]) Measure(a attempt[P]) (rate shrink.Rate) {
 	steady, enough := runsIfSteady, showsIfNot
-	if t.like.stuck() { // each showing takes the stall time
+	if t.like.Costly() {
 		steady, enough = 1, 1
+	}
+	if t.like.Symptom == Crash && !t.fresh && t.ShrinkShare > 0 { // A broken heap does not always end in one.
+		steady, enough = 2, 2
 	}
 	limit := min(t.measureTime(), time.Until(t.end)/2)
 	if t.secondLook && !t.fresh { // It is likely to be the known one, and not worth much time.

@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/launch"
 	"github.com/pfstest/pfstest/internal/cluster/link"
 	"github.com/pfstest/pfstest/internal/cluster/role"
+	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/run/settings"
@@ -26,6 +28,7 @@ import (
 // planNodes returns nil for a run on this machine alone.
 func planNodes(s *settings.Settings) (*launch.Plan, error) {
 	options := s.Nodes
+	options.SharesNodes = cmp.Or(s.EngineName, engine.OwnName) != engine.OwnName
 	if s.Dir == "" && options.Launcher+options.Hosts+options.Hostfile == "" {
 		options.Launcher = launch.Local // other nodes would not see the temporary folder
 	}

@@ -39,7 +39,7 @@ func (s *runner) attribute(ctx context.Context, d *catalogue.Definition, result 
 		c = s.controls(ctx, d, result)
 		c.Assign(result, *s.Library)
 	}
-	knownbugs.CiteSpec(result, c, *s.Library)
+	knownbugs.Cite(result, c.Steady(), *s.Library)
 }
 
 func (s *runner) controls(ctx context.Context, d *catalogue.Definition, result *report.Spec) blame.LibraryControls {

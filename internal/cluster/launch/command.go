@@ -113,9 +113,13 @@ func (p *Plan) mpiexec(hosts hostNames, agent Agent) []string {
 	}
 }
 
-// flux would give each task one core, and bind it there, were the nodes not asked for whole.
+// IsFlux reports whether a program is Flux's command.
+func IsFlux(program string) bool { return filepath.Base(program) == "flux" }
+
+// flux would give each task one core, and bind it there, were the nodes not asked for whole. Jobs that must share them are only left unbound.
 func (p *Plan) flux(hosts hostNames, agent Agent) []string {
-	return p.withArgs(agent(byHostname), "run", "--nodes="+hosts.count(), "--ntasks="+hosts.count(), "--exclusive", "--requires=host:"+hosts.list(),
+	cores := map[bool]string{false: "--exclusive", true: "--setopt=cpu-affinity=off"}[p.SharesNodes]
+	return p.withArgs(agent(byHostname), "run", "--nodes="+hosts.count(), "--ntasks="+hosts.count(), cores, "--requires=host:"+hosts.list(),
 		"--job-name=pfstest", "--cwd=/", "--setopt=exit-timeout=none")
 }
 

@@ -25,6 +25,8 @@ type Options struct {
 	Interface              string
 	Ports                  link.Ports
 	Timeout                time.Duration // for the next node to connect
+	// SharesNodes says that a library's processes will be started on the nodes too, perhaps as another job of the scheduler.
+	SharesNodes bool
 }
 
 // Local is the launcher that keeps a run on this machine, even in an allocation.

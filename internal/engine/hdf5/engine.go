@@ -13,6 +13,8 @@ import (
 	"github.com/pfstest/pfstest/collective"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/helper"
+	"github.com/pfstest/pfstest/internal/engine/script"
+	"github.com/pfstest/pfstest/internal/history/dataset"
 	"github.com/pfstest/pfstest/internal/history/journal"
 	"github.com/pfstest/pfstest/internal/messaging/group"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
@@ -21,9 +23,6 @@ import (
 
 //go:embed c/helper.c
 var source string
-
-//go:embed c/bypass.c
-var bypass string
 
 // DefaultCompiler is the compiler wrapper of a parallel HDF5.
 const DefaultCompiler = "h5pcc"
@@ -37,7 +36,7 @@ const advice = `load your site's parallel HDF5 module (module avail hdf5), insta
 // Engine is a site's parallel HDF5.
 type Engine struct {
 	Program helper.Program
-	Deflate bool // it has that filter
+	Able    dataset.Abilities
 }
 
 func init() { gob.Register(&Engine{}) }
@@ -48,6 +47,8 @@ func New(s engine.Options) (engine.Engine, error) {
 		return nil, errors.New("--engine hdf5 takes no --mpicc: HDF5's own compiler wrapper, --h5cc, decides the MPI library")
 	}
 	program := helper.Program{MPI: s.MPI, Advice: advice}
+	// Only a script opens a file serially, and whether the mount has flock is for LOCK-08 to say.
+	program.Variables = []string{"HDF5_USE_FILE_LOCKING=FALSE"}
 	program.Compiler = cmp.Or(s.H5CC, DefaultCompiler)
 	return &Engine{Program: program}, nil
 }
@@ -62,11 +63,8 @@ func (*Engine) Terms() engine.Terms {
 
 // Prepare builds the helper, and starts it once to find HDF5's version and MPI's I/O component.
 func (e *Engine) Prepare(site engine.Site) (*report.Library, error) {
-	text, compiler := source, e.Program.Compiler
-	if e.Program.Component == engine.NoMPIIO {
-		text += bypass
-	}
-	switch err := e.Program.Build(site, text); {
+	compiler := e.Program.Compiler
+	switch err := e.Program.Build(site, source+table.Interpreter()); {
 	case err == nil:
 	case strings.Contains(err.Error(), serialMark):
 		return nil, fmt.Errorf("%s belongs to a serial HDF5, which cannot use MPI: %s", compiler, advice)
@@ -76,11 +74,24 @@ func (e *Engine) Prepare(site engine.Site) (*report.Library, error) {
 		return nil, err
 	}
 	found, err := e.Program.RunProbe(site, "create a file with HDF5", probe)
-	if e.Deflate = found.Deflate; e.Program.Component == engine.NoMPIIO {
-		found.Component = engine.NoMPIIO
+	e.Able = dataset.Abilities{Library: dataset.HDF5, Version: make([]int, 3)}
+	_, _ = fmt.Sscanf(found.HDF5, "HDF5 %d.%d.%d", &e.Able.Version[0], &e.Able.Version[1], &e.Able.Version[2]) // the helper has printed it
+	if os.Getenv("HDF5_MPI_OPT_TYPES") != "" {                                                                 // It may turn collective I/O off, which filters need.
+		e.Able.Lacks = dataset.Filters
+	} else if !found.Deflate {
+		e.Able.Lacks = []dataset.Option{dataset.Deflate}
 	}
 	return &found.Library, err
 }
+
+// Helper has been built by Prepare.
+func (e *Engine) Helper() helper.Program { return e.Program }
+
+// Abilities are known after Prepare.
+func (e *Engine) Abilities() dataset.Abilities { return e.Able }
+
+// Reproducer says how a C file is built.
+func (*Engine) Reproducer() (header, command string) { return "hdf5.h", "h5pcc %s" }
 
 var probe = helper.NewProbe("start-hdf5", func(p *helper.Process, path string, found *helper.Probed) {
 	about, err := p.Call(request("H5open", 0))
@@ -88,21 +99,20 @@ var probe = helper.NewProbe("start-hdf5", func(p *helper.Process, path string, f
 		p.Stop(judge.Harness, err.Error())
 	}
 	found.Usable, found.HDF5, found.Deflate = true, about.Texts[0], about.Value != 0
-	if f, err := (&Session{Process: p}).OpenFile(path, os.O_RDWR|os.O_CREATE, Access{}, nil); err == nil {
+	if f, err := (&Session{Session: script.Session{Process: p}}).OpenFile(path, os.O_RDWR|os.O_CREATE, Access{}, nil); err == nil {
 		_ = f.Close()
 	}
 })
 
 // Session is the engine in one rank. All ranks of the job make each of its calls together.
 type Session struct {
-	*helper.Process
+	script.Session
 	journal *journal.Writer
-	deflate bool
 }
 
 // Start launches the helpers.
 func (e *Engine) Start(r engine.Rank) engine.Session {
-	return &Session{helper.Start(&e.Program, r.World, r.Stop), r.Journal, e.Deflate}
+	return &Session{script.Session{Process: helper.Start(&e.Program, r.World, r.Stop), Player: e}, r.Journal}
 }
 
 // Open skips the spec, since HDF5 has no file of plain bytes.

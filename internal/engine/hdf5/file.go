@@ -12,6 +12,7 @@ import (
 	"github.com/pfstest/pfstest/internal/engine/agree"
 	"github.com/pfstest/pfstest/internal/engine/helper"
 	"github.com/pfstest/pfstest/internal/engine/mpiio"
+	"github.com/pfstest/pfstest/internal/history/dataset"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
 )
 
@@ -88,8 +89,8 @@ func (f *File) Links(group string) (int64, error) {
 
 // CreateDataset makes the groups above the dataset too.
 func (f *File) CreateDataset(name string, l Layout) (*Dataset, error) {
-	if l.Filtered() && !f.session.deflate {
-		f.session.Stop(judge.Unmet, "this HDF5 was built without deflate")
+	if l.Filtered() && !f.session.Player.Abilities().Has(dataset.Deflate.Setting()) {
+		f.session.Stop(judge.Unmet, "this HDF5 was built without deflate, or HDF5_MPI_OPT_TYPES is set")
 	}
 	limits := slices.Clone(l.Dims)
 	for i, most := range l.Max {

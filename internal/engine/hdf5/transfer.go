@@ -13,6 +13,7 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/history/pattern"
 	"github.com/pfstest/pfstest/internal/messaging/group"
+	"github.com/pfstest/pfstest/internal/words"
 )
 
 // Transfer is how a read or write is made. spec.HDF5Transfer documents its fields.
@@ -87,7 +88,7 @@ func (d *Dataset) transfer(call string, s Selection, how Transfer, data []byte) 
 	chunks, _ := d.stored().Chunks()
 	flight.Workload(pieces[0] + chunks)
 	defer flight.Workload(0)
-	flight.Describe(fmt.Sprintf("dataset: %v in chunks of %v\nselection: %d hyperslabs less %d, and %d points\ntransfer: %+v", d.Dims, d.Chunk, len(s.Slabs), len(s.Minus), len(s.Points), how))
+	flight.Describe(fmt.Sprintf("dataset: %v in chunks of %v\nselection: %d hyperslabs less %d, and %d points\ntransfer: %s", d.Dims, d.Chunk, len(s.Slabs), len(s.Minus), len(s.Points), words.SetFields(how)))
 	defer flight.Describe("")
 	answer, err := d.call(r)
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 // startScript starts the helper that the rank of the same number holds in memory.
 // So no node needs a copy on disk, and none is run from the mount under test.
 // It must not end in a quote, which Open MPI 5.0.0 to 5.0.3 would remove.
-const startScript = `n=${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-${PMIX_RANK:-${PALS_RANKID:-$SLURM_PROCID}}}}; shift "$n"; exec "$1" "$0"-$n`
+const startScript = `n=${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-${PMIX_RANK:-${PALS_RANKID:-${FLUX_TASK_RANK:-$SLURM_PROCID}}}}}; shift "$n"; exec "$1" "$0"-$n`
 
 // image puts the helper in memory, and returns a path by which this node's processes can run it.
 func (p *Program) image() (*os.File, string, error) {
@@ -49,7 +49,11 @@ func (p *Program) launcher() ([]string, error) {
 			return line, nil
 		}
 	}
-	return p.find("mpiexec", advice)
+	line, err := p.find("mpiexec", advice)
+	if err != nil && p.sets("FLUX_URI") {
+		return p.find("flux", advice)
+	}
+	return line, err
 }
 
 func (p *Program) oneNode() bool { return p.Hosts[0] == p.Hosts[len(p.Hosts)-1] }
@@ -80,7 +84,7 @@ func (p *Program) sets(variable string) bool {
 // environment is added to the launcher's. The user's own variables win, but for the component.
 func (p *Program) environment(defaults []string) []string {
 	// The sm component leaves a semaphore in /dev/shm, named after the file, when a job is killed.
-	defaults = append(defaults, "OMPI_MCA_sharedfp=^sm")
+	defaults = append(append(defaults, p.Variables...), "OMPI_MCA_sharedfp=^sm")
 	defaults = append(defaults, "OMPI_MCA_mpi_yield_when_idle=1", "I_MPI_THREAD_YIELD=2", "I_MPI_SPIN_COUNT=64") // helper.h sleeps there
 	if p.oneNode() {                                                                                             // no traffic leaves the node, and a killed job leaves no file
 		defaults = append(defaults, "UCX_TLS=self,sm", "I_MPI_FABRICS=shm", "FI_TCP_IFACE=lo", "FI_SOCKETS_IFACE=lo",
@@ -103,14 +107,14 @@ func (p *Program) environment(defaults []string) []string {
 // ofOuterLauncher picks the variables of an mpiexec or an srun that started the agents,
 // under which another would refuse to run, or take over its settings.
 func ofOuterLauncher(entry string) bool {
-	return hasPrefix(entry, "OMPI_", "ORTE_", "PRTE_", "PMI_", "PMIX_", "HYDRA_", "HYDI_", "I_MPI_", "SLURM_", "SRUN_")
+	return hasPrefix(entry, "OMPI_", "ORTE_", "PRTE_", "PMI_", "PMIX_", "HYDRA_", "HYDI_", "I_MPI_", "SLURM_", "SRUN_", "FLUX_JOB_", "FLUX_TASK_", "FLUX_PMI_", "FLUX_KVS_")
 }
 
 // libraryVariables picks the coordinator's variables that ranks need to use the library as the user would.
 func libraryVariables() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return launch.ShapesSlurmSteps(entry) || hasPrefix(entry, "SLURM_JWT=") || !hasPrefix(entry, "PATH=", "LD_LIBRARY_PATH=", "LD_PRELOAD=", "OMPI_MCA_", "OMPI_CC=", "OPAL_", "PRTE_MCA_", "PMIX_MCA_",
-			"HYDRA_", "MPICH_", "MPIR_CVAR_", "I_MPI_", "MV2_", "ROMIO_", "UCX_", "FI_", "HDF5_", "SLURM_", "SRUN_")
+			"HYDRA_", "MPICH_", "MPIR_CVAR_", "I_MPI_", "MV2_", "ROMIO_", "UCX_", "FI_", "HDF5_", "PNETCDF_", "FLUX_URI=", "SLURM_", "SRUN_")
 	})
 }
 

@@ -19,7 +19,7 @@ func isSrun(launcher []string) bool {
 // identifyLauncher finds out which arguments the launcher takes, and whether they can place the ranks.
 func (p *Program) identifyLauncher() error {
 	line, err := p.launcher()
-	if err != nil || isSrun(line) {
+	if err != nil || isSrun(line) || launch.IsFlux(line[0]) {
 		return err
 	}
 	version, _ := p.output(append(line, "--version"))
@@ -51,6 +51,8 @@ func (p *Program) place(launcher, command []string) (args, env []string, err err
 	switch {
 	case isSrun(launcher):
 		args, env, err = p.placeBySrun(count)
+	case launch.IsFlux(launcher[0]):
+		args, err = p.placeByFlux(count)
 	case p.Family == launch.OpenMPI:
 		args = p.placeByOpenMPI(count)
 	case p.Family == launch.PALS:
@@ -79,6 +81,18 @@ func (p *Program) placeBySrun(count string) (args, env []string, err error) {
 	}
 	path, err := p.writeHostfile(p.Hosts)
 	return append(args, "--distribution=arbitrary"), []string{"SLURM_HOSTFILE=" + path}, err
+}
+
+// placeByFlux asks for one core of each node, whatever its ranks, and binds none. Only equal numbers of ranks can be asked for in that way.
+func (p *Program) placeByFlux(count string) ([]string, error) {
+	nodes, perNode := strconv.Itoa(len(p.nodes())), p.ranksOn(p.Hosts[0])
+	tasks := []string{"--cores=" + nodes, "--tasks-per-node=" + strconv.Itoa(perNode)}
+	if slices.ContainsFunc(p.nodes(), func(host string) bool { return p.ranksOn(host) != perNode }) {
+		tasks = []string{"--ntasks=" + count}
+	}
+	path, err := p.writeHostfile(p.Hosts)
+	return append(tasks, "--nodes="+nodes, "--requires=host:"+strings.Join(p.nodes(), ","), "--taskmap=hostfile:"+path,
+		"--job-name=pfstest-mpi", "--cwd=/", "--setopt=cpu-affinity=off"), err
 }
 
 func (p *Program) placeByOpenMPI(count string) []string {

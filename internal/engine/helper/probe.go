@@ -64,7 +64,10 @@ func (p *Program) RunProbe(site engine.Site, what string, probe Probe) (all Prob
 			return all, fmt.Errorf("%s %w: %s", p.Version, engine.ErrNoComponent, cmp.Or(p.Component, "any"))
 		}
 		all.Component, all.Driver = cmp.Or(found.Component, all.Component), cmp.Or(found.Driver, all.Driver)
-		all.HDF5, all.Deflate = cmp.Or(found.HDF5, all.HDF5), all.Deflate || found.Deflate
+		all.HDF5, all.PnetCDF, all.Deflate = cmp.Or(found.HDF5, all.HDF5), cmp.Or(found.PnetCDF, all.PnetCDF), all.Deflate || found.Deflate
+	}
+	if p.Component == engine.NoMPIIO {
+		all.Component = engine.NoMPIIO
 	}
 	return all, err
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pfstest/pfstest/internal/cluster/launch"
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/messaging/group"
@@ -102,6 +103,9 @@ func (p *Process) launch(socket string, helpers [][]byte, onExit func()) error {
 	line, err := p.Program.launcher()
 	if err != nil {
 		return err
+	}
+	if launch.IsFlux(line[0]) && !slices.Contains(line, "run") {
+		line = slices.Insert(line, 1, "run")
 	}
 	command := []string{"/bin/sh", "-c", startScript, socket}
 	for _, helper := range helpers {

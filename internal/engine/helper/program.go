@@ -29,6 +29,9 @@ import (
 //go:embed c/helper.h
 var header string
 
+//go:embed c/bypass.c
+var bypass string
+
 // startLimit bounds a compiler or a launcher, whose progress cannot be seen.
 const startLimit = 2 * time.Minute
 
@@ -41,6 +44,8 @@ type Program struct {
 	engine.MPI
 	// Advice says how to get the compiler, and ends with the flag that names it.
 	Advice string
+	// Libraries are linked last. Variables are set for the helper, unless the user sets them.
+	Libraries, Variables []string
 
 	// Build fills in the rest.
 	Base, Folder string   // as in engine.Site
@@ -73,6 +78,9 @@ var buildTask = rank.Define("build-helper", func(_ *rank.Env, o buildInput) buil
 // Build compiles the source, and finds the library's version and launcher. It runs in the coordinator.
 func (p *Program) Build(site engine.Site, source string) (err error) {
 	p.Base, p.Hosts, p.Env = site.Base, site.Hosts, libraryVariables()
+	if p.Component == engine.NoMPIIO {
+		source += bypass
+	}
 	if p.Folder, err = site.LocalFolder(); err != nil {
 		return err
 	}
@@ -96,12 +104,12 @@ func (p *Program) build(text string) error {
 	if err := errors.Join(os.WriteFile(source, []byte(text), 0o600), os.WriteFile(filepath.Join(p.Folder, "helper.h"), []byte(header), 0o600)); err != nil {
 		return err
 	}
-	said, err := p.output(append(compiler, "-o", binary, source, "-ldl"))
+	said, err := p.compile(compiler, source, binary)
 	if err == nil {
 		p.Binary, err = os.ReadFile(binary)
 	}
 	if err != nil {
-		return fmt.Errorf("%s cannot build an MPI program (%w): it needs a C compiler and MPI's headers; %s%s", p.Compiler, err, p.Advice, quoted(said))
+		return p.cannotBuild(err, said)
 	}
 	if err := p.identify(); err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 )
 
 // Specs is a label filter for the specs that can use MPI-IO. It lets a site's own topics through.
-const Specs = "mpiio || !(comm,cons,lock,meta,explore,h5)"
+const Specs = "mpiio || !(comm,cons,lock,meta,explore,h5,nc)"
 
 // Engine is a site's MPI library.
 type Engine struct{ Program helper.Program }

@@ -24,6 +24,7 @@ const (
 	Release           Op = "MPI_Type_free"
 	communicator      Op = "MPI_Comm_create_group"
 	Load              Op = "copying to the helper"
+	Fill              Op = "filling a part of a buffer"
 	Store             Op = "copying from the helper"
 	Plant             Op = "planting an error"
 	injectErrors      Op = "injecting errors"
@@ -58,6 +59,7 @@ const (
 	waitEach   = 0
 	countBytes = 2
 	received   = -2
+	Unfilled   = -3
 )
 
 // Flag is a bool as an argument.

@@ -1,45 +1,21 @@
 package mpi
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pfstest/pfstest/internal/explore"
+	"github.com/pfstest/pfstest/internal/explore/library"
 	"github.com/pfstest/pfstest/internal/explore/mpi/csource"
 	"github.com/pfstest/pfstest/internal/explore/mpi/generate"
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
 )
 
-// Program is a program, and its plan once that has been made.
-type Program struct {
-	mpiprog.Program
-	plan *mpiprog.Plan
-	// These are set in the candidates of a finding.
-	parent   *mpiprog.Plan
-	shrinkBy time.Time
-}
-
-// wellFormed makes the plan.
-func (p *Program) wellFormed() (err error) {
-	if p == nil {
-		return errors.New("it holds no program")
-	}
-	if p.plan == nil {
-		if p.plan, err = p.Plan(); err != nil {
-			return fmt.Errorf("it is no program that MPI allows: %w", err)
-		}
-	}
-	return nil
-}
-
 // language is MPI-IO programs, within what a site and its library allow.
 type language struct {
 	limits generate.Limits
 	ranks  int
-	budget time.Duration // of the exploration
 	// A reproducer puts prefix before its file's name, and sets the variables of environment.
 	prefix      string
 	environment []string
@@ -56,25 +32,51 @@ func (l language) Validate(p *Program) error {
 	return l.limits.Allow(p.plan)
 }
 
-// Smaller does not plan the candidates, since most are never run. It allows a finding
-// less time than the exploration would, since a library may have dozens of causes.
-func (l language) Smaller(p *Program, f *explore.Failure) (programs []*Program) {
-	candidates, deadline, huge := p.plan.Smaller(), p.shrinkBy, slices.Contains(p.plan.Traits, "huge")
-	if deadline.IsZero() {
-		if deadline = time.Now().Add(max(20*time.Second, l.budget/40)); stuck(f) && !huge {
-			candidates = append(p.plan.Leaps(), candidates...)
-		}
-	} else if time.Now().After(deadline) {
-		return nil
+// Smaller does not plan the candidates, since most are never run, but for those that leap.
+func (l language) Smaller(p *Program, f *explore.Failure) []*Program {
+	if !f.Stuck() || !p.plan.Small() {
+		return l.candidates(p, p.plan.Smaller())
 	}
+	var leaps []*Program
+	if p.parent == nil {
+		leaps = l.candidates(p, p.plan.Leaps())
+	}
+	changed := func(p *Program) []*Program { return l.candidates(p, p.plan.Smaller()) }
+	size := func(p *Program) int { return len(p.plan.Lines) + p.Ranks + 4*len(p.plan.Traits) }
+	return slices.Concat(leaps, library.Leaps(p, changed, l.runnable, size), changed(p))
+}
+
+func (l language) candidates(p *Program, candidates []mpiprog.Program) (programs []*Program) {
+	huge := slices.Contains(p.plan.Traits, "huge")
 	for _, candidate := range candidates {
-		smaller := &Program{Program: candidate, parent: p.plan, shrinkBy: deadline}
+		smaller := &Program{Program: candidate, parent: p.plan}
 		// The sizes between a small call and a huge one take seconds each, and teach nothing.
 		if !huge || l.Validate(smaller) == nil && (smaller.plan.Memory < 1<<26 || len(smaller.plan.Traits) < len(p.plan.Traits)) {
 			programs = append(programs, smaller)
 		}
 	}
 	return programs
+}
+
+// runnable passes over the candidates of a finding that are not valid.
+func (l language) runnable(p *Program) bool {
+	return l.Validate(p) == nil && (p.parent == nil || !p.plan.Strays(p.parent))
+}
+
+// Twins are the valid ones of the plan's.
+func (l language) Twins(p *Program) (twins []*Program) {
+	for _, twin := range p.plan.Twins() {
+		if twin := (&Program{Program: twin}); l.Validate(twin) == nil {
+			twins = append(twins, twin)
+		}
+	}
+	return twins
+}
+
+// Alike takes a wrong read for a wrong file, and a hang for a crash.
+func (l language) Alike(a, b string) bool {
+	both := func(kinds ...string) bool { return slices.Contains(kinds, a) && slices.Contains(kinds, b) }
+	return a == b || both(mpiprog.WrongFile, mpiprog.WrongRead) || both(explore.Hang, explore.Crash)
 }
 
 // Traits are those that the model noted.

@@ -122,9 +122,24 @@ func blame(subjects []subject, worst condition, scene Scene) string {
 			summary += "; " + early[0].Node + " was seen to go first"
 		}
 	} else if len(culprits) > 1 {
-		summary += ", and " + words.Ranks(ranksOf(culprits[1:])) + " likewise"
+		summary += othersToo(first, culprits[1:])
 	}
 	return summary + whoWaits(subjects, culprits)
+}
+
+// othersToo says "likewise" only of the ranks that are in the same call as the first.
+func othersToo(first subject, others []subject) (text string) {
+	alike := func(s subject) bool { return s.in(false) == first.in(false) }
+	if same := pick(others, alike); len(same) > 0 {
+		text = ", and " + words.Ranks(ranksOf(same)) + " likewise"
+	}
+	if rest := pick(others, func(s subject) bool { return !alike(s) }); len(rest) > 0 {
+		there := pick(rest, func(s subject) bool { return s.in(false) == rest[0].in(false) })
+		if text += "; " + words.Ranks(ranksOf(there)) + " in " + rest[0].in(false); len(there) < len(rest) {
+			text += ", and " + words.Count(len(rest)-len(there), "more rank") + " elsewhere"
+		}
+	}
+	return text
 }
 
 func (s subject) doing(scene Scene) string {

@@ -24,7 +24,7 @@ func (v *View) guarantees(table []report.Guarantee) {
 			v.Line("And so, for:")
 		}
 		v.Line("  %-*s  %-42s  %s", width, g.Label(), g.Text, words.Cut(strings.Join(g.Specs, " "), 46))
-		if g.Reason != "" {
+		if g.Why() != "" {
 			v.Line("%*s%s", width+6, "", g.Why())
 		}
 	}

@@ -80,6 +80,7 @@ func (v *View) Closing(run *report.Run, outFolder string) {
 	v.causes(run)
 	v.guarantees(run.Guarantees)
 	v.staleness(run.Staleness)
+	v.build(run)
 	v.Line("\n%s in %.1f s; reports in %s", run.Tally(), run.Seconds, outFolder)
 	if len(run.Problems) > 0 && run.Count(report.NotRun) == 0 { // The totals alone would look green.
 		v.Line("Outside the specs, %s: see above.", words.Count(len(run.Problems), "problem"))
@@ -132,7 +133,8 @@ func (v *View) WarnOfCells(run *report.Run) {
 // causes groups what went wrong, once there is more than one such result.
 func (v *View) causes(run *report.Run) {
 	seen := slices.DeleteFunc(slices.Clone(run.Problems), func(p report.Spec) bool { return p.Verdict == report.Error })
-	causes := judge.Causes(slices.Concat(run.Specs, seen))
+	// Each generated finding under a library is a cause already, and their signatures say too little to group them.
+	causes := judge.Causes(slices.DeleteFunc(slices.Concat(run.Specs, seen), func(s report.Spec) bool { return s.Generated != nil }))
 	if len(causes) == 0 || len(causes) == 1 && len(causes[0].IDs) == 1 {
 		return
 	}

@@ -27,11 +27,12 @@ func addNodeFlags(f *pflag.FlagSet, o *launch.Options) {
 func (s *Settings) StayLocal() { s.Nodes = launch.Options{Launcher: launch.Local} }
 
 func (s *Settings) addEngineFlags(f *pflag.FlagSet) {
-	f.Var(Choice(&s.EngineName, known.Names()...), "engine", "who does collective I/O: pfstest (the default), the site's MPI library, or its HDF5")
-	f.StringVar(&s.MPI.Compiler, "mpicc", "", "the MPI library's compiler `command` (default mpicc)")
+	f.Var(Choice(&s.EngineName, known.Names()...), "engine", "who does collective I/O: pfstest (the default), or the site's MPI library, HDF5 or PnetCDF")
+	f.StringVar(&s.MPI.Compiler, "mpicc", "", "the MPI library's compiler `command`, with any -I and -L that PnetCDF needs (default mpicc)")
 	f.StringVar(&s.H5CC, "h5cc", "", "the parallel HDF5's compiler `command` (default h5pcc)")
 	f.StringVar(&s.MPI.Launcher, "mpiexec", "", "the MPI library's launcher `command` (default the mpiexec beside mpicc)")
-	f.Var(Choice(&s.MPI.Component, engine.AnyComponent, engine.OMPIO, engine.ROMIO, engine.ROMIOGeneric, engine.NoMPIIO), "mpi-io", "the MPI library's I/O component (default auto: its own choice); none is for HDF5 without MPI-IO")
+	f.Bool("allow-stock", false, "do not count the faults that the library's stock release has too")
+	f.Var(Choice(&s.MPI.Component, engine.AnyComponent, engine.OMPIO, engine.ROMIO, engine.ROMIOGeneric, engine.NoMPIIO), "mpi-io", "the MPI library's I/O component (default auto: its own choice); none is for HDF5 or PnetCDF without MPI-IO")
 }
 
 // Dialect is a form of junit.xml.
@@ -120,10 +121,10 @@ func (s *Settings) ExploreFlags() *pflag.FlagSet {
 	s.Lend(f,
 		"until-failure", "seed", "ranks", "fstype", "peer-dir", "expect", "max-bytes", "driver", "stall", "timeout", "time-scale", "failover-wait", "recover", "strict", "baseline",
 		"hosts", "hostfile", "ranks-per-node", "launcher", "launcher-args", "launch-timeout", "interface", "ports", "min-nodes",
-		"engine", "mpicc", "h5cc", "mpiexec", "mpi-io", "transport", "wait", "junit-dialect", "out",
+		"engine", "mpicc", "h5cc", "mpiexec", "mpi-io", "allow-stock", "transport", "wait", "junit-dialect", "out",
 	)
 	f.Lookup("for").Usage = "end the run within this time (default 10m, or no limit with --programs or --outages)"
-	f.Lookup("ranks").Usage = "use no more than this many ranks in a program (default 64, or 20 with --engine mpi)"
+	f.Lookup("ranks").Usage = "use no more than this many ranks in a program (default 64, or 20 with --engine mpi and 8 with hdf5 or pnetcdf)"
 	f.Lookup("ranks").DefValue = "0"
 	f.Lookup("until-failure").Usage = "stop after the first finding"
 	f.Lookup("max-bytes").Usage = "hold no more than this on disk (default 512MiB, or 5GiB with --engine mpi)"

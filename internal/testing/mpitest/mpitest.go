@@ -2,6 +2,7 @@
 package mpitest
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -78,6 +79,21 @@ func Offline(t testing.TB, words ...string) e2e.Command {
 func HDF5(t testing.TB, library string) string {
 	t.Helper()
 	return testenv.NeedProgram(t, "h5pcc."+library, "libhdf5-"+library+"-dev")
+}
+
+// PnetCDF returns the compiler for Debian's PnetCDF, which is built for Open MPI.
+func PnetCDF(t testing.TB) string {
+	t.Helper()
+	if _, err := os.Stat("/usr/include/pnetcdf.h"); err != nil {
+		testenv.Missing(t, "needs pnetcdf.h from the Debian package libpnetcdf-dev")
+	}
+	return OpenMPI(t)
+}
+
+// PnetCDFShim returns the variables with which PnetCDF has the fault of ci/mpi/pnetcdf_shim.c.
+func PnetCDFShim(t testing.TB) []string {
+	t.Helper()
+	return []string{"LD_PRELOAD=" + compile(t, PnetCDF(t), "pnetcdf_shim.c", "-shared", "-fPIC")}
 }
 
 // HDF5Shim returns the --h5cc and the variables with which HDF5 has one of the faults of ci/mpi/hdf5_shim.c.

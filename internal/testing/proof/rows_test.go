@@ -24,7 +24,7 @@ const (
 	inLustre     = "In the Lustre personality"
 	inOurs       = "In pfstest's own layers"
 	inLibrary    = "In the MPI library"
-	inHDF5       = "In HDF5"
+	inHDF5       = "In HDF5 and PnetCDF"
 )
 
 // A row is a fault, the specs that catch it, and the way to bring them together.
@@ -166,6 +166,14 @@ func inMPICH(name, story, specs string) row {
 			Args: append([]string{"run", t.TempDir(), "--engine", "mpi", "--mpicc", mpitest.MPICH(t), "--ranks", "2"}, flags...),
 			Env:  append(mpitest.Shim(t, name), noControls),
 		}.Start(t).Wait()
+	}}
+}
+
+// inPnetCDF is the fault of ci/mpi/pnetcdf_shim.c.
+func inPnetCDF(name, story, specs string) row {
+	return row{inHDF5, name, story, "", specs, func(t *testing.T, flags ...string) e2e.Result {
+		args := []string{"run", t.TempDir(), "--engine", "pnetcdf", "--mpicc", mpitest.PnetCDF(t), "--ranks", "2"}
+		return e2e.Command{Args: append(args, flags...), Env: append(mpitest.PnetCDFShim(t), noControls)}.Start(t).Wait()
 	}}
 }
 

@@ -194,5 +194,6 @@ func table() []row {
 		inHDF5Library("hdf5-points", "a write to a list of points stores a wrong byte", "H5-07"),
 		inHDF5Library("hdf5-none", "HDF5's own: a write that follows a cut is lost", "H5-09"),
 		inHDF5Library("hdf5-independent", "collective writes fall back to independent I/O", "H5-08"),
+		inPnetCDF("pnetcdf-corrupt", "a collective write of a subarray stores a wrong byte", "NC-01"),
 	}, mpiRows()...)
 }

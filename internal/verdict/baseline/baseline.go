@@ -34,6 +34,9 @@ type Entry struct {
 // Baseline is a list of entries. A nil one excuses nothing.
 type Baseline []Entry
 
+// AllowStock is the flag by which the faults of a library's stock release are known without an entry.
+const AllowStock = "allow-stock"
+
 // Apply marks the specs of one run.
 func (b Baseline) Apply(run *report.Run) {
 	for i := range run.Specs {
@@ -52,6 +55,10 @@ func (b Baseline) Mark(run *report.Run, spec *report.Spec) {
 	// A resumed matrix may have another baseline than it began with.
 	spec.Known = ""
 	spec.Facts = slices.DeleteFunc(spec.Facts, func(f report.Fact) bool { return f.Label == "baseline" })
+	if spec.Stock != nil && spec.Stock.Standing == report.AsInStock && run.Settings[AllowStock] == "true" {
+		spec.Known = "stock " + spec.Stock.Release + " does the same"
+		return
+	}
 	entries := b.about(run, spec.ID)
 	if len(entries) == 0 {
 		return

@@ -11,6 +11,7 @@ const (
 	Filesystem Layer = "filesystem"
 	Library    Layer = "library"
 	HDF5       Layer = "hdf5"
+	PnetCDF    Layer = "pnetcdf"
 	Together   Layer = "together"
 	Program    Layer = "program"
 	// Environment is the nodes, their links and their limits.
@@ -21,18 +22,20 @@ const (
 )
 
 // OfTheStack are the layers that controls tell apart.
-var OfTheStack = []Layer{Filesystem, Library, HDF5, Together}
+var OfTheStack = []Layer{Filesystem, Library, HDF5, PnetCDF, Together}
 
 // Contradicts reports that one answer is the filesystem alone, and the other a library alone.
 func (l Layer) Contradicts(other Layer) bool {
-	isLibrary := func(l Layer) bool { return l == Library || l == HDF5 }
-	return l == Filesystem && isLibrary(other) || other == Filesystem && isLibrary(l)
+	return l == Filesystem && other.IsLibrary() || other == Filesystem && l.IsLibrary()
 }
+
+// IsLibrary reports one of the libraries alone.
+func (l Layer) IsLibrary() bool { return l == Library || l == HDF5 || l == PnetCDF }
 
 // Text words the layer for a sentence.
 func (l Layer) Text() string {
 	return map[Layer]string{
-		Filesystem: "the filesystem", Library: "the MPI library", Together: "the two together", HDF5: "HDF5", Undecided: "not decidable",
+		Filesystem: "the filesystem", Library: "the MPI library", Together: "the two together", HDF5: "HDF5", PnetCDF: "PnetCDF", Undecided: "not decidable",
 		Program: "the program", Environment: "the environment", Pfstest: "pfstest", Nobody: "nothing",
 	}[l]
 }

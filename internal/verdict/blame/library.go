@@ -35,11 +35,11 @@ func (c LibraryControls) Steady() bool {
 func (c LibraryControls) Assign(result *report.Spec, library report.Library) {
 	layer, reason := c.weigh()
 	text := layer.Text()
-	switch {
-	case layer == Library && library.HDF5 != "" && library.Component == "none":
-		layer, text = HDF5, HDF5.Text()
-	case layer == Library && library.HDF5 != "":
-		text = "HDF5, or the MPI library under it"
+	switch top := Top(library); {
+	case layer == Library && top != "" && library.Component == "none":
+		layer, text = top, top.Text()
+	case layer == Library && top != "":
+		text = top.Text() + ", or the MPI library under it"
 	}
 	Assign(result, layer, text+": "+reason)
 }

@@ -38,6 +38,7 @@ func Of(run *report.Run) []report.Guarantee {
 			g.Remedy, g.Condition = cmp.Or(g.Remedy, r.remedy), cmp.Or(r.condition(run, results), r.inherited(run, results, table))
 		}
 		g.ID, g.Text, g.Use = r.id, r.text, i >= len(properties)
+		g.Library = r.libraryRan(run, g)
 		table = append(table, g)
 		relevant = relevant || slices.ContainsFunc(strings.Fields(r.specs), func(id string) bool { return results[id].ID != "" })
 	}
@@ -45,6 +46,16 @@ func Of(run *report.Run) []report.Guarantee {
 		return nil
 	}
 	return table
+}
+
+// libraryRan keeps an answer about the mount from being read as one about a library.
+func (r row) libraryRan(run *report.Run, g report.Guarantee) string {
+	if r.library == "" || g.Safety == report.NotChecked {
+		return ""
+	} else if l := run.Library; l != nil && r.underEngine && (r.library == "MPI") == (l.Above() == "") && l.PnetCDF == "" {
+		return cmp.Or(l.Above(), l.Version) + " itself ran"
+	}
+	return map[bool]string{true: "no MPI library ran", false: r.library + " itself did not run"}[r.library == "MPI"] + ", only calls like its own"
 }
 
 // own answers for the row's own evidence. A pass does not outweigh the mount's

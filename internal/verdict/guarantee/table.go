@@ -28,6 +28,9 @@ type row struct {
 	// Unsynced says that it is about changes that were not synced, and canWait that a program with this use can wait before it looks.
 	stale                      []report.Aspect
 	reopens, unsynced, canWait bool
+	// library is the one that the row names. underEngine says that its engine runs the row's specs.
+	library     string
+	underEngine bool
 	// remedy is for when the mount's documents name none.
 	remedy string
 }
@@ -75,16 +78,16 @@ var properties = []row{
 
 var uses = []row{
 	{
-		id: "mpi-io", text: "MPI-IO", specs: "COLL-01 COLL-09 COLL-11 COLL-22 HINT-03 HINT-04 FLUSH-01 FLUSH-02",
+		id: "mpi-io", text: "MPI-IO", library: "MPI", underEngine: true, specs: "COLL-01 COLL-09 COLL-11 COLL-22 HINT-03 HINT-04 FLUSH-01 FLUSH-02",
 		builtOn: []string{"range-locks", "write-after-close"}, aboutData: true, seenAfter: afterSyncs,
 	},
-	{id: "hdf5", text: "parallel HDF5", specs: "COLL-02 COLL-03 COLL-04 COLL-05 COLL-06 COLL-21 COLL-26 FLUSH-03", builtOn: []string{"mpi-io"}, aboutData: true},
+	{id: "hdf5", text: "parallel HDF5", library: "HDF5", underEngine: true, specs: "COLL-02 COLL-03 COLL-04 COLL-05 COLL-06 COLL-21 COLL-26 FLUSH-03", builtOn: []string{"mpi-io"}, aboutData: true},
 	{
-		id: "hdf5-locking", text: "HDF5's file locking", specs: "LOCK-08", calls: "flock", builtOn: []string{"flock"},
+		id: "hdf5-locking", text: "HDF5's file locking", library: "HDF5", specs: "LOCK-08", calls: "flock", builtOn: []string{"flock"},
 		remedy: "set HDF5_USE_FILE_LOCKING=FALSE, and keep writers apart yourself",
 	},
-	{id: "hdf5-swmr", text: "HDF5's SWMR", specs: "CONS-14 CONS-15", builtOn: []string{"write-at-once"}, aboutData: true},
-	{id: "pnetcdf", text: "PnetCDF", specs: "COLL-10 COLL-18 COLL-21", builtOn: []string{"mpi-io"}, aboutData: true},
+	{id: "hdf5-swmr", text: "HDF5's SWMR", library: "HDF5", specs: "CONS-14 CONS-15", builtOn: []string{"write-at-once"}, aboutData: true},
+	{id: "pnetcdf", text: "PnetCDF", library: "PnetCDF", specs: "COLL-10 COLL-18 COLL-21", builtOn: []string{"mpi-io"}, aboutData: true},
 	{id: "checkpoint", text: "checkpoints by rename", specs: "FLUSH-08", builtOn: []string{"rename", "write-after-close"}, aboutData: true, canWait: true},
 }
 

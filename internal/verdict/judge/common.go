@@ -14,7 +14,7 @@ func NoteInCommon(run *report.Run, culprits func(*report.Diagnosis) []string) {
 	var nodes, targets [][]string
 	for _, result := range run.Specs {
 		// A library goes wrong on the same rank every time, which says nothing of that rank's node.
-		if layer := blame.Of(&result); result.ExitCode(run.Strict) == report.ExitOK || layer == blame.Library || layer == blame.HDF5 || layer == blame.Pfstest {
+		if layer := blame.Of(&result); result.ExitCode(run.Strict) == report.ExitOK || layer.IsLibrary() || layer == blame.Pfstest {
 			continue
 		}
 		var named []string

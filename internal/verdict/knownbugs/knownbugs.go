@@ -1,4 +1,4 @@
-// Package knownbugs matches what went wrong under an MPI library with the reports in its public tracker.
+// Package knownbugs matches what went wrong under a library with the reports in its public tracker, and with what its stock release does.
 package knownbugs
 
 import (
@@ -16,7 +16,9 @@ import (
 type Bug struct {
 	Report string // its address
 	Text   string
-	// Component is "ompio" or "romio". Many libraries carry a copy of ROMIO.
+	// Engine is the one that shows it, unless that is "mpi".
+	Engine string
+	// Component is "ompio" or "romio", or "" for a bug of the library above MPI. Many libraries carry a copy of ROMIO.
 	Component string
 	// Only names the one library that has the bug, where the others with that component do not.
 	Only string
@@ -24,6 +26,8 @@ type Bug struct {
 	Since string
 	// Fixed gives, for each library by name, the first release of each series that has the fix, oldest first.
 	Fixed map[string][]string
+	// Avoid has variables that keep it away, where luck could make a record say so too.
+	Avoid []string
 	// Specs gives the signatures with which the bug shows, by the spec's id. Each need only begin the result's.
 	Specs map[string][]string
 	// Programs are the ways in which generated programs show it: a symptom, and traits that they must all have.
@@ -39,51 +43,56 @@ type Match struct {
 }
 
 // paths are the traits that take a call through other code of a library. Shrinking leaves one only if the fault needs it.
-var paths = strings.Fields("collective nonblocking split shared atomic external32 io-error huge large-calls large-types free-early")
+var paths = strings.Fields("collective nonblocking split shared atomic external32 io-error huge large-calls large-types free-early serial-write filtered")
 
-// CiteSpec adds to a spec's result which report it matches, if the library is at fault.
-func CiteSpec(result *report.Spec, controls blame.LibraryControls, library report.Library) {
-	// The table describes what specs find under the MPI engine, where they make other calls than under HDF5.
-	if library.HDF5 == "" {
-		cite(result, controls, library, func(bug Bug) bool {
-			return slices.ContainsFunc(bug.Specs[result.ID], func(start string) bool { return strings.HasPrefix(result.Signature, start) })
-		})
+// Cite adds to a result under a library which report it matches, and how it stands to the stock release.
+// Steady says that the fault shows too often for clean controls to be luck.
+func Cite(result *report.Spec, steady bool, library report.Library) {
+	layer := blame.Of(result)
+	match, found := lookup(library, func(bug Bug) bool { return bug.shows(result, library) })
+	result.Stock = stock().compare(result, library)
+	switch suspect := layer.IsLibrary() || layer == blame.Together || layer == blame.Undecided && steady; {
+	case !suspect:
+	case found && match.FirstWithout == "":
+		result.Add("upstream", "looks like %s (%s); no release of this library is known to have a fix", match.Report, match.Text)
+	case found:
+		result.Add("upstream", "looks like %s (%s); fixed in %s", match.Report, match.Text, match.FirstWithout)
+	case result.Verdict != report.Deviation && (result.Stock == nil || result.Stock.Standing != report.AsInStock):
+		result.Add("upstream", "matches no report that pfstest knows of for %s", cmp.Or(library.Above(), library.Version))
+	}
+	if s := result.Stock; s != nil {
+		if found && s.Standing == report.AsInStock { // A tracker knows releases that have not been recorded.
+			s.FirstWithout = cmp.Or(match.FirstWithout, s.FirstWithout)
+			s.Avoid = slices.Compact(slices.Sorted(slices.Values(append(s.Avoid, match.Avoid...))))
+		}
+		result.Add("build", "%s", s)
 	}
 }
 
-// CiteProgram is CiteSpec for a generated program that has been shrunk.
-func CiteProgram(result *report.Spec, controls blame.LibraryControls, library report.Library, symptom string, traits []string) {
-	has := append([]string{symptom}, traits...)
-	shows := func(sign string) bool {
+func (bug Bug) shows(result *report.Spec, library report.Library) bool {
+	if cmp.Or(bug.Engine, "mpi") != engineOf(library) { // Each engine makes other calls.
+		return false
+	} else if result.Generated == nil {
+		return slices.ContainsFunc(bug.Specs[result.ID], func(start string) bool { return strings.HasPrefix(result.Signature, start) })
+	}
+	has := append([]string{result.Generated.Symptom}, result.Generated.Traits...)
+	return slices.ContainsFunc(bug.Programs, func(sign string) bool {
 		listed := strings.Fields(sign)
 		lacks := func(feature string) bool { return !strings.HasSuffix(feature, "?") && !slices.Contains(has, feature) }
 		strays := func(path string) bool {
 			return slices.Contains(has, path) && !slices.Contains(listed, path) && !slices.Contains(listed, path+"?")
 		}
 		return !slices.ContainsFunc(listed, lacks) && !slices.ContainsFunc(paths, strays)
-	}
-	cite(result, controls, library, func(bug Bug) bool { return slices.ContainsFunc(bug.Programs, shows) })
-}
-
-func cite(result *report.Spec, controls blame.LibraryControls, library report.Library, shows func(Bug) bool) {
-	layer := blame.Of(result)
-	if suspect := layer == blame.Library || layer == blame.Together || layer == blame.Undecided && controls.Steady(); !suspect {
-		return
-	}
-	switch match, found := lookup(library, shows); {
-	case found && match.FirstWithout == "":
-		result.Add("upstream", "looks like %s (%s); no release of this library is known to have a fix", match.Report, match.Text)
-	case found:
-		result.Add("upstream", "looks like %s (%s); fixed in %s", match.Report, match.Text, match.FirstWithout)
-	case result.Verdict != report.Deviation:
-		result.Add("upstream", "matches no report that pfstest knows of for %s", library.Version)
-	}
+	})
 }
 
 func lookup(library report.Library, shows func(Bug) bool) (Match, bool) {
-	name, version := identify(library.Version)
 	for _, bug := range table {
-		if bug.Component != library.Component || cmp.Or(bug.Only, name) != name || !shows(bug) || slices.Compare(version, numbers(bug.Since)) < 0 {
+		name, version := identify(library.Version)
+		if bug.Component == "" {
+			name, version = identify(library.Above())
+		}
+		if cmp.Or(bug.Component, library.Component) != library.Component || cmp.Or(bug.Only, name) != name || !shows(bug) || slices.Compare(version, numbers(bug.Since)) < 0 {
 			continue
 		}
 		fixes := bug.Fixed[name]

@@ -36,7 +36,7 @@ var table = []Bug{
 	},
 	{
 		Report: ompi + "10546", Text: "a sieving read loses data when another rank's pieces lie inside its range", Component: "ompio",
-		Since: "4.1", Fixed: openMPI("4.1.5"),
+		Since: "4.1", Fixed: openMPI("4.1.5"), Avoid: []string{"OMPI_MCA_fbtl_posix_read_datasieving=0"},
 		Specs:    map[string][]string{"COLL-14": {"zeros for data"}},
 		Programs: []string{"wrong-read collective ranks"},
 	},
@@ -48,7 +48,7 @@ var table = []Bug{
 	},
 	{
 		Report: ompi + "12718", Text: "sieving writes take no lock, and undo each other", Component: "ompio",
-		Since: "4.1", Fixed: openMPI("4.1.7", "5.0.6"),
+		Since: "4.1", Fixed: openMPI("4.1.7", "5.0.6"), Avoid: []string{"OMPI_MCA_fbtl_posix_write_datasieving=0"},
 		Specs:    map[string][]string{"HINT-01": wrongData},
 		Programs: []string{"wrong-file file-gaps ranks collective?"},
 	},
@@ -93,5 +93,15 @@ var table = []Bug{
 		Report: mpich + "6585", Text: "an aggregator whose read fails leaves the other ranks waiting", Component: "romio",
 		Specs:    map[string][]string{"MPIIO-14": {"no progress: library, in MPI_File_read"}},
 		Programs: []string{"hang io-error collective read"},
+	},
+	{
+		Report: "https://github.com/HDFGroup/hdf5/pull/3394", Text: "chunks of a dataset that was made serially get no space when it is opened in parallel", Engine: "hdf5",
+		Fixed:    map[string][]string{"HDF5": {"1.14.3"}},
+		Programs: []string{"wrong-data serial chunked reopen write"},
+	},
+	{
+		Report: "https://github.com/Parallel-NetCDF/PnetCDF/pull/199", Text: "old records are not moved when a record variable is added and the header has room", Engine: "pnetcdf",
+		Fixed:    map[string][]string{"PnetCDF": {"1.15.0"}},
+		Programs: []string{"wrong-data record redef datasets write"},
 	},
 }

@@ -2,8 +2,8 @@
  * and dataspaces that it needs. file.go and dataset.go are the other side. */
 #include <H5pubconf.h>
 #ifndef H5_HAVE_PARALLEL
-#error pfstest-serial-hdf5
-#else
+#include <pfstest-serial-hdf5>
+#endif
 #include "helper.h"
 #include <hdf5.h>
 
@@ -21,24 +21,17 @@ static void next_sizes(hsize_t *sizes, int64_t count)
         *sizes++ = next();
 }
 
-/* Keeps the innermost message, and the MPI library's if there is one. */
-static herr_t add_message(unsigned depth, const H5E_error2_t *error, void *text)
-{
-    size_t used = strlen(text);
-    if (depth == 0 || error->min_num == H5E_MPIERRSTR)
-        snprintf((char *) text + used, 2048 - used, "%s%s: %s", used ? "; " : "", error->func_name, error->desc);
-    return 0;
-}
+static herr_t keep_message(unsigned depth, const H5E_error2_t *error, void *text);
+static int run_statements(const int64_t *args, int64_t count, const char *texts);
 
-/* Fails the request with the first error that HDF5 gives. MPI passes errno on only as text. */
+/* Fails the request with the first error that HDF5 gives. */
 static hid_t h5(hid_t result)
 {
     char text[2048] = "";
     if (result >= 0 || reply.failed)
         return result;
-    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, add_message, text);
-    fail(text, strstr(text, "No space") || strstr(text, "NO_SPACE") || strstr(text, "Not enough space") ? ENOSPC
-        : strcasestr(text, "quota") ? EDQUOT : strstr(text, "memory allocation failed") ? ENOMEM : 0);
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_message, text);
+    fail(text, errno_in(text));
     return result;
 }
 
@@ -229,7 +222,7 @@ static void send_addresses(hid_t dataset)
     }
 }
 
-static void attribute(hid_t dataset, const char *name, int writes)
+static void move_attribute(hid_t dataset, const char *name, int writes)
 {
     hsize_t size = next();
     char *buffer = allocate(size, 1);
@@ -265,7 +258,8 @@ static void handle_request(const int64_t *args, int64_t count, const char *texts
     hid_t object = args[0];
     words = args + 1;
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    if (asks("H5open")) describe_library();
+    if (run_statements(args, count, texts)) return;
+    else if (asks("H5open")) describe_library();
     else if (asks("H5Fcreate") || asks("H5Fopen")) reply.value = open_file(texts, asks("H5Fcreate"));
     else if (asks("H5Fflush")) h5(H5Fflush(object, H5F_SCOPE_GLOBAL));
     else if (asks("H5Fclose")) h5(H5Fclose(object));
@@ -275,9 +269,8 @@ static void handle_request(const int64_t *args, int64_t count, const char *texts
     else if (asks("H5Dset_extent")) set_extent(object, count - 1);
     else if (asks("H5Dwrite") || asks("H5Dread")) transfer(object, asks("H5Dwrite"));
     else if (asks("H5Dget_chunk_info_by_coord")) send_addresses(object);
-    else if (asks("H5Awrite") || asks("H5Aread")) attribute(object, texts, asks("H5Awrite"));
+    else if (asks("H5Awrite") || asks("H5Aread")) move_attribute(object, texts, asks("H5Awrite"));
     else if (asks("H5Ldelete")) h5(H5Ldelete(object, texts, H5P_DEFAULT));
     else if (asks("H5Gget_info")) reply.value = count_links(object, texts);
     else errno = ENOSYS, need(0, request_name);
 }
-#endif

@@ -9,6 +9,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <mpi.h>
 #include <poll.h>
@@ -18,6 +19,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -154,6 +156,37 @@ static int check(int err)
     return err;
 }
 
+/* Libraries above MPI pass errno on only as text. */
+static int errno_in(const char *text)
+{
+    return strstr(text, "No space") || strstr(text, "NO_SPACE") || strstr(text, "Not enough space") || strstr(text, "NC_ENO_SPACE") ? ENOSPC
+        : strcasestr(text, "quota") ? EDQUOT : strstr(text, "memory allocation failed") ? ENOMEM : 0;
+}
+
+static void on_signal(int number)
+{
+    void *frames[20];
+    Dl_info frame;
+    int i, named = 0, count = backtrace(frames, 20);
+    fputs(strsignal(number), stderr);
+    for (i = 2; i < count && named < 6; i++)
+        if (dladdr(frames[i], &frame) && frame.dli_sname)
+            fprintf(stderr, "%s%s", named++ ? " < " : " in ", frame.dli_sname);
+    fprintf(stderr, "\n");
+    _exit(128 + number);
+}
+
+/* Without this, most libraries would leave it to the launcher to say that a process has died. */
+static void report_signals(void)
+{
+    const int signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGABRT };
+    void *frame;
+    int i;
+    backtrace(&frame, 1); /* its first call allocates, which a broken heap would not survive */
+    for (i = 0; i < 4; i++)
+        signal(signals[i], on_signal);
+}
+
 static const char *next_text(const char *text) { return text + strlen(text) + 1; }
 
 /* The texts are keys and values in turn. */
@@ -241,6 +274,20 @@ static void await_request(void)
         MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 }
 
+/* Returns zeros that lie outside the heap, where a library that overruns its own buffers could turn a request into nonsense. */
+static void *request_space(size_t size)
+{
+    static void *space;
+    static size_t room;
+    if (size > room) {
+        if (space)
+            munmap(space, room);
+        space = mmap(NULL, room = 2 * size + 65536, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        need(space != MAP_FAILED, "allocating memory");
+    }
+    return memset(space, 0, size);
+}
+
 static void serve(void)
 {
     struct { int64_t count, text; } request;
@@ -250,8 +297,8 @@ static void serve(void)
         char *texts;
         await_request();
         receive(&request, sizeof request);
-        receive(args = allocate(request.count, sizeof *args), request.count * sizeof *args);
-        receive(texts = allocate(request.text, 1), request.text);
+        args = request_space(request.count * sizeof *args + request.text + 1), texts = (char *) (args + request.count);
+        receive(args, request.count * sizeof *args + request.text);
         memset(&reply, 0, sizeof reply);
         request_began = time(NULL);
         request_name = texts;
@@ -267,8 +314,6 @@ static void serve(void)
         fflush(stdout);
         transmit(&reply, sizeof reply);
         transmit(said, reply.text);
-        free(args);
-        free(texts);
     }
     MPI_Finalize(); /* after the reply, as it may never return */
 }

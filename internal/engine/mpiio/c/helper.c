@@ -1,12 +1,10 @@
 /* The helper that makes MPI-IO calls, for the MPI engine and for generated programs. It is compiled
  * after helper.h, datatype.h and trap.c, and request.go is its other side. */
-#include <execinfo.h>
 #include <limits.h>
-#include <sys/mman.h>
 
 enum { WAIT_EACH, WAIT_ALL, TEST_EACH };
 enum { COUNT_TYPES, COUNT_ELEMENTS, COUNT_BYTES };
-enum { PERIOD = 251, POISON = 0xFD, RECEIVED = -2 };
+enum { PERIOD = 251, POISON = 0xFD, RECEIVED = -2, UNFILLED = -3 };
 
 /* A datatype is freed when its view or transfer has gone, as in HDF5; at once; or only by release(). */
 enum { WHEN_REPLACED, AT_ONCE, WHEN_RELEASED };
@@ -21,29 +19,10 @@ static struct transfer { unsigned char *memory; void *address; MPI_Datatype type
 static MPI_Datatype kept[MOST];
 static int kept_count, planted, error_returned;
 
-/* Without this, most libraries would leave it to the launcher to say that a process has died. */
-static void on_signal(int number)
-{
-    void *frames[20];
-    Dl_info frame;
-    int i, named = 0, count = backtrace(frames, 20);
-    fputs(strsignal(number), stderr);
-    for (i = 2; i < count && named < 6; i++)
-        if (dladdr(frames[i], &frame) && frame.dli_sname)
-            fprintf(stderr, "%s%s", named++ ? " < " : " in ", frame.dli_sname);
-    fprintf(stderr, "\n");
-    _exit(128 + number);
-}
-
 /* Begins a generated program. */
 static void begin(const int64_t *args)
 {
-    const int signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGABRT };
-    void *frame;
-    int i;
-    backtrace(&frame, 1); /* its first call allocates, which a broken heap would not survive */
-    for (i = 0; i < 4; i++)
-        signal(signals[i], on_signal);
+    report_signals();
     memcpy(&options, args, sizeof options);
     files[0].handle = MPI_FILE_NULL;
     trap_sprung = planted = error_returned = 0;
@@ -135,23 +114,29 @@ static int say_info(MPI_File file)
     return MPI_Info_free(&info);
 }
 
-/* A buffer's bytes are received, are all POISON, or count on from a number. MPI is given the address "first" bytes before it. */
+/* A buffer's bytes are received, are left unfilled, are all POISON, or count on from a number. MPI is given the address "first" bytes before it. */
 struct buffer { int64_t length, first, from, bottom; };
+
+static void fill(unsigned char *memory, int64_t length, int64_t from)
+{
+    int64_t i, step;
+    for (i = 0; i < length && i < PERIOD; i++)
+        memory[i] = from < 0 ? POISON : 1 + (from + i) % PERIOD;
+    for (; i < length; i += step)
+        memcpy(memory + i, memory, step = i < length - i ? i : length - i);
+}
 
 static int load(struct transfer *t, const struct buffer *b)
 {
     const int64_t *words = (const int64_t *) (b + 1);
-    int64_t i, step;
     free(t->memory);
     need((t->memory = malloc(b->length + 1)) != NULL, "allocating memory");
-    if (b->length > 4 << 20)
+    if (b->length > 4 << 20 && b->from != UNFILLED)
         madvise(t->memory + -(uintptr_t) t->memory % 4096, b->length - 4096, MADV_HUGEPAGE);
     if (b->from == RECEIVED)
         receive(t->memory, b->length);
-    for (i = 0; b->from != RECEIVED && i < b->length && i < PERIOD; i++)
-        t->memory[i] = b->from < 0 ? POISON : 1 + (b->from + i) % PERIOD;
-    for (; b->from != RECEIVED && i < b->length; i += step)
-        memcpy(t->memory + i, t->memory, step = i < b->length - i ? i : b->length - i);
+    else if (b->from != UNFILLED)
+        fill(t->memory, b->length, b->from);
     t->address = b->bottom ? MPI_BOTTOM : t->memory - b->first;
     t->request = MPI_REQUEST_NULL;
     memset(&t->status, 0x55, sizeof t->status); /* so that a status which is never set shows */
@@ -354,6 +339,7 @@ static void handle_request(const int64_t *args, int64_t count, const char *texts
     else if (asks("MPI_Comm_create_group")) check(communicator(args + 1, count - 2, &comms[args[0]]));
     else if (asks("MPI_Barrier")) check(MPI_Barrier(comms[args[0]]));
     else if (asks("copying to the helper")) check(load(&transfers[args[0]], (const struct buffer *) (args + 1)));
+    else if (asks("filling a part of a buffer")) fill(transfers[args[0]].memory + args[1], args[2], args[3]);
     else if (asks("copying from the helper")) transmit(transfers[args[0]].memory + args[1], args[2]);
     else if (asks("planting an error")) plant(texts, args[0]);
     else if (asks("injecting errors")) inject_errors(texts, args[0]);

@@ -35,7 +35,7 @@ type Reproducer struct {
 type page struct {
 	Reproducer
 	Body, Trap, Sequence   string
-	Variables              []string
+	Signals, Variables     string
 	Slots, Seconds, Poison int
 }
 
@@ -47,15 +47,12 @@ func (p page) Uses(calls ...string) bool {
 // String is the file.
 func (r Reproducer) String() string {
 	w := &writer{Reproducer: r, types: map[[2]int]string{}}
-	p := page{Reproducer: r, Body: w.body(), Slots: w.slots, Seconds: 20 + int(r.Memory>>24), Sequence: cfile.Sequence, Poison: pattern.Poison}
+	p := page{Reproducer: r, Body: w.body(), Slots: w.slots, Seconds: 20 + int(max(r.Memory, r.Span)>>24), Sequence: cfile.Sequence, Poison: pattern.Poison}
 	libraries := ""
 	if w.planted {
 		p.Trap, libraries = strings.TrimSpace(trap.Source), " -ldl"
 	}
-	for _, entry := range r.Environment {
-		name, value, _ := strings.Cut(entry, "=")
-		p.Variables = append(p.Variables, cfile.Quote(name)+", "+cfile.Quote(value))
-	}
+	p.Signals, p.Variables = cfile.Signals, cfile.Variables(r.Environment)
 	var text strings.Builder
 	if err := template.Must(template.New("").Parse(frame)).Execute(&text, p); err != nil {
 		panic(err) // the template is a constant

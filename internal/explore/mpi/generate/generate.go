@@ -23,7 +23,7 @@ func (l Limits) Allow(p *mpiprog.Plan) error {
 	switch {
 	case p.Disk > l.Disk:
 		return errors.New("it may write more than --max-bytes or the free space allows")
-	case p.Memory > l.Memory:
+	case p.Memory > l.Memory || p.Span > 2*l.Memory:
 		return errors.New("its buffers need more memory than is free")
 	case p.FileSize > l.FileSize:
 		return errors.New("its file is larger than the mount allows")
@@ -39,11 +39,14 @@ func (l Limits) Allow(p *mpiprog.Plan) error {
 type Generator struct {
 	Limits
 	dice random.Dice
+	// routines are those that the current round of huge calls has yet to try.
+	routines []mpiprog.Action
+	rounds   int
 }
 
 // New returns a generator.
 func New(seed int64, limits Limits) *Generator {
-	return &Generator{limits, random.New(uint64(seed))}
+	return &Generator{Limits: limits, dice: random.New(uint64(seed))}
 }
 
 // Theme is the part of MPI-IO that a program is about. A library with many
@@ -57,16 +60,28 @@ const (
 	Mixed                // both
 	Failing              // an I/O error on one rank
 	Huge                 // 2 GiB or more in one call, where 32-bit arithmetic ends
+	Wide                 // few bytes, by types that span 2 GiB or more
 	Racing               // long calls by several ranks at once: on the same bytes in atomic mode, or on each other's gaps
 )
 
 // Program returns the plan of a new program, or nil if the limits leave room for none.
 func (g *Generator) Program(theme Theme, ranks int) *mpiprog.Plan {
-	for range 100 {
+	var routine mpiprog.Action
+	var first bool
+	if theme == Huge {
+		routine, first = g.nextRoutine()
+	}
+	for tries := range 100 {
 		d := &draft{Dice: g.dice, limits: g.Limits, theme: theme, Program: mpiprog.Program{Ranks: ranks}}
-		if theme == Huge {
-			d.huge()
-		} else {
+		switch theme {
+		case Huge:
+			if tries > 0 || first { // With more, the limits or the model may refuse it.
+				d.Ranks = 1
+			}
+			d.huge(routine, first)
+		case Wide:
+			d.wide()
+		default:
 			d.ordinary()
 		}
 		if plan, err := d.Plan(); err == nil && len(d.Steps) > 1 && g.Allow(plan) == nil {

@@ -25,6 +25,8 @@ type Plan struct {
 	Traits []string
 	// Memory is the size of all ranks' buffers, Disk bounds the file's data, and FileSize its size.
 	Memory, Disk, FileSize int64
+	// Span is the length of the longest buffer, which Memory counts only as far as it is touched. Moved stands for the time that the data takes.
+	Span, Moved int64
 }
 
 // Line is one call, by some ranks.
@@ -46,6 +48,8 @@ type Call struct {
 	// Buffer is what that holds at first, by offset from the address that MPI is given.
 	Buffer           Run
 	InFile, InMemory []datatype.Piece
+	// Windows, in a buffer that is mostly gaps of gigabytes, are the only parts that are filled and checked.
+	Windows []Run
 	// Short marks a read that meets the end of the file, and a count that is of elements for that reason.
 	Short bool
 
@@ -157,15 +161,28 @@ func (p *Plan) measure() {
 				p.Disk, p.FileSize = p.Disk+span.Length+block, max(p.FileSize, span.End()) // sieving fills the gaps
 				fallthrough
 			case Read:
-				p.Memory += c.Buffer.Length
+				for _, part := range c.Filled() {
+					p.Memory += part.Length
+				}
+				p.Span = max(p.Span, c.Buffer.Length)
 			}
 		}
 	}
-	p.Disk = min(p.Disk, p.FileSize)
+	if p.Disk, p.Moved = min(p.Disk, p.FileSize), p.Memory; !slices.Contains(p.Traits, "wide") {
+		p.Moved += p.Disk
+	}
+}
+
+// Filled is the parts of a call's buffer that hold something at first.
+func (c Call) Filled() []Run {
+	if c.Windows != nil {
+		return c.Windows
+	}
+	return []Run{c.Buffer}
 }
 
 // Small reports that no call of the program has much to move or to work out.
-func (p *Plan) Small() bool { return p.Memory+p.Disk < 1<<20 }
+func (p *Plan) Small() bool { return p.Moved < 1<<20 }
 
 // Script is one rank's calls, each in a line of its own.
 func (p *Plan) Script(rank int) (lines []Line) {

@@ -17,9 +17,32 @@ func (p Program) Text() (lines []string) {
 		case i == 0 && p.Existing != nil:
 			line += fmt.Sprintf(", on a file of %d bytes", p.Existing.End())
 		}
+		line = p.Options.amend(s, line)
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// amend adds to a step's line what the options change in it.
+func (o Options) amend(s Step, line string) string {
+	moves := s.Op == Read || s.Op == Write
+	derived := slices.ContainsFunc(s.Parts, func(p Part) bool { return p.Type != nil && !p.Type.Predefined() }) || s.Etype != nil && !s.Etype.Predefined()
+	if moves && o.LargeCalls {
+		line = strings.Replace(line, "(", "_c(", 1)
+	}
+	if s.Op == SetView && o.External32 {
+		line = strings.Replace(line, "(", "(external32, ", 1)
+	}
+	if s.Op == Open && o.Reversed {
+		line += ", with the ranks in reverse order"
+	}
+	if derived && o.LargeTypes {
+		line += ", built by the _c constructors"
+	}
+	if derived && o.FreeEarly {
+		line += ", and then at once MPI_Type_free"
+	}
+	return line
 }
 
 func (s Step) text() string {

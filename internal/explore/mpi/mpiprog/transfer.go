@@ -123,7 +123,34 @@ func (m *Model) resolve(a Action, p Part) (t *transfer, err error) {
 	if !t.reads { // each buffer starts elsewhere in the sequence, at a whole element
 		t.Buffer.From = 8 * int64((1+p.Rank+m.slots*m.ranks)%pattern.Period)
 	}
+	if isWide(t.InMemory) {
+		t.Windows = windows(t.Buffer, datatype.Map{Pieces: t.InMemory}.Sorted())
+	}
 	return t, nil
+}
+
+// isWide reports pieces that reach over a gigabyte, and hold far less.
+func isWide(pieces []datatype.Piece) bool {
+	var length int64
+	for _, p := range pieces {
+		length += p.Length
+	}
+	return datatype.Span(pieces).Length >= 1<<30 && length < 1<<24
+}
+
+// windows is the parts of a buffer that lie within a guard of its pieces, which must be in order.
+func windows(buffer Run, pieces []datatype.Piece) (parts []Run) {
+	done := buffer.Offset
+	for _, p := range pieces {
+		if from, to := max(p.Offset-guard, done), p.End()+guard; to > from {
+			part := buffer.Part(from, to, 0)
+			if buffer.From == Untouched {
+				part.From = Untouched
+			}
+			parts, done = append(parts, part), to
+		}
+	}
+	return parts
 }
 
 func (m *Model) pointer(a Action, rank int) *int64 {
@@ -163,7 +190,15 @@ func (m *Model) move(a Action, t *transfer) (races bool, err error) {
 		return false, errors.New("a read's buffer overlaps itself")
 	}
 	// What a short read does with the rest of its pieces is left open.
-	t.result = append(m.data.copyTo(t.InMemory, t.InFile, t.swap), gaps(t.Buffer.Piece, inOrder)...).sorted()
+	t.result = m.data.copyTo(t.InMemory, t.InFile, t.swap)
+	for _, gap := range gaps(t.Buffer.Piece, inOrder) {
+		for _, part := range t.Filled() {
+			if from, to := max(gap.Offset, part.Offset), min(gap.End(), part.End()); from < to {
+				t.result = append(t.result, Run{Piece: datatype.Piece{Offset: from, Length: to - from}, From: Untouched})
+			}
+		}
+	}
+	t.result = t.result.sorted()
 	return races, nil
 }
 

@@ -105,7 +105,9 @@ func flagsOf(mode mpiprog.Mode) (flags int) {
 
 func (c *control) transfer(l mpiprog.Line, call mpiprog.Call) error {
 	buf := make([]byte, call.Buffer.Length)
-	call.Buffer.Fill(buf, call.Buffer.Offset)
+	for _, part := range call.Filled() {
+		part.Fill(buf[part.Offset-call.Buffer.Offset:][:part.Length], part.Offset)
+	}
 	if c.buffers[call.Slot] = buf; c.file == nil {
 		return nil
 	}

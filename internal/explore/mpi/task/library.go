@@ -5,25 +5,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/pfstest/pfstest/internal/cluster/rank"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/engine/helper"
 	"github.com/pfstest/pfstest/internal/engine/mpiio"
+	serve "github.com/pfstest/pfstest/internal/explore/library/task"
 	"github.com/pfstest/pfstest/internal/explore/mpi/mpiprog"
-	"github.com/pfstest/pfstest/internal/fs/sysio"
 	"github.com/pfstest/pfstest/internal/hang/flight"
-	"github.com/pfstest/pfstest/internal/verdict/judge"
-	"github.com/pfstest/pfstest/report"
 )
-
-// Setup starts a job.
-type Setup struct {
-	Helper helper.Program
-	// Folder is made for the job's files, after Stale, that of the job before, has been removed.
-	Folder, Stale string
-}
 
 // Round is one rank's share of a program.
 type Round struct {
@@ -45,36 +33,10 @@ func NewRound(plan *mpiprog.Plan, rank int, path, name string) wire.Input {
 	return wire.Pack(round)
 }
 
-// Answer is what a rank says after starting and after each round, or as it stops the job.
-type Answer struct {
-	Played
-	Standard int64 // the library's MPI_VERSION
-	Memory   int64 // of the rank's node
-	Stopped  report.Kind
-	Why      string
-}
-
-// Serve starts the library, and then plays one round after another.
-var Serve = rank.Define("explore-mpi", func(env *rank.Env, s Setup) (answer Answer) {
-	stop := func(kind report.Kind, why string) { env.Stop(Answer{Stopped: kind, Why: why}) }
-	if env.World.Rank() == 0 {
-		if s.Stale != "" {
-			_ = sysio.RemoveAll(s.Stale) // it goes with the scratch folder at the latest
-		}
-		if err := sysio.Mkdir(s.Folder, 0o700); err != nil {
-			stop(judge.Harness, err.Error())
-		}
-	}
-	var node unix.Sysinfo_t
-	_ = unix.Sysinfo(&node)
-	answer.Memory = int64(node.Totalram) * int64(node.Unit)
-	for client := mpiio.NewClient(helper.Start(&s.Helper, env.World, stop)); ; {
-		round, err := wire.Unpack[Round](env.Pause(answer))
-		if err != nil {
-			panic(err)
-		}
-		answer = (&library{Client: client, Round: round}).play()
-	}
+// Serve plays programs in the MPI helper.
+var Serve = serve.Define("explore-mpi", func(p *helper.Process) func(Round) (Played, bool) {
+	client := mpiio.NewClient(p)
+	return func(round Round) (Played, bool) { return (&library{Client: client, Round: round}).play(), true }
 })
 
 // library makes a program's calls in the helper, just as its reproducer would.
@@ -86,7 +48,7 @@ type library struct {
 
 func index[T comparable](value T, all ...T) int64 { return int64(slices.Index(all, value)) }
 
-func (lib *library) play() Answer {
+func (lib *library) play() Played {
 	o := lib.Options
 	if flight.Workload(0); lib.Small {
 		flight.Workload(flight.NoWork)
@@ -108,7 +70,8 @@ func (lib *library) play() Answer {
 	}
 	played := play(lib.Lines, lib.Path, lib)
 	_, _ = lib.Call(mpiio.Release.With(mpiprog.MaxSteps)) // it returns no error
-	return Answer{Played: played, Standard: begun.Value}
+	played.Standard = begun.Value
+	return played
 }
 
 func (lib *library) fetch(slot int, into []byte, offset int64) error {
@@ -128,8 +91,12 @@ func (lib *library) call(l mpiprog.Line, c mpiprog.Call) (int64, error) {
 	op, args, texts := mpiio.Op(l.Function(c)), []int64{c.Offset}, []string(nil)
 	switch slot := int64(c.Slot); l.Op {
 	case mpiprog.Read, mpiprog.Write:
-		if _, err := ask(mpiio.Load, nil, c.Type.AppendWords([]int64{slot, c.Buffer.Length, c.Buffer.Offset, c.Buffer.From, mpiio.Flag(c.Bottom)})...); err != nil {
+		from := map[bool]int64{true: c.Buffer.From, false: mpiio.Unfilled}[c.Windows == nil]
+		if _, err := ask(mpiio.Load, nil, c.Type.AppendWords([]int64{slot, c.Buffer.Length, c.Buffer.Offset, from, mpiio.Flag(c.Bottom)})...); err != nil {
 			return 0, err
+		}
+		for _, part := range c.Windows {
+			_, _ = ask(mpiio.Fill, nil, slot, part.Offset-c.Buffer.Offset, part.Length, part.From) // it returns no error
 		}
 		if l.Failure != nil {
 			_, _ = ask(mpiio.Plant, []string{lib.Path}, map[bool]int64{true: l.Failure.After, false: -1}[l.Failure.Rank == c.Rank])

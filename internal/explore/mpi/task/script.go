@@ -19,6 +19,8 @@ type Played struct {
 	Results []mpiprog.Result
 	// Errno is that of the first call that failed, if it has one.
 	Errno syscall.Errno
+	// Standard is the library's MPI_VERSION.
+	Standard int64
 }
 
 // player makes the calls that concern MPI.

@@ -1,9 +1,8 @@
-/* Is appended to helper.c under --mpi-io none. It replaces the MPI-IO routines that HDF5 calls
+/* Is appended to a helper under --mpi-io none. It replaces the MPI-IO routines that HDF5 and PnetCDF call
  * with plain pread and pwrite, one for each piece. What goes wrong both with and without
- * it is HDF5's doing. What goes wrong only without it is the MPI library's.
+ * it is their doing. What goes wrong only without it is the MPI library's.
  *
  * It refuses what the MPI standard forbids, so that the library is not blamed for that. */
-#ifdef H5_HAVE_PARALLEL
 #include <sys/stat.h>
 
 /* The bytes that a datatype selects, in its order. */
@@ -46,43 +45,82 @@ static void add_copies(struct pieces *to, const struct pieces *inner, MPI_Aint o
             add_piece(to, offset + inner->at[i].offset, inner->at[i].length);
 }
 
-/* Knows the constructors that HDF5 uses. */
+/* Returns how a type was made, and its figures in the order of the constructor's arguments. */
+static int decode(MPI_Datatype type, MPI_Count **figures, MPI_Datatype **types, int *type_count)
+{
+    int how, *ints;
+    MPI_Count i, n = 0, int_count, place_count, large_count = 0, *large;
+    MPI_Aint *places;
+#if MPI_VERSION >= 4
+    MPI_Type_get_envelope_c(type, &int_count, &place_count, &large_count, &i, &how);
+    *type_count = i;
+#else
+    int few[2];
+    MPI_Type_get_envelope(type, few, few + 1, type_count, &how);
+    int_count = few[0], place_count = few[1];
+#endif
+    if (how == MPI_COMBINER_NAMED || !figures)
+        return how;
+    ints = allocate(int_count, sizeof *ints), places = allocate(place_count, sizeof *places), large = allocate(large_count, sizeof *large);
+    *types = allocate(*type_count, sizeof **types), *figures = allocate(int_count + place_count + large_count, sizeof **figures);
+#if MPI_VERSION >= 4
+    MPI_Type_get_contents_c(type, int_count, place_count, large_count, *type_count, ints, places, large, *types);
+#else
+    MPI_Type_get_contents(type, int_count, place_count, *type_count, ints, places, *types);
+#endif
+    for (i = 0; i < (large_count && int_count ? 1 : int_count); i++) /* of a large subarray, the order is left out */
+        (*figures)[n++] = ints[i];
+    for (i = 0; i < place_count + large_count; i++)
+        (*figures)[n++] = i < place_count ? places[i] : large[i - place_count];
+    free(ints), free(places), free(large);
+    return how;
+}
+
+/* The sizes are followed by the subsizes and the starts, in C's order. */
+static void add_subarray(struct pieces *to, const struct pieces *inner, int dims, int dim, const MPI_Count *sizes, MPI_Aint index)
+{
+    MPI_Count i, count = sizes[dims + dim];
+    index = index * sizes[dim] + sizes[2 * dims + dim];
+    if (dim == dims - 1)
+        add_copies(to, inner, index * inner->extent, count);
+    for (i = 0; dim < dims - 1 && i < count; i++)
+        add_subarray(to, inner, dims, dim + 1, sizes, index + i);
+}
+
+/* Knows the constructors that HDF5 and PnetCDF use. */
 static struct pieces flatten(MPI_Datatype type)
 {
     struct pieces all = { 0 }, inner = { 0 };
-    int i, int_count, place_count, type_count, how, unused, *ints;
-    MPI_Aint lower, *places;
+    MPI_Count i, *f;
+    MPI_Aint lower;
     MPI_Datatype *types;
+    int type_count, unused, how = decode(type, &f, &types, &type_count);
     MPI_Type_get_extent(type, &lower, &all.extent);
-    MPI_Type_get_envelope(type, &int_count, &place_count, &type_count, &how);
     if (how == MPI_COMBINER_NAMED) {
         add_piece(&all, 0, all.extent);
         return all;
     }
-    ints = allocate(int_count, sizeof *ints), places = allocate(place_count, sizeof *places), types = allocate(type_count, sizeof *types);
-    MPI_Type_get_contents(type, int_count, place_count, type_count, ints, places, types);
-    int single = how == MPI_COMBINER_DUP || how == MPI_COMBINER_RESIZED || how == MPI_COMBINER_CONTIGUOUS;
-    for (i = 0; i < (single ? 1 : ints[0]); i++) {
+    int single = how == MPI_COMBINER_DUP || how == MPI_COMBINER_RESIZED || how == MPI_COMBINER_CONTIGUOUS || how == MPI_COMBINER_SUBARRAY;
+    for (i = 0; i < (single ? 1 : f[0]); i++) {
         if (i < type_count) {
             free(inner.at);
             inner = flatten(types[i]);
         }
         switch (how) {
         case MPI_COMBINER_DUP: case MPI_COMBINER_RESIZED: add_copies(&all, &inner, 0, 1); break;
-        case MPI_COMBINER_CONTIGUOUS: add_copies(&all, &inner, 0, ints[0]); break;
-        case MPI_COMBINER_VECTOR: add_copies(&all, &inner, (MPI_Aint) i * ints[2] * inner.extent, ints[1]); break;
-        case MPI_COMBINER_HVECTOR: add_copies(&all, &inner, i * places[0], ints[1]); break;
-        case MPI_COMBINER_HINDEXED_BLOCK: add_copies(&all, &inner, places[i], ints[1]); break;
-        case MPI_COMBINER_HINDEXED: case MPI_COMBINER_STRUCT: add_copies(&all, &inner, places[i], ints[1 + i]); break;
+        case MPI_COMBINER_CONTIGUOUS: add_copies(&all, &inner, 0, f[0]); break;
+        case MPI_COMBINER_VECTOR: add_copies(&all, &inner, i * f[2] * inner.extent, f[1]); break;
+        case MPI_COMBINER_HVECTOR: add_copies(&all, &inner, i * f[2], f[1]); break;
+        case MPI_COMBINER_HINDEXED_BLOCK: add_copies(&all, &inner, f[2 + i], f[1]); break;
+        case MPI_COMBINER_HINDEXED: case MPI_COMBINER_STRUCT: add_copies(&all, &inner, f[1 + f[0] + i], f[1 + i]); break;
+        case MPI_COMBINER_SUBARRAY: add_subarray(&all, &inner, f[0], 0, f + 1, 0); break;
         default: errno = ENOSYS, need(0, "decoding a datatype for --mpi-io none");
         }
     }
-    for (i = 0; i < type_count; i++) {
-        MPI_Type_get_envelope(types[i], &unused, &unused, &unused, &how);
-        if (how != MPI_COMBINER_NAMED)
+    for (i = 0; i < type_count; i++)
+        if (decode(types[i], NULL, NULL, &unused) != MPI_COMBINER_NAMED)
             MPI_Type_free(&types[i]);
-    }
-    free(inner.at), free(ints), free(places), free(types);
+    free(inner.at), free(f), free(types);
     return all;
 }
 
@@ -167,7 +205,7 @@ int MPI_File_write_at_all(MPI_File f, MPI_Offset offset, const void *data, int c
     return together(((struct file *) f)->comm, move_data(f, 1, offset, data, count, type, status));
 }
 
-/* HDF5's elementary type is always MPI_BYTE. */
+/* Their elementary type is always MPI_BYTE. */
 int MPI_File_set_view(MPI_File handle, MPI_Offset displacement, MPI_Datatype unit, MPI_Datatype type, const char *form, MPI_Info info)
 {
     struct file *f = (struct file *) handle;
@@ -179,7 +217,7 @@ int MPI_File_set_view(MPI_File handle, MPI_Offset displacement, MPI_Datatype uni
         if (f->view.at[i].offset < (i == 0 ? 0 : f->view.at[i - 1].offset + (f->writable ? f->view.at[i - 1].length : 0)))
             err = MPI_ERR_TYPE;
     if (err)
-        fputs("HDF5 gave a file view whose offsets are negative, fall or overlap, which MPI forbids\n", stderr);
+        fputs("the library above MPI gave a file view whose offsets are negative, fall or overlap, which MPI forbids\n", stderr);
     return together(f->comm, err);
 }
 
@@ -234,4 +272,9 @@ int MPI_File_set_size(MPI_File handle, MPI_Offset size)
 }
 
 int MPI_File_get_info(MPI_File handle, MPI_Info *info) { return MPI_Info_create(info); }
-#endif
+
+int MPI_File_delete(const char *name, MPI_Info info) { return !unlink(name) ? MPI_SUCCESS : errno == ENOENT ? MPI_ERR_NO_SUCH_FILE : result(1, "unlink"); }
+
+/* PnetCDF sets a view before each of these. */
+int MPI_File_read_all(MPI_File f, void *data, int count, MPI_Datatype type, MPI_Status *status) { return MPI_File_read_at_all(f, 0, data, count, type, status); }
+int MPI_File_write_all(MPI_File f, const void *data, int count, MPI_Datatype type, MPI_Status *status) { return MPI_File_write_at_all(f, 0, data, count, type, status); }

@@ -1,0 +1,49 @@
+package library
+
+import (
+	"context"
+	"time"
+
+	"github.com/pfstest/pfstest/internal/explore"
+	"github.com/pfstest/pfstest/internal/explore/shrink"
+	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/internal/stats"
+)
+
+// ControlTime is how long a control goes on running a program that goes wrong only at times.
+const ControlTime = 2 * time.Second
+
+// ControlRuns is how often a control runs, given how often the fault shows. Twenty clean runs are no luck even beside a single wrong one.
+func ControlRuns(rate shrink.Rate) int {
+	if rate.Shown == rate.Runs {
+		return 20
+	}
+	return 400
+}
+
+// Elsewhere is Repeat in a local folder, if there is one with room for so many bytes.
+func (l *Launcher[P, R]) Elsewhere(ctx context.Context, p P, disk int64, like *explore.Failure, runs int) (stats.Tally, error) {
+	local := l.Site.Elsewhere(ctx, l.Site.Stall)
+	if local == nil || disk > local.Mount.FreeBytes/2 {
+		return stats.Tally{}, nil
+	}
+	return l.Repeat(ctx, p, like, runs, Round{Title: "run the library on a local folder", Folders: local.Scratch, Local: true})
+}
+
+// Repeat runs a program in new processes, until it goes wrong in the same way. Runs that go wrong in another are not counted.
+func (l *Launcher[P, R]) Repeat(ctx context.Context, p P, like *explore.Failure, runs int, round Round) (tally stats.Tally, _ error) {
+	l.Close()
+	defer l.Close()
+	round.libraryStall = knownStall
+	for tried, end := 0, time.Now().Add(2*ControlTime); tally.Wrong == 0 && tried < runs && (tried < 3 || time.Now().Before(end)); tried++ {
+		f, err := l.Play(ctx, p, round)
+		if run.IsUnfinished(err) || ctx.Err() != nil {
+			return tally, err
+		} else if err != nil { // The folder is full, or the control cannot do this.
+			break
+		} else if f == nil || f.Symptom == like.Symptom {
+			tally = tally.Count(f != nil)
+		}
+	}
+	return tally, nil
+}

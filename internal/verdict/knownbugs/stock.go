@@ -1,0 +1,138 @@
+package knownbugs
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/pfstest/pfstest/internal/verdict/blame"
+	"github.com/pfstest/pfstest/report"
+)
+
+// MayBeStock reports whether some fault of the stock release could account for a program that has not been shrunk.
+func MayBeStock(library report.Library, symptom string, traits []string) bool {
+	e, _ := stock().find(library, releases(library, blame.Undecided), func(e *Entry) bool { return e.accountsFor(symptom, traits) })
+	return e != nil
+}
+
+// find returns the entry with the most traits, of those that one of the releases has.
+func (r Record) find(library report.Library, releases []string, fits func(*Entry) bool) (best *Entry, release string) {
+	for _, e := range r {
+		i := slices.IndexFunc(releases, func(release string) bool { return slices.Contains(e.Wrong, release) })
+		if i >= 0 && e.Engine == engineOf(library) && fits(e) && (best == nil || len(e.Traits) > len(best.Traits)) {
+			best, release = e, releases[i]
+		}
+	}
+	return best, release
+}
+
+// accountsFor takes a read for a write, since one fault of a library is mostly in both.
+func (e *Entry) accountsFor(symptom string, traits []string) bool {
+	either := strings.NewReplacer("wrong-read", "wrong-file", "read", "write", "-rd-", "-wr-").Replace
+	has := func(trait string) bool {
+		return slices.Contains(traits, trait) || e.Engine == "mpi" && slices.ContainsFunc(traits, func(other string) bool { return either(other) == either(trait) })
+	}
+	return e.Symptom != "" && either(e.Symptom) == either(symptom) && !slices.ContainsFunc(e.Traits, func(trait string) bool { return !has(trait) })
+}
+
+// covers takes one kind of wrong data for another, since what is left in a library's buffer differs from run to run.
+// A deviation that is the library's way shows in whichever spec happens to look.
+func (e *Entry) covers(id string, f report.Fault) bool {
+	isData := func(signature string) bool {
+		return slices.ContainsFunc(wrongData, func(start string) bool { return strings.HasPrefix(signature, start) })
+	}
+	alike := e.Signature == f.Signature || isData(e.Signature) && isData(f.Signature)
+	return e.Spec != "" && (e.Spec == id && alike || f.Verdict == report.Deviation && e.Signature == f.Signature)
+}
+
+// compare says how a result stands to the record. It is nil if no library is suspected.
+func (r Record) compare(result *report.Spec, library report.Library) *report.Stock {
+	layer, g, kind := blame.Of(result), result.Generated, byPrograms
+	if !layer.IsLibrary() && layer != blame.Undecided && layer != blame.Together {
+		return nil
+	}
+	s, suspects := &report.Stock{Standing: report.NotCompared, LosesData: g != nil && g.LosesData}, releases(library, layer)
+	var found *Entry
+	if g != nil {
+		found, s.Release = r.find(library, suspects, func(e *Entry) bool { return e.accountsFor(g.Symptom, g.Traits) })
+	} else {
+		kind, suspects = bySpecs, releases(library, specLayer(library, layer))
+		found, s.Release, s.LosesData = r.findSpec(result, library, suspects)
+	}
+	unrecorded := slices.IndexFunc(suspects, func(release string) bool {
+		return !slices.ContainsFunc(r, func(e *Entry) bool {
+			return e.Of == kind && e.Engine == engineOf(library) && slices.Contains(e.Right, release)
+		})
+	})
+	switch {
+	case layer == blame.Together:
+		s.Release, s.Reason = "", "it needs this filesystem, and the record was made on a local one"
+	case found != nil:
+		s.Standing, s.FirstWithout, s.Avoid = report.AsInStock, found.firstWithout(s.Release), found.avoidedBy(s.Release)
+	case unrecorded >= 0:
+		s.Reason = "pfstest has no record of its " + kind + " under " + suspects[unrecorded]
+	case layer == blame.Undecided:
+		s.Reason = "the record does not have it, but it may not be the library's"
+	case g != nil && !g.Shrunk:
+		s.Reason = "the record does not have it, but it was not shrunk to its end"
+	default:
+		s.Standing, s.Release = report.NewInBuild, suspects[0]
+	}
+	return s
+}
+
+// findSpec gives the entry of a result's first fault, if the record has all its faults.
+func (r Record) findSpec(result *report.Spec, library report.Library, suspects []string) (first *Entry, release string, losesData bool) {
+	all := true
+	for _, f := range result.Faults() {
+		e, its := r.find(library, suspects, func(e *Entry) bool { return e.covers(result.ID, f) })
+		first, release, all = cmp.Or(first, e), cmp.Or(release, its), all && e != nil
+		losesData = losesData || f.Verdict == report.Fail && f.Finding != nil && (f.Finding.AboutData() || strings.HasPrefix(f.Signature, torn))
+	}
+	if !all {
+		return nil, "", losesData
+	}
+	return first, release, losesData
+}
+
+// split parts "MPICH 4.0.2 romio" into "MPICH", 4 0 2 and "romio".
+func split(release string) (name string, version []int, component string) {
+	name, version = identify(release)
+	_, component, _ = strings.Cut(strings.TrimPrefix(release, name+" "), " ")
+	return name, version, component
+}
+
+// steady reports that no release was both wrong and right, so that a right run is no luck.
+func (e *Entry) steady() bool {
+	return !slices.ContainsFunc(e.Right, func(release string) bool { return slices.Contains(e.Wrong, release) })
+}
+
+// firstWithout is the oldest recorded release that was right, after all that were wrong.
+func (e *Entry) firstWithout(release string) (first string) {
+	name, _, component := split(release)
+	var lastWrong, best []int
+	for _, other := range e.Wrong {
+		if n, version, c := split(other); n == name && c == component && slices.Compare(version, lastWrong) > 0 {
+			lastWrong = version
+		}
+	}
+	for _, other := range e.Right {
+		if n, version, c := split(other); n == name && c == component && e.steady() && slices.Compare(version, lastWrong) > 0 && (best == nil || slices.Compare(version, best) < 0) {
+			best, first = version, strings.TrimSuffix(other, " "+c)
+		}
+	}
+	return first
+}
+
+func (e *Entry) avoidedBy(release string) (variables []string) {
+	name, version, component := split(release)
+	for _, other := range e.Right {
+		n, v, c := split(other)
+		if _, set, has := strings.Cut(other, release+with); has && e.steady() {
+			variables = append(variables, set)
+		} else if choice := map[string]string{"ompio": "OMPI_MCA_io=ompio", "romio": "OMPI_MCA_io=^ompio"}[c]; n == name && slices.Equal(v, version) && c != component && choice != "" && e.steady() {
+			variables = append(variables, choice)
+		}
+	}
+	return variables
+}

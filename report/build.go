@@ -1,0 +1,67 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Generated describes the finding of a generated program under a library, in terms that other runs share.
+type Generated struct {
+	Symptom string   `json:"symptom"`
+	Traits  []string `json:"traits,omitempty"`
+	// Shrunk says that shrinking went to its end, so that the fault needs each trait.
+	Shrunk    bool `json:"shrunk,omitempty"`
+	LosesData bool `json:"loses_data,omitempty"`
+}
+
+// Standing is how a result under a library compares with what the stock release is known to do.
+type Standing string
+
+// The standings.
+const (
+	AsInStock  Standing = "stock"
+	NewInBuild Standing = "new"
+	// NotCompared is for a release with no record, or a result that says too little.
+	NotCompared Standing = "not compared"
+)
+
+// Stock is that comparison.
+type Stock struct {
+	Standing Standing `json:"standing"`
+	// Release is the one that it was compared with, and Reason says why it was not.
+	Release string `json:"release,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	// LosesData says that wrong data was stored or returned, with no error.
+	LosesData bool `json:"loses_data,omitempty"`
+	// FirstWithout is the next release that is known not to have the fault. Each of Avoid is variables that keep it away.
+	FirstWithout string   `json:"first_without,omitempty"`
+	Avoid        []string `json:"avoid,omitempty"`
+}
+
+// Details words all but the standing, and may be "".
+func (s Stock) Details() string {
+	var parts []string
+	if s.LosesData {
+		parts = append(parts, "it loses data")
+	}
+	if s.FirstWithout != "" {
+		parts = append(parts, "gone in "+s.FirstWithout)
+	}
+	if s.Avoid != nil {
+		parts = append(parts, "avoided by "+strings.Join(s.Avoid, ", or by "))
+	}
+	return strings.Join(slices.DeleteFunc(append(parts, s.Reason), func(part string) bool { return part == "" }), "; ")
+}
+
+func (s Stock) String() string {
+	head := map[Standing]string{
+		AsInStock: "as in stock " + s.Release, NewInBuild: fmt.Sprintf("new: the record of stock %s does not have it", s.Release), NotCompared: "not compared with the stock release",
+	}[s.Standing]
+	return strings.TrimSuffix(head+"; "+s.Details(), "; ")
+}
+
+// WithStanding lists the results that have one.
+func (r *Run) WithStanding(standing Standing) []Spec {
+	return slices.DeleteFunc(slices.Clone(r.Specs), func(s Spec) bool { return s.Stock == nil || s.Stock.Standing != standing })
+}
