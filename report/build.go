@@ -10,9 +10,12 @@ import (
 type Generated struct {
 	Symptom string   `json:"symptom"`
 	Traits  []string `json:"traits,omitempty"`
+	Steps   int      `json:"steps"`
 	// Shrunk says that shrinking went to its end, so that the fault needs each trait.
 	Shrunk    bool `json:"shrunk,omitempty"`
 	LosesData bool `json:"loses_data,omitempty"`
+	// Variants are other findings that are likely to have the same cause.
+	Variants []Generated `json:"variants,omitempty"`
 }
 
 // Standing is how a result under a library compares with what the stock release is known to do.

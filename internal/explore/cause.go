@@ -78,9 +78,9 @@ func (k *cause) accountsFor(symptom string, traits []string) bool {
 }
 
 // generated is what a library's record knows the cause by.
-func (c *campaign[P]) generated(s sign, f *Failure, shrunk bool) {
+func (c *campaign[P]) generated(a attempt[P], shrunk bool) {
 	if c.site.Library != nil {
-		f.Result.Generated = &report.Generated{Symptom: s.symptom, Traits: s.traits, Shrunk: shrunk, LosesData: f.LosesData}
+		a.Result.Generated = &report.Generated{Symptom: a.Symptom, Traits: c.language().Traits(a.program, a.Failure), Steps: c.length(a), Shrunk: shrunk, LosesData: a.LosesData}
 	}
 }
 

@@ -175,7 +175,7 @@ func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P], unti
 				right++
 			} else if f != NotJudged {
 				if traits := c.language().Traits(saved.Program, f); err == nil && (c.corpus != nil || c.site.Library != nil) { // The programs that follow should keep clear of it.
-					c.generated(sign{f.Symptom, traits}, f, !saved.Unshrunk)
+					c.generated(attempt[P]{saved.Program, f}, !saved.Unshrunk)
 					err = c.runner.Found(ctx, saved.Program, f, traits, shrink.Rate{Shown: 1, Runs: runs})
 				}
 				c.stillShows(k, saved, f, runs)

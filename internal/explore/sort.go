@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pfstest/pfstest/internal/verdict/knownbugs"
 	"github.com/pfstest/pfstest/internal/words"
 )
 
@@ -131,14 +132,21 @@ func (c *campaign[P]) sort(ctx context.Context, found attempt[P], suspect *cause
 			return t.err
 		}
 	}
-	if c.generated(k.sign, small.Failure, shrunk); canRun && t.err == nil {
+	if c.generated(small, shrunk); canRun && t.err == nil {
 		t.err = c.runner.Found(ctx, small.program, small.Failure, k.traits, rate)
+	} else if c.site.Library != nil {
+		knownbugs.Cite(&small.Result, false, *c.site.Library)
 	}
 	if canRun && t.err == nil {
 		t.nameClient(small, rate)
 	}
 	if k.files = c.describe(&k.result, k.name(), small, rate); t.cutShort {
 		k.result.Add("note", "shrinking was cut short, so fewer steps may do")
+	}
+	if kin := c.kinOf(k); kin != nil {
+		c.explain(kin, found.Failure, small.Failure)
+		c.addVariant(kin, k)
+		return t.err
 	}
 	for _, twin := range k.twins {
 		k.result.Add("also as", "%s", twin.name())
@@ -178,7 +186,7 @@ func (c *campaign[P]) saveUnshrunk(found attempt[P]) (discard func()) {
 // shrinkLimit is a quarter of --for, within bounds. Where findings wait for their turn it is less.
 func (c *campaign[P]) shrinkLimit() time.Duration {
 	if c.ShrinkShare > 0 {
-		return min(max(c.budget/15, leastShrinkTime/2), mostShrinkTime/3)
+		return min(max(c.budget/15, leastShrinkTime/3), mostShrinkTime/3)
 	}
 	return min(max(c.budget/4, leastShrinkTime), mostShrinkTime)
 }
@@ -191,6 +199,7 @@ func (c *campaign[P]) add(k *cause) {
 		case merges:
 			k.findings += other.findings
 			c.session.Discard(other.files...)
+			k.twins = append(k.twins, other.twins...)
 			k.result.Add("replaces", "%s, which needed more", other.name())
 		case other.accountsFor(k.symptom, k.traits):
 			k.result.Add("like", "%s, but it did not show without the further calls, so it may be another fault", other.name())

@@ -51,16 +51,18 @@ func (c *campaign[P]) cost(a attempt[P]) int {
 	return cost
 }
 
-// leaveWaiting gives each symptom a result, and counts the other findings.
+// leaveWaiting gives a result to each symptom, and to the shortest finding that the stock release does not explain. It counts the others.
 func (c *campaign[P]) leaveWaiting(ctx context.Context) {
+	unexplained := false
 	slices.SortStableFunc(c.waiting, func(a, b attempt[P]) int { return c.length(a) - c.length(b) })
 	for _, found := range c.waiting {
-		switch {
+		switch stock := knownbugs.MayBeStock(*c.site.Library, found.Symptom, c.language().Traits(found.program, found.Failure)); {
 		case found.Late:
 			c.late++
-		case c.knows(found.Symptom):
+		case c.knows(found.Symptom) && (stock || unexplained):
 			c.unsorted++
 		default:
+			unexplained = unexplained || !stock
 			_ = c.sort(ctx, found, nil, false) // it runs nothing
 		}
 	}

@@ -22,6 +22,9 @@ const junitFile = "junit.xml"
 // Reproducers is the folder, in the output folder, of C files and saved programs.
 const Reproducers = "reproducers"
 
+// Variants has those of the findings that are reported under another.
+const Variants = Reproducers + "/variants"
+
 // AnswerLimit is the longest that the mount of one of the user's files is given to answer.
 const AnswerLimit = 10 * time.Second
 

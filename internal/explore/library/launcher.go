@@ -100,7 +100,9 @@ func (l *Launcher[P, R]) launch(ctx context.Context, with Round) error {
 	l.size, l.folder = with.Size, fmt.Sprint(l.Name, "-", l.Site.Seed, "-", l.launches)
 	setup := task.Setup{Helper: l.Helper, Folder: filepath.Join(with.Folders[0], l.folder), Stale: l.stale}
 	setup.Helper.Hosts, l.stale = nil, setup.Folder
-	nodeOf := l.Nodes(with.Size, with.Local)
+	// Some launchers can only give each node as many ranks.
+	nodes := min(len(l.Site.Agents.Nodes), with.Size)
+	nodeOf := l.Nodes(min((with.Size+nodes-1)/nodes*nodes, max(len(l.Site.ClientOf), with.Size)), with.Local)
 	for _, node := range nodeOf {
 		setup.Helper.Hosts = append(setup.Helper.Hosts, l.Site.Agents.Nodes[node].Name)
 	}
@@ -138,7 +140,7 @@ func (l *Launcher[P, R]) await(ctx context.Context, j run.Job) (map[int]R, error
 
 // patience is how long a quick round waits. It follows the speed of the mount and the load of the nodes.
 func (l *Launcher[P, R]) patience(n Needs, shrinking bool) time.Duration {
-	const least, most, slowestRate = 300 * time.Millisecond, time.Minute, 20 << 20 // bytes a second
+	const least, most, slowestRate = 200 * time.Millisecond, time.Minute, 20 << 20 // bytes a second
 	limit := least + 3*l.slowest + time.Duration(n.Ranks)*20*time.Millisecond
 	if !shrinking {
 		limit *= 2
@@ -181,7 +183,7 @@ func (l *Launcher[P, R]) Play(ctx context.Context, p P, with Round) (*explore.Fa
 	} else if err != nil {
 		return nil, err
 	}
-	if l.slowest -= l.slowest / 50; n.Small && l.job != nil {
+	if l.slowest -= l.slowest / 20; n.Small && l.job != nil {
 		l.slowest = max(l.slowest, time.Since(start))
 	}
 	f, err := p.Judge(results)

@@ -13,7 +13,7 @@ import (
 )
 
 // ShrinkShare is the part of the time that shrinking may take while findings wait. A library has dozens of faults, and most programs meet none.
-const ShrinkShare = 0.5
+const ShrinkShare = 0.4
 
 // Runner is the part of an explore.Runner that is the same for all languages of libraries.
 type Runner[P Program[R], R any] struct {
@@ -32,6 +32,9 @@ func (r *Runner[P, R]) Run(ctx context.Context, batch explore.Batch[P]) (finding
 	round := Round{Title: batch.Title, Folders: r.Site.Scratch, quick: !batch.Fresh, mountCounts: batch.Stall == 0, shrinking: !batch.New}
 	for _, p := range batch.Programs {
 		round.Size = max(round.Size, p.Needs().Ranks)
+	}
+	if batch.New && r.current != nil { // so that one job does for the whole time slice
+		round.Size = max(round.Size, min(r.current.Most, round.Size+2))
 	}
 	if batch.Fresh && (r.size != round.Size || r.only != batch.Programs[0]) {
 		r.Close()
@@ -103,8 +106,11 @@ const firstStall, knownStall = 10 * time.Second, 3 * time.Second
 // or if hangs have had their share of the time. It then counts as a hang only once it has been run again.
 func (r *Runner[P, R]) inBatch(ctx context.Context, p P, round Round) (*explore.Failure, error) {
 	const stallShare = 20
-	n, start := p.Needs(), time.Now()
-	round.quick = round.quick && (round.shrinking || r.mayHang(n.Traits) || r.stalled > time.Since(r.began)/stallShare)
+	n, start, needed := p.Needs(), time.Now(), r.stalled
+	if len(r.avoided) > 0 { // In a library with other faults, one hang that never comes again is not worth a large part of a short run.
+		needed += firstStall
+	}
+	round.quick = round.quick && (round.shrinking || r.mayHang(n.Traits) || needed > time.Since(r.began)/stallShare)
 	switch {
 	case r.Site.Given("stall") || !n.Small:
 	case round.shrinking || slices.Contains(n.Traits, InjectsError):

@@ -117,12 +117,12 @@ func (s *Schedule[P]) Avoid(f *explore.Failure, traits []string) {
 	s.avoided[len(s.avoided)-1].meet(f)
 }
 
-// meet raises the odds. A fault that ends the job costs a launch, and any other only the rest of its program.
+// meet raises the odds. A fault that ends the job costs a launch, and any other only the rest of its program. They stay low for a cause that is seldom met.
 func (a *avoided) meet(f *explore.Failure) {
 	if f.Stuck() || f.EndsJob {
 		a.odds = min(4*a.odds+20, 2000)
 	} else {
-		a.odds = min(a.odds+0.1, 5)
+		a.odds = min(1.5*a.odds+0.5, 50)
 	}
 }
 
@@ -132,8 +132,12 @@ func (s *Schedule[P]) ran(traits []string, f *explore.Failure) {
 		s.Seen[trait]++
 	}
 	for _, a := range s.avoided {
-		if f != nil && f.Symptom == a.symptom && a.mayMeet(traits) {
+		if f == nil || !a.mayMeet(traits) {
+			continue
+		} else if f.Symptom == a.symptom {
 			a.meet(f)
+		} else if f.Stuck() { // What misplaces data often breaks the heap too.
+			a.odds++
 		}
 	}
 }

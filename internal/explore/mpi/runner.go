@@ -84,15 +84,18 @@ func classes(g *generate.Generator, ranks int) []library.Class[*Program] {
 		}
 	}
 	return []library.Class[*Program]{
-		{New: of(generate.Types), Fewest: 1, Most: 4, Share: 0.18},
-		{New: of(generate.Calls), Fewest: 1, Most: 4, Share: 0.22},
-		{New: of(generate.Racing), Fewest: 2, Most: 4, Share: 0.07, Repeats: 3},
+		// Most faults need only one rank, whose programs run five times as fast.
+		{New: of(generate.Types), Fewest: 1, Most: 1, Share: 0.13},
+		{New: of(generate.Calls), Fewest: 1, Most: 1, Share: 0.13},
+		{New: of(generate.Types), Fewest: 2, Most: 4, Share: 0.13},
+		{New: of(generate.Calls), Fewest: 2, Most: 4, Share: 0.15},
+		{New: of(generate.Racing), Fewest: 2, Most: 4, Share: 0.05, Repeats: 3},
 		{New: of(generate.Mixed), Fewest: 1, Most: 7, Share: 0.07, Late: true},
-		{New: of(generate.Types), Fewest: 5, Most: 9, Share: 0.05, Late: true},
-		{New: of(generate.Types), Fewest: max(10, ranks-4), Most: ranks, Share: 0.07, Late: true},
-		{New: of(generate.Failing), Fewest: 1, Most: 4, Share: 0.06, Late: true},
-		{New: of(generate.Wide), Fewest: 1, Most: 3, Share: 0.03, Late: true},
-		{New: of(generate.Huge), Fewest: 1, Most: 2, Share: 0.25, Late: true, Slow: true},
+		{New: of(generate.Types), Fewest: 5, Most: 9, Share: 0.04, Late: true},
+		{New: of(generate.Types), Fewest: max(10, ranks-4), Most: ranks, Share: 0.04, Late: true},
+		{New: of(generate.Failing), Fewest: 1, Most: 4, Share: 0.04, Late: true},
+		{New: of(generate.Wide), Fewest: 1, Most: 3, Share: 0.04, Late: true},
+		{New: of(generate.Huge), Fewest: 1, Most: 2, Share: 0.2, Late: true, Slow: true},
 	}
 }
 

@@ -11,7 +11,10 @@ import (
 // build answers whether a library's build has faults that its stock release lacks.
 func (v *View) build(run *report.Run) {
 	stock, open, fresh := run.WithStanding(report.AsInStock), run.WithStanding(report.NotCompared), run.WithStanding(report.NewInBuild)
-	if run.Library == nil || len(stock)+len(open)+len(fresh) == 0 {
+	if len(stock)+len(open)+len(fresh) == 0 {
+		if run.Library != nil && run.Settings["engine"] != "" && run.ExitCode == report.ExitOK {
+			v.Line("\nNo fault was found in this build of %s.", run.Library)
+		}
 		return
 	}
 	v.Line("\nThis build of %s:", run.Library)

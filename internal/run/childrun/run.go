@@ -116,9 +116,11 @@ func run(ctx context.Context, c runconfig.Config, environment []string) Result {
 // keepReproducers reads them before the child's output folder goes.
 func (r *Result) keepReproducers(out string) {
 	paths, _ := filepath.Glob(filepath.Join(out, output.Reproducers, "*"))
+	variants, _ := filepath.Glob(filepath.Join(out, output.Variants, "*"))
+	paths = append(paths, variants...)
 	for _, path := range paths {
 		if data, err := os.ReadFile(path); err == nil {
-			r.Reproducers = append(r.Reproducers, output.File{Name: filepath.Join(output.Reproducers, filepath.Base(path)), Data: data})
+			r.Reproducers = append(r.Reproducers, output.File{Name: strings.TrimPrefix(path, filepath.Clean(out)+"/"), Data: data})
 		}
 	}
 	for i := range r.Run.Specs {

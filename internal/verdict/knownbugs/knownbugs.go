@@ -57,7 +57,7 @@ func Cite(result *report.Spec, steady bool, library report.Library) {
 		result.Add("upstream", "looks like %s (%s); no release of this library is known to have a fix", match.Report, match.Text)
 	case found:
 		result.Add("upstream", "looks like %s (%s); fixed in %s", match.Report, match.Text, match.FirstWithout)
-	case result.Verdict != report.Deviation && (result.Stock == nil || result.Stock.Standing != report.AsInStock):
+	case result.Verdict != report.Deviation && (result.Stock == nil || result.Stock.Standing != report.AsInStock): // Or pfstest knows the fault, if not its report.
 		result.Add("upstream", "matches no report that pfstest knows of for %s", cmp.Or(library.Above(), library.Version))
 	}
 	if s := result.Stock; s != nil {

@@ -4,14 +4,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/report"
 )
 
 const nothing = "matches no report"
 
 func upstream(result report.Spec) string {
-	if len(result.Facts) == 0 {
+	if len(result.Facts) == 0 || result.Facts[0].Label != "upstream" {
 		return "no line"
 	}
 	return result.Facts[0].Text
@@ -36,7 +35,7 @@ func TestSpecsAreMatchedByReleaseComponentAndSignature(t *testing.T) {
 		{"a library with no version", "", "COLL-15", fullCount, nothing},
 	} {
 		result := report.Spec{ID: c.id, Signature: c.signature, AtFault: "library"}
-		if CiteSpec(&result, blame.LibraryControls{}, report.Library{Version: c.version, Component: c.component}); !strings.Contains(upstream(result), c.want) {
+		if Cite(&result, false, report.Library{Version: c.version, Component: c.component}); !strings.Contains(upstream(result), c.want) {
 			t.Errorf("%+v: got %q", c, upstream(result))
 		}
 	}
@@ -53,7 +52,8 @@ func TestProgramsAreMatchedByAllThatTheyNeed(t *testing.T) {
 		{"MPICH 5.0.2", "romio", "library", "crash collective nonblocking write", nothing},
 	} {
 		result, features := report.Spec{AtFault: c.layer}, strings.Fields(c.features)
-		CiteProgram(&result, blame.LibraryControls{}, report.Library{Version: c.version, Component: c.component}, features[0], features[1:])
+		result.Generated = &report.Generated{Symptom: features[0], Traits: features[1:]}
+		Cite(&result, false, report.Library{Version: c.version, Component: c.component})
 		if !strings.Contains(upstream(result), c.want) {
 			t.Errorf("%+v: got %q", c, upstream(result))
 		}

@@ -30,6 +30,7 @@ type Entry struct {
 	Signature string   `json:"signature,omitempty"`
 	Symptom   string   `json:"symptom,omitempty"`
 	Traits    []string `json:"traits,omitempty"`
+	Steps     int      `json:"steps,omitempty"` // of the shortest program
 	// Wrong and Right list releases, as in "MPICH 4.0.2 romio". One that is right with some variables set has them after " with ".
 	Wrong []string `json:"wrong,omitempty"`
 	Right []string `json:"right,omitempty"`
@@ -38,6 +39,7 @@ type Entry struct {
 const (
 	bySpecs, byPrograms = "specs", "programs"
 	with                = " with "
+	leastSeconds        = 200
 )
 
 var stock = sync.OnceValue(func() Record {
@@ -122,9 +124,9 @@ func (r *Record) Add(runs []*report.Run) {
 				}
 			}
 		}
-		// A replay, or a few specs, would leave most of a release's faults to be called new.
-		explored := slices.ContainsFunc(run.Specs, func(s report.Spec) bool { return s.ID == "EXPLORE" })
-		if all := run.Settings["focus"] == "" && !slices.ContainsFunc(run.Specs, func(s report.Spec) bool { return strings.HasPrefix(s.ID, "EXPLORE") }); variables(run) == "" && (explored || all) {
+		// A replay, a few specs or a short exploration would leave most of a release's faults to be called new.
+		explored := slices.ContainsFunc(run.Specs, func(s report.Spec) bool { return s.ID == "EXPLORE" && s.Seconds >= leastSeconds })
+		if all := run.Settings["focus"] == "" && slices.ContainsFunc(run.Specs, func(s report.Spec) bool { return s.Source != "" }); variables(run) == "" && (explored || all) {
 			note(&r.entry(Entry{Engine: engine, Of: map[bool]string{true: byPrograms, false: bySpecs}[explored]}).Right, here...)
 		}
 	}
@@ -139,9 +141,19 @@ func (r *Record) addWrong(run *report.Run, result *report.Spec) (added []*Entry)
 	engine, layer := engineOf(*run.Library), blame.Of(result)
 	switch g := result.Generated; {
 	case !layer.IsLibrary() && layer != blame.Undecided:
-	case g != nil && g.Shrunk:
-		added = append(added, r.entry(Entry{Engine: engine, Symptom: g.Symptom, Traits: g.Traits}))
-	case g == nil:
+	case g != nil:
+		for i, each := range append([]report.Generated{*g}, g.Variants...) {
+			if !each.Shrunk {
+				continue
+			}
+			e := r.entry(Entry{Engine: engine, Symptom: each.Symptom, Traits: each.Traits, Steps: each.Steps})
+			if e.Steps = min(e.Steps, each.Steps); i == 0 {
+				added = append(added, e)
+			} else {
+				note(&e.Wrong, releases(*run.Library, layer)[0])
+			}
+		}
+	default:
 		layer = specLayer(*run.Library, layer)
 		for _, f := range result.Faults() {
 			added = append(added, r.entry(Entry{Engine: engine, Spec: result.ID, Signature: f.Signature}))

@@ -35,6 +35,18 @@ func (e *Entry) accountsFor(symptom string, traits []string) bool {
 	return e.Symptom != "" && either(e.Symptom) == either(symptom) && !slices.ContainsFunc(e.Traits, func(trait string) bool { return !has(trait) })
 }
 
+// excuses asks more of a fault that has nothing unusual: a shorter program than the record's shows something else.
+func (e *Entry) excuses(g report.Generated) bool {
+	return e.accountsFor(g.Symptom, g.Traits) && (len(essence(e.Traits)) > 0 || g.Steps >= e.Steps)
+}
+
+// hasVariant leaves out a program that needs less than the entry does, since that would be a graver fault.
+func (e *Entry) hasVariant(g report.Generated) bool {
+	graver := (&Entry{Engine: e.Engine, Symptom: g.Symptom, Traits: g.Traits}).accountsFor(e.Symptom, e.Traits)
+	lacks := slices.ContainsFunc(essence(e.Traits), func(trait string) bool { return !slices.Contains(essence(g.Traits), trait) })
+	return !graver && !lacks && Related(report.Generated{Symptom: e.Symptom, Traits: e.Traits}, g)
+}
+
 // covers takes one kind of wrong data for another, since what is left in a library's buffer differs from run to run.
 // A deviation that is the library's way shows in whichever spec happens to look.
 func (e *Entry) covers(id string, f report.Fault) bool {
@@ -54,7 +66,9 @@ func (r Record) compare(result *report.Spec, library report.Library) *report.Sto
 	s, suspects := &report.Stock{Standing: report.NotCompared, LosesData: g != nil && g.LosesData}, releases(library, layer)
 	var found *Entry
 	if g != nil {
-		found, s.Release = r.find(library, suspects, func(e *Entry) bool { return e.accountsFor(g.Symptom, g.Traits) })
+		if found, s.Release = r.find(library, suspects, func(e *Entry) bool { return e.excuses(*g) }); found == nil {
+			found, s.Release = r.find(library, suspects, func(e *Entry) bool { return e.hasVariant(*g) })
+		}
 	} else {
 		kind, suspects = bySpecs, releases(library, specLayer(library, layer))
 		found, s.Release, s.LosesData = r.findSpec(result, library, suspects)
@@ -69,6 +83,9 @@ func (r Record) compare(result *report.Spec, library report.Library) *report.Sto
 		s.Release, s.Reason = "", "it needs this filesystem, and the record was made on a local one"
 	case found != nil:
 		s.Standing, s.FirstWithout, s.Avoid = report.AsInStock, found.firstWithout(s.Release), found.avoidedBy(s.Release)
+		if g != nil && !g.Shrunk {
+			s.Reason = "that is likely but not sure, as it was not shrunk to its end"
+		}
 	case unrecorded >= 0:
 		s.Reason = "pfstest has no record of its " + kind + " under " + suspects[unrecorded]
 	case layer == blame.Undecided:

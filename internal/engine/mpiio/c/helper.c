@@ -14,7 +14,7 @@ static struct { int64_t external32, large_calls, large_types, free_types; } opti
 enum { MOST = 4096 };
 static MPI_Comm comms[MOST];
 static struct file { MPI_File handle; MPI_Datatype types[2]; } files[MOST];
-static struct transfer { unsigned char *memory; void *address; MPI_Datatype type; MPI_Request request; MPI_Status status; } transfers[MOST];
+static struct transfer { unsigned char *memory; int64_t tiled; void *address; MPI_Datatype type; MPI_Request request; MPI_Status status; } transfers[MOST];
 
 static MPI_Datatype kept[MOST];
 static int kept_count, planted, error_returned;
@@ -126,16 +126,44 @@ static void fill(unsigned char *memory, int64_t length, int64_t from)
         memcpy(memory + i, memory, step = i < length - i ? i : length - i);
 }
 
+/* A long buffer to write from is one tile of memory, mapped again and again. */
+enum { TILE = PERIOD << 16 };
+static unsigned char *tiled(int64_t length, int64_t from)
+{
+    unsigned char *memory = mmap(NULL, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0), *tile;
+    int fd = syscall(SYS_memfd_create, "tile", 0);
+    int64_t at;
+    need(memory != MAP_FAILED && fd >= 0 && !ftruncate(fd, TILE) && (tile = mmap(NULL, TILE, PROT_WRITE, MAP_SHARED, fd, 0)) != MAP_FAILED, "allocating memory");
+    fill(tile, TILE, from);
+    munmap(tile, TILE);
+    for (at = 0; at < length; at += TILE)
+        need(mmap(memory + at, length - at < TILE ? length - at : TILE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, fd, 0) != MAP_FAILED, "allocating memory");
+    close(fd);
+    return memory;
+}
+
+static void drop_buffer(struct transfer *t)
+{
+    if (t->tiled)
+        munmap(t->memory, t->tiled);
+    else
+        free(t->memory);
+    t->memory = NULL, t->tiled = 0;
+}
+
 static int load(struct transfer *t, const struct buffer *b)
 {
     const int64_t *words = (const int64_t *) (b + 1);
-    free(t->memory);
-    need((t->memory = malloc(b->length + 1)) != NULL, "allocating memory");
-    if (b->length > 4 << 20 && b->from != UNFILLED)
+    drop_buffer(t);
+    if (b->from >= 0 && b->length > 16 * TILE)
+        t->memory = tiled(t->tiled = b->length, b->from);
+    else
+        need((t->memory = malloc(b->length + 1)) != NULL, "allocating memory");
+    if (b->length > 4 << 20 && b->from != UNFILLED && !t->tiled)
         madvise(t->memory + -(uintptr_t) t->memory % 4096, b->length - 4096, MADV_HUGEPAGE);
     if (b->from == RECEIVED)
         receive(t->memory, b->length);
-    else if (b->from != UNFILLED)
+    else if (b->from != UNFILLED && !t->tiled)
         fill(t->memory, b->length, b->from);
     t->address = b->bottom ? MPI_BOTTOM : t->memory - b->first;
     t->request = MPI_REQUEST_NULL;
@@ -242,8 +270,7 @@ static void release(struct transfer *t, int count)
     for (; count-- > 0; t++) {
         if (t->memory && options.free_types == WHEN_REPLACED)
             free_type(&t->type);
-        free(t->memory);
-        t->memory = NULL;
+        drop_buffer(t);
     }
 }
 

@@ -10,16 +10,15 @@ import (
 )
 
 // nextRoutine goes through the ways to read and write in turn, since few huge calls fit in a run and each way has its own arithmetic.
-// In the first round the data is contiguous.
+// Writes go first, as they can lose data. In the first round the data is contiguous.
 func (g *Generator) nextRoutine() (a mpiprog.Action, first bool) {
 	if len(g.routines) == 0 {
 		g.rounds++
-		for _, op := range []mpiprog.Op{mpiprog.Read, mpiprog.Write} {
-			for _, timing := range []mpiprog.Timing{mpiprog.Blocking, mpiprog.Nonblocking} {
-				g.routines = append(g.routines, mpiprog.Action{Op: op, Timing: timing}, mpiprog.Action{Op: op, Timing: timing, Collective: true})
+		for _, op := range []mpiprog.Op{mpiprog.Write, mpiprog.Read} {
+			for _, way := range g.dice.Perm(4) {
+				g.routines = append(g.routines, mpiprog.Action{Op: op, Timing: []mpiprog.Timing{mpiprog.Blocking, mpiprog.Nonblocking}[way/2], Collective: way%2 == 1})
 			}
 		}
-		g.dice.Shuffle(len(g.routines), func(i, j int) { swap(g.routines, i, j) })
 	}
 	a, g.routines = g.routines[0], g.routines[1:]
 	a.Pointer = random.Pick(g.dice, mpiprog.Explicit, mpiprog.Individual, mpiprog.Explicit, mpiprog.Shared)

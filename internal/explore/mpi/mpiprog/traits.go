@@ -88,7 +88,7 @@ func (m *Model) noteTransfer(t *transfer) {
 	m.traitIf("bottom", t.Bottom)
 	m.traitIf("read", t.reads)
 	m.traitIf("memory-type", t.length > 0 && (len(t.one.Pieces) > 1 || span.Offset != 0 || t.one.Extent() != t.one.Size))
-	m.traitIf("negative", span.Offset < 0)
+	m.traitIf("negative", span.Offset < 0 || t.length > 0 && t.one.Lower() < 0)
 	m.traitIf("unordered", !datatype.Ascending(t.InMemory, 0))
 	m.traitIf("many-pieces", max(len(t.InMemory), len(t.InFile), len(t.view.tile.Pieces)) > 50)
 	m.noteOffset(datatype.Span(t.InFile).End() - t.length)

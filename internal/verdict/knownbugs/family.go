@@ -1,0 +1,35 @@
+package knownbugs
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pfstest/pfstest/report"
+)
+
+// incidental matches the traits that only choose the way by which a program reaches a fault, or by which it sees it.
+var incidental = regexp.MustCompile(`^(` + strings.Join(strings.Fields(`
+	read write ranks reopen (cb|ds|ind)-.* collective-buffering
+	view file-gaps memory-type etype nested many-pieces collective nonblocking outstanding nothing individual seek get-.* test waitall far
+	dup struct vector h?indexed(-block)?
+	chunked datasets type dimensions extend extendible unlimited independent fill-value fill-time flush
+`), "|") + `)$`)
+
+// essence is the traits that say what is unusual in a program.
+func essence(traits []string) []string {
+	left := slices.DeleteFunc(slices.Clone(traits), incidental.MatchString)
+	if len(left) == 0 && slices.Contains(traits, "collective") && slices.Contains(traits, "nonblocking") { // Libraries have other code for the two together.
+		return []string{"nonblocking-collective"}
+	}
+	return left
+}
+
+// Related reports whether two shrunk programs are likely to show one fault. With one symptom they must have something unusual in
+// common, and with two they must be unusual in just the same way. A fault that misplaces data can give any symptom, but a wrong count or a lost error is another matter.
+func Related(a, b report.Generated) bool {
+	apart := func(symptom string) bool { return symptom == "wrong-count" || symptom == "lost-error" }
+	ours, theirs := essence(a.Traits), essence(b.Traits)
+	shared := slices.ContainsFunc(ours, func(trait string) bool { return slices.Contains(theirs, trait) })
+	return shared && (a.Symptom == b.Symptom || slices.Equal(ours, theirs) && !apart(a.Symptom) && !apart(b.Symptom))
+}

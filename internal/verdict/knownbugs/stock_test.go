@@ -1,0 +1,125 @@
+package knownbugs
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/pfstest/pfstest/report"
+)
+
+func library(version, component string) report.Library {
+	return report.Library{Version: version, Component: component}
+}
+
+// finding takes a symptom and then traits.
+func finding(layer, features string, shrunk bool) report.Spec {
+	words := strings.Fields(features)
+	g := &report.Generated{Symptom: words[0], Traits: words[1:], Shrunk: shrunk, LosesData: words[0] == "wrong-file"}
+	return report.Spec{ID: "EXPLORE-" + strings.Join(words, "-"), Verdict: report.Fail, AtFault: layer, Generated: g}
+}
+
+func failed(id, signature string) report.Spec {
+	return report.Spec{ID: id, Verdict: report.Fail, AtFault: "library", Signature: signature, Source: "MPI"}
+}
+
+func runOn(l report.Library, variable string, results ...report.Spec) *report.Run {
+	run := &report.Run{Library: &l, Specs: results}
+	if variable != "" {
+		run.Environment = map[string]string{variable: "0"}
+	}
+	return run
+}
+
+var (
+	old, mended, later = library("Open MPI v4.1.4", "ompio"), library("Open MPI v5.0.3", "ompio"), library("Open MPI v5.0.11", "ompio")
+	gaps               = finding("library", "wrong-file file-gaps write", true)
+)
+
+func example(t *testing.T) (r Record) {
+	explored, right := report.Spec{ID: "EXPLORE", Verdict: report.Info, Seconds: 600}, report.Spec{ID: gaps.ID, Verdict: report.Pass}
+	r.Add([]*report.Run{
+		runOn(old, "", gaps, finding("library", "crash nested", false), finding("filesystem", "wrong-size write", true), explored),
+		runOn(old, "", failed("COLL-15", "a count"), failed("HINT-04", "junk")),
+		runOn(later, "", right), runOn(mended, "", right), runOn(library("Open MPI v4.1.4", "romio"), "", right), runOn(old, "OMPI_MCA_fbtl_sieving", right),
+		runOn(old, "", report.Spec{ID: "HINT-04", Verdict: report.Pass}), runOn(mended, "", report.Spec{ID: "HINT-04", Verdict: report.Pass}),
+	})
+	again, err := ParseRecord(r.Text())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return again
+}
+
+func TestHowAResultStandsToItsStockRelease(t *testing.T) {
+	alsoJunk := failed("COLL-15", "a count")
+	alsoJunk.AlsoSeen = []report.Fault{{Verdict: report.Fail, Signature: "junk"}}
+	for name, c := range map[string]struct {
+		on     report.Library
+		result report.Spec
+		want   string
+	}{
+		"the same":                {old, gaps, "as in stock Open MPI 4.1.4 ompio; it loses data; gone in Open MPI 5.0.3; avoided by OMPI_MCA_fbtl_sieving=0, or by OMPI_MCA_io=^ompio"},
+		"its twin, with more":     {old, finding("library", "wrong-read file-gaps nested read", true), "as in stock"},
+		"with less":               {old, finding("library", "wrong-file write", true), "new: the record of stock Open MPI 4.1.4 ompio does not have it; it loses data"},
+		"another symptom":         {old, finding("library", "hang file-gaps write", true), "new"},
+		"only seen unshrunk":      {old, finding("library", "crash nested", true), "new"},
+		"only seen in the mount":  {old, finding("library", "wrong-size write", true), "new"},
+		"not shrunk":              {old, finding("library", "crash nested", false), "not compared"},
+		"nobody's for sure":       {old, finding("undecided", "hang write", true), "not compared"},
+		"only on this mount":      {old, finding("together", "wrong-file file-gaps write", true), "not compared"},
+		"a release only replayed": {later, gaps, "not compared with the stock release; it loses data; pfstest has no record of its programs under Open MPI 5.0.11 ompio"},
+		"a spec":                  {old, failed("COLL-15", "a count"), "as in stock"},
+		"its fault in another":    {old, failed("COLL-01", "a count"), "new"},
+		"and a second fault":      {old, alsoJunk, "new"},
+	} {
+		if got := example(t).compare(&c.result, c.on); !strings.HasPrefix(got.String(), c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestTheMountsFaultIsNeverTheStockReleases(t *testing.T) {
+	if got := example(t).compare(new(finding("filesystem", "wrong-file file-gaps write", true)), old); got != nil {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAPassOfARaceDoesNotNameAReleaseWithoutIt(t *testing.T) {
+	if got := example(t).compare(new(failed("HINT-04", "zeros for data")), old); got.Standing != report.AsInStock || got.FirstWithout != "" {
+		t.Errorf("got %q", got)
+	}
+}
+
+// An entry with too few traits would excuse a build that gets every write wrong.
+func TestTheShippedRecordIsInOrderAndExcusesNoPlainCall(t *testing.T) {
+	if !bytes.Equal(stock().Text(), recorded) {
+		t.Error("stock.jsonl is not as recordstock writes it")
+	}
+	for _, e := range stock() {
+		for _, plain := range []report.Generated{
+			{Symptom: e.Symptom, Traits: []string{"collective", "ranks", "write"}, Steps: 2}, {Symptom: e.Symptom, Traits: []string{"chunked", "ranks", "write"}, Steps: 3},
+		} {
+			if e.excuses(plain) || e.hasVariant(plain) {
+				t.Errorf("%+v excuses %v", e, plain.Traits)
+			}
+		}
+	}
+}
+
+func TestRelatedFindings(t *testing.T) {
+	for _, c := range []struct {
+		a, b string
+		want bool
+	}{
+		{"wrong-count file-gaps past-end read view", "wrong-count cb-read collective past-end read", true},
+		{"crash collective free-early nonblocking write", "wrong-size collective free-early nonblocking nothing write", true},
+		{"wrong-count past-end read", "hang nonblocking past-end read", false},
+		{"crash bottom external32 write", "wrong-file external32 nonblocking write", false},
+		{"wrong-file collective write", "wrong-file file-gaps view write", false},
+	} {
+		if got := Related(*finding("", c.a, true).Generated, *finding("", c.b, true).Generated); got != c.want {
+			t.Errorf("%+v: got %t", c, got)
+		}
+	}
+}
