@@ -121,9 +121,12 @@ int MPI_File_write_at_all(MPI_File file, MPI_Offset at, const void *data, int co
         fputs("the shim gives up\n", stderr);
         abort();
     }
-    if (count > 0 && (fault("corrupt") || (fault("nested-memory") && depth(type) >= 2)))
+    int corrupts = count > 0 && (fault("corrupt") || (fault("nested-memory") && depth(type) >= 2));
+    if (corrupts)
         *(char *) data ^= 0xff;
     err = PMPI_File_write_at_all(file, at, data, count, type, status);
+    if (corrupts)
+        *(char *) data ^= 0xff;
     return rank == ranks - 1 && fault("refuse") ? MPI_ERR_IO : err;
 }
 

@@ -40,8 +40,9 @@ type Options[P any] struct {
 	ID string
 	// Replay lists saved programs, to be run in place of new ones.
 	Replay []string
-	// ShrinkShare, unless it is 0, is the part of the time that shrinking may take. Findings wait for their turn.
-	ShrinkShare float64
+	// OfLibrary says that the programs test a library. One has dozens of faults, so findings wait for
+	// their turn to be shrunk, and each is compared with the stock release.
+	OfLibrary bool
 	// WellFormed says why a saved program could run on no site at all.
 	WellFormed func(P) error
 }

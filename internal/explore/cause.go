@@ -79,7 +79,7 @@ func (k *cause) accountsFor(symptom string, traits []string) bool {
 
 // generated is what a library's record knows the cause by.
 func (c *campaign[P]) generated(a attempt[P], shrunk bool) {
-	if c.site.Library != nil {
+	if c.OfLibrary {
 		a.Result.Generated = &report.Generated{Symptom: a.Symptom, Traits: c.language().Traits(a.program, a.Failure), Steps: c.length(a), Shrunk: shrunk, LosesData: a.LosesData}
 	}
 }

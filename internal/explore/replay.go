@@ -174,7 +174,7 @@ func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P], unti
 			if runs++; f == nil {
 				right++
 			} else if f != NotJudged {
-				if traits := c.language().Traits(saved.Program, f); err == nil && (c.corpus != nil || c.site.Library != nil) { // The programs that follow should keep clear of it.
+				if traits := c.language().Traits(saved.Program, f); err == nil && (c.corpus != nil || c.OfLibrary) { // The programs that follow should keep clear of it.
 					c.generated(attempt[P]{saved.Program, f}, !saved.Unshrunk)
 					err = c.runner.Found(ctx, saved.Program, f, traits, shrink.Rate{Shown: 1, Runs: runs})
 				}

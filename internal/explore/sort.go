@@ -134,7 +134,7 @@ func (c *campaign[P]) sort(ctx context.Context, found attempt[P], suspect *cause
 	}
 	if c.generated(small, shrunk); canRun && t.err == nil {
 		t.err = c.runner.Found(ctx, small.program, small.Failure, k.traits, rate)
-	} else if c.site.Library != nil {
+	} else if c.OfLibrary {
 		knownbugs.Cite(&small.Result, false, *c.site.Library)
 	}
 	if canRun && t.err == nil {
@@ -185,7 +185,7 @@ func (c *campaign[P]) saveUnshrunk(found attempt[P]) (discard func()) {
 
 // shrinkLimit is a quarter of --for, within bounds. Where findings wait for their turn it is less.
 func (c *campaign[P]) shrinkLimit() time.Duration {
-	if c.ShrinkShare > 0 {
+	if c.OfLibrary {
 		return min(max(c.budget/15, leastShrinkTime/3), mostShrinkTime/3)
 	}
 	return min(max(c.budget/4, leastShrinkTime), mostShrinkTime)

@@ -97,7 +97,7 @@ func (t *tester[P]) measureTime() time.Duration {
 
 // confirmTime is how long a shrunk hang takes to show. Under a library, that of a small program is told sooner than --stall.
 func (t *tester[P]) confirmTime() time.Duration {
-	if t.ShrinkShare > 0 && !t.site.Given("stall") {
+	if t.OfLibrary && !t.site.Given("stall") {
 		return leastMeasureTime
 	}
 	return t.site.Stall
@@ -105,7 +105,7 @@ func (t *tester[P]) confirmTime() time.Duration {
 
 func (t *tester[P]) shrink(found attempt[P], limit time.Duration) (attempt[P], shrink.Rate) {
 	if found.Costly() {
-		limit *= map[bool]time.Duration{false: 3, true: 2}[t.ShrinkShare > 0]
+		limit *= map[bool]time.Duration{false: 3, true: 2}[t.OfLibrary]
 	}
 	left, measureTime := time.Until(t.end), t.measureTime()
 	if limit = min(max(limit, outagesToShrink*t.batchTime()), max(left-measureTime, left*2/3)); found.Symptom == Hang { // The rest is for measuring the result.
@@ -157,7 +157,7 @@ func (t *tester[P]) shows(p P, f *Failure) bool {
 // alike takes one end of a library's job for another. A broken heap or a collective call that is out of step gives a hang, a crash or an error by chance.
 func (t *tester[P]) alike(f *Failure) bool {
 	ends := func(f *Failure) bool { return f.Stuck() || f.EndsJob }
-	return f.Symptom == t.like.Symptom || t.ShrinkShare > 0 && ends(f) && ends(t.like)
+	return f.Symptom == t.like.Symptom || t.OfLibrary && ends(f) && ends(t.like)
 }
 
 func (t *tester[P]) try(programs []P, untilFound bool, limit time.Duration) (findings []*Failure) {
@@ -242,7 +242,7 @@ func (t *tester[P]) Measure(a attempt[P]) (rate shrink.Rate) {
 	if t.like.Costly() {
 		steady, enough = 1, 1
 	}
-	if t.like.Symptom == Crash && !t.fresh && t.ShrinkShare > 0 { // A broken heap does not always end in one.
+	if t.like.Symptom == Crash && !t.fresh && t.OfLibrary { // A broken heap does not always end in one.
 		steady, enough = 2, 2
 	}
 	limit := min(t.measureTime(), time.Until(t.end)/2)

@@ -9,18 +9,18 @@ import (
 	"github.com/pfstest/pfstest/internal/verdict/knownbugs"
 )
 
-// lastShare is the part of the time, at its end, in which no new program runs while a finding waits.
-const lastShare = 0.12
+// While findings wait, shrinking takes shrinkShare of the time so far, and all of the lastShare at the end.
+const shrinkShare, lastShare = 0.4, 0.12
 
 // defers reports that findings wait for their turn. With --programs the clock must not decide what the generator has learnt.
 func (c *campaign[P]) defers() bool {
-	return c.ShrinkShare > 0 && c.site.Programs == 0 && !c.site.UntilFailure
+	return c.OfLibrary && c.site.Programs == 0 && !c.site.UntilFailure
 }
 
 // shrinkWaiting shrinks the best of the waiting findings while it has the time. Each cause then accounts for its like among the rest.
 func (c *campaign[P]) shrinkWaiting(ctx context.Context) (err error) {
 	for len(c.waiting) > 0 && err == nil && time.Now().Before(c.lastStart) {
-		if elapsed := time.Since(c.started).Seconds(); c.shrinkTime.Seconds() > c.ShrinkShare*elapsed && elapsed < (1-lastShare)*c.budget.Seconds() {
+		if elapsed := time.Since(c.started).Seconds(); c.shrinkTime.Seconds() > shrinkShare*elapsed && elapsed < (1-lastShare)*c.budget.Seconds() {
 			break
 		}
 		slices.SortStableFunc(c.waiting, func(a, b attempt[P]) int { return cmp.Compare(c.cost(a), c.cost(b)) })

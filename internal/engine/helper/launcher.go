@@ -85,6 +85,8 @@ func (p *Program) sets(variable string) bool {
 func (p *Program) environment(defaults []string) []string {
 	// The sm component leaves a semaphore in /dev/shm, named after the file, when a job is killed.
 	defaults = append(append(defaults, p.Variables...), "OMPI_MCA_sharedfp=^sm")
+	// MPICH leaves a file there if a job hangs or dies while it sets up shared memory for a communicator's collectives.
+	defaults = append(defaults, "MPIR_CVAR_COLL_SHM_LIMIT_PER_NODE=0")
 	defaults = append(defaults, "OMPI_MCA_mpi_yield_when_idle=1", "I_MPI_THREAD_YIELD=2", "I_MPI_SPIN_COUNT=64") // helper.h sleeps there
 	if p.oneNode() {                                                                                             // no traffic leaves the node, and a killed job leaves no file
 		defaults = append(defaults, "UCX_TLS=self,sm", "I_MPI_FABRICS=shm", "FI_TCP_IFACE=lo", "FI_SOCKETS_IFACE=lo",

@@ -2,6 +2,10 @@ package dataset
 
 import (
 	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/pfstest/pfstest/internal/engine"
 	"github.com/pfstest/pfstest/internal/engine/known"
@@ -31,15 +35,34 @@ func (e *Runner) Found(ctx context.Context, p *Program, f *explore.Failure, trai
 func (e *Runner) controls(ctx context.Context, p *Program, f *explore.Failure, runs int, c *blame.StackControls) (err error) {
 	e.Close()
 	if err = e.buildAlone(ctx); err == nil && e.alone != nil {
-		c.AloneElsewhere, err = e.alone.Elsewhere(ctx, p, p.script.Disk, f, runs)
+		c.AloneElsewhere, err = e.alone.Elsewhere(ctx, p, p.script.Disk, library.Like(f), runs)
 	}
 	if err == nil && c.AloneElsewhere.Wrong == 0 {
-		c.Elsewhere, err = e.Elsewhere(ctx, p, p.script.Disk, f, runs)
+		c.Elsewhere, err = e.Elsewhere(ctx, p, p.script.Disk, library.Like(f), runs)
+	}
+	if err == nil && c.Elsewhere.Wrong > 0 && e.alone != nil {
+		c.CaughtInMPIIO, err = e.caughtInMPIIO(ctx, p, f, runs)
 	}
 	if err == nil && c.AloneElsewhere.Wrong+c.Elsewhere.Wrong == 0 && e.alone != nil {
-		c.AloneHere, err = e.alone.Repeat(ctx, p, f, runs, library.Round{Title: "run the library without MPI-IO", Folders: e.Site.Scratch})
+		c.AloneHere, err = e.alone.Repeat(ctx, p, library.Like(f), runs, library.Round{Title: "run the library without MPI-IO", Folders: e.Site.Scratch})
 	}
 	return err
+}
+
+var inMPIIO = regexp.MustCompile(`MPI_File_|ADIO|ompio|MPI error \(`)
+
+// caughtInMPIIO looks for the fault in the MPI library's own calls. That it goes away without them is not
+// enough, since a library above that reads what it never set may be right or wrong by what lies in its memory.
+func (e *Runner) caughtInMPIIO(ctx context.Context, p *Program, f *explore.Failure, runs int) (bool, error) {
+	if f.Stuck() || f.EndsJob {
+		return inMPIIO.MatchString(fmt.Sprint(f.Seen, f.Result.Facts, f.Result.Output)), nil
+	}
+	e.audits++
+	audited := library.Launcher[*Program, script.Played]{Site: e.Site, Helper: e.alone.Helper, Serve: e.Serve, Name: fmt.Sprint("audit-", e.audits)}
+	audited.Helper.Variables = append(slices.Clip(audited.Helper.Variables), "PFSTEST_INTERNAL_AUDIT=1")
+	caught := func(f *explore.Failure) bool { return strings.Contains(f.Seen, "MPI-IO moved other bytes") }
+	tally, err := audited.Elsewhere(ctx, p, p.script.Disk, caught, runs)
+	return tally.Wrong > 0, err
 }
 
 // buildAlone leaves alone nil if the build fails, as it may for a library that is linked statically.
@@ -55,6 +78,8 @@ func (e *Runner) buildAlone(ctx context.Context) error {
 	}
 	if err == nil {
 		e.alone = &library.Launcher[*Program, script.Played]{Site: e.Site, Helper: without.(script.Player).Helper(), Serve: e.Serve, Name: "alone"}
+		// With glibc's cache of small blocks, the helper could not vary what new memory holds.
+		e.alone.Helper.Variables = append(e.alone.Helper.Variables, "GLIBC_TUNABLES=glibc.malloc.tcache_count=0")
 	} else if run.IsUnfinished(err) {
 		return err
 	}

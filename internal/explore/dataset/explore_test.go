@@ -92,7 +92,7 @@ func TestRealFaults(t *testing.T) {
 			verdicts = append(verdicts, fmt.Sprint(s.ID, " ", s.Verdict, " ", s.AtFault))
 		}
 		for _, want := range map[string][]string{
-			"hdf5":    {"serial-then-parallel fail hdf5", "first-chunk-serially fail hdf5", "write-after-cut fail hdf5", "deferred-open pass "},
+			"hdf5":    {"serial-then-parallel pass ", "first-chunk-serially fail hdf5", "write-after-cut fail hdf5", "deferred-open pass "},
 			"pnetcdf": {"records-shift fail pnetcdf", "strided-records pass "},
 		}[engine] {
 			if !slices.Contains(verdicts, want) {

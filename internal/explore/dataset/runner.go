@@ -35,9 +35,9 @@ type Runner struct {
 	// alone is the library with plain system calls in place of MPI-IO. It is built for the first finding.
 	alone *library.Launcher[*Program, script.Played]
 
-	used               map[dataset.Option]bool
-	calls, mostRanks   int
-	chunks, population int64
+	used                     map[dataset.Option]bool
+	calls, mostRanks, audits int
+	chunks, population       int64
 }
 
 // Explore is the command. It returns the exit code.
@@ -46,7 +46,7 @@ func Explore(ctx context.Context, s *settings.Settings, replay []string) (int, e
 		s.Ranks = defaultRanks
 	}
 	in := map[string]dataset.Library{engine.HDF5Name: dataset.HDF5, engine.PnetCDFName: dataset.PnetCDF}[s.EngineName]
-	return explore.Run[*Program](ctx, s, explore.Options[*Program]{Engine: s.EngineName, Replay: replay, ShrinkShare: library.ShrinkShare, WellFormed: wellFormed(in)}, New)
+	return explore.Run[*Program](ctx, s, explore.Options[*Program]{Engine: s.EngineName, Replay: replay, OfLibrary: true, WellFormed: wellFormed(in)}, New)
 }
 
 // New takes the helper that the site's engine has built.

@@ -2,12 +2,14 @@ package library
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/explore"
 	"github.com/pfstest/pfstest/internal/explore/shrink"
 	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/stats"
+	"github.com/pfstest/pfstest/internal/verdict/blame"
 )
 
 // ControlTime is how long a control goes on running a program that goes wrong only at times.
@@ -21,8 +23,13 @@ func ControlRuns(rate shrink.Rate) int {
 	return 400
 }
 
+// Like tells the findings with a symptom.
+func Like(f *explore.Failure) func(*explore.Failure) bool {
+	return func(other *explore.Failure) bool { return other.Symptom == f.Symptom }
+}
+
 // Elsewhere is Repeat in a local folder, if there is one with room for so many bytes.
-func (l *Launcher[P, R]) Elsewhere(ctx context.Context, p P, disk int64, like *explore.Failure, runs int) (stats.Tally, error) {
+func (l *Launcher[P, R]) Elsewhere(ctx context.Context, p P, disk int64, like func(*explore.Failure) bool, runs int) (stats.Tally, error) {
 	local := l.Site.Elsewhere(ctx, l.Site.Stall)
 	if local == nil || disk > local.Mount.FreeBytes/2 {
 		return stats.Tally{}, nil
@@ -31,17 +38,18 @@ func (l *Launcher[P, R]) Elsewhere(ctx context.Context, p P, disk int64, like *e
 }
 
 // Repeat runs a program in new processes, until it goes wrong in the same way. Runs that go wrong in another are not counted.
-func (l *Launcher[P, R]) Repeat(ctx context.Context, p P, like *explore.Failure, runs int, round Round) (tally stats.Tally, _ error) {
+func (l *Launcher[P, R]) Repeat(ctx context.Context, p P, like func(*explore.Failure) bool, runs int, round Round) (tally stats.Tally, _ error) {
 	l.Close()
 	defer l.Close()
 	round.libraryStall = knownStall
 	for tried, end := 0, time.Now().Add(2*ControlTime); tally.Wrong == 0 && tried < runs && (tried < 3 || time.Now().Before(end)); tried++ {
 		f, err := l.Play(ctx, p, round)
-		if run.IsUnfinished(err) || ctx.Err() != nil {
+		failed, _ := errors.AsType[*run.TaskError](err)
+		if run.IsUnfinished(err) && (failed == nil || blame.Of(&failed.Spec) != blame.Pfstest) || ctx.Err() != nil {
 			return tally, err
 		} else if err != nil { // The folder is full, or the control cannot do this.
 			break
-		} else if f == nil || f.Symptom == like.Symptom {
+		} else if f == nil || like(f) {
 			tally = tally.Count(f != nil)
 		}
 	}

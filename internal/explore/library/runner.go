@@ -12,9 +12,6 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// ShrinkShare is the part of the time that shrinking may take while findings wait. A library has dozens of faults, and most programs meet none.
-const ShrinkShare = 0.4
-
 // Runner is the part of an explore.Runner that is the same for all languages of libraries.
 type Runner[P Program[R], R any] struct {
 	Launcher[P, R]

@@ -21,7 +21,7 @@ func (e *Runner) Found(ctx context.Context, p *Program, f *explore.Failure, trai
 	c := blame.LibraryControls{Here: stats.Tally{Wrong: max(rate.Shown, 1), Runs: rate.Runs}}
 	if blame.Of(&f.Result) == blame.Undecided {
 		if err = e.withoutLibrary(ctx, p.plan, f, library.ControlRuns(rate), &c); err == nil && !c.Settled() {
-			c.Elsewhere, err = e.Elsewhere(ctx, p, p.plan.Disk, f, library.ControlRuns(rate))
+			c.Elsewhere, err = e.Elsewhere(ctx, p, p.plan.Disk, library.Like(f), library.ControlRuns(rate))
 		}
 		c.Assign(&f.Result, *e.Site.Library)
 	}

@@ -46,7 +46,7 @@ func Explore(ctx context.Context, s *settings.Settings, replay []string) (int, e
 	if !s.Given("ranks") && !s.Given("ranks-per-node") {
 		s.Ranks = defaultRanks
 	}
-	return explore.Run[*Program](ctx, s, explore.Options[*Program]{Engine: engine.MPIName, Replay: replay, ShrinkShare: library.ShrinkShare, WellFormed: (*Program).wellFormed}, New)
+	return explore.Run[*Program](ctx, s, explore.Options[*Program]{Engine: engine.MPIName, Replay: replay, OfLibrary: true, WellFormed: (*Program).wellFormed}, New)
 }
 
 // New finds out what the library and the nodes allow.

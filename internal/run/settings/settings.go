@@ -106,7 +106,7 @@ func (s *Settings) Given(flag string) bool { return s.Flags.Changed(flag) }
 func (s *Settings) Recorded() map[string]string {
 	recorded := map[string]string{}
 	s.Flags.VisitAll(func(flag *pflag.Flag) {
-		if value := flag.Value.String(); value != "" && flag.Name != "hint" && flag.Name != "out" && flag.Name != "no-reproducers" {
+		if value := flag.Value.String(); value != "" && flag.Name != "hint" && flag.Name != "out" && flag.Name != "no-reproducers" && (flag.Name != "allow-stock" || value == "true") {
 			recorded[flag.Name] = value
 		}
 	})

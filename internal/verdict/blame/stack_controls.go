@@ -11,6 +11,8 @@ import (
 // "Alone" has plain system calls in place of MPI-IO, and "elsewhere" is a local folder. A control that could not run has no runs.
 type StackControls struct {
 	Here, AloneElsewhere, Elsewhere, AloneHere stats.Tally
+	// CaughtInMPIIO says that the error, hang or crash was inside a routine of MPI-IO, or that one was seen to move wrong bytes.
+	CaughtInMPIIO bool
 	// Coherent says that the mount promises what plain system calls need.
 	Coherent bool
 }
@@ -38,8 +40,8 @@ func (c StackControls) weigh(top Layer) (Layer, string) {
 	switch {
 	case c.AloneElsewhere.Wrong > 0:
 		return top, "it goes wrong on a local folder too, " + alone
-	case c.Elsewhere.Wrong > 0 && clean(c.AloneElsewhere):
-		return Library, "it goes wrong on a local folder too, but not " + alone
+	case c.Elsewhere.Wrong > 0 && clean(c.AloneElsewhere) && c.CaughtInMPIIO:
+		return Library, "it goes wrong inside MPI-IO, on a local folder too, and not " + alone
 	case c.Elsewhere.Wrong > 0:
 		return Undecided, fmt.Sprintf("it goes wrong on a local folder too, so it is %s or the MPI library, but the runs %s do not say which", top.Text(), alone)
 	case c.Elsewhere.Runs == 0:

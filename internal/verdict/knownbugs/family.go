@@ -16,6 +16,9 @@ var incidental = regexp.MustCompile(`^(` + strings.Join(strings.Fields(`
 	chunked datasets type dimensions extend extendible unlimited independent fill-value fill-time flush
 `), "|") + `)$`)
 
+// broad are the traits that many faults have in common.
+var broad = strings.Fields("filtered deflate format idle-rank record redef strided points combined")
+
 // essence is the traits that say what is unusual in a program.
 func essence(traits []string) []string {
 	left := slices.DeleteFunc(slices.Clone(traits), incidental.MatchString)
@@ -30,6 +33,9 @@ func essence(traits []string) []string {
 func Related(a, b report.Generated) bool {
 	apart := func(symptom string) bool { return symptom == "wrong-count" || symptom == "lost-error" }
 	ours, theirs := essence(a.Traits), essence(b.Traits)
-	shared := slices.ContainsFunc(ours, func(trait string) bool { return slices.Contains(theirs, trait) })
-	return shared && (a.Symptom == b.Symptom || slices.Equal(ours, theirs) && !apart(a.Symptom) && !apart(b.Symptom))
+	shared := slices.ContainsFunc(ours, func(trait string) bool { return slices.Contains(theirs, trait) && !slices.Contains(broad, trait) })
+	if len(ours) > 0 && slices.Equal(ours, theirs) {
+		return a.Symptom == b.Symptom || !apart(a.Symptom) && !apart(b.Symptom)
+	}
+	return shared && a.Symptom == b.Symptom
 }

@@ -2,8 +2,15 @@
  * with plain pread and pwrite, one for each piece. What goes wrong both with and without
  * it is their doing. What goes wrong only without it is the MPI library's.
  *
- * It refuses what the MPI standard forbids, so that the library is not blamed for that. */
+ * It refuses what the MPI standard forbids, so that the library is not blamed for that.
+ *
+ * With PFSTEST_INTERNAL_AUDIT set, the library's own routines move the data after all, and pread checks each piece. */
+#include <malloc.h>
 #include <sys/stat.h>
+
+#define AUDITS (getenv("PFSTEST_INTERNAL_AUDIT") != NULL)
+#define REAL(routine) ((__typeof__(routine) *) dlsym(RTLD_NEXT, #routine))
+enum { READS, WRITES, COMPARES };
 
 /* The bytes that a datatype selects, in its order. */
 struct pieces {
@@ -15,6 +22,7 @@ struct pieces {
 struct file {
     int fd, writable;
     MPI_Comm comm;
+    MPI_File real; /* in an audit */
     MPI_Offset displacement;
     struct pieces view;
 };
@@ -160,9 +168,27 @@ static int together(MPI_Comm comm, int err)
     return err;
 }
 
-static int move_data(MPI_File handle, int writes, MPI_Offset offset, const void *data, int count, MPI_Datatype type, MPI_Status *status)
+/* Reports a datatype that has been freed or never committed, as far as the library can tell. */
+static int invalid(MPI_Datatype type)
+{
+    int size;
+    return MPI_Pack_size(0, type, MPI_COMM_SELF, &size) != MPI_SUCCESS;
+}
+
+static ssize_t compare(int fd, const char *data, size_t length, off_t offset)
+{
+    char stored[1 << 16];
+    ssize_t n = pread(fd, stored, length < sizeof stored ? length : sizeof stored, offset);
+    if (n > 0 && memcmp(stored, data, n))
+        fail("MPI-IO moved other bytes than it was asked to", 0);
+    return n;
+}
+
+static int move_data(MPI_File handle, int how, MPI_Offset offset, const void *data, int count, MPI_Datatype type, MPI_Status *status)
 {
     struct file *f = (struct file *) handle;
+    if (invalid(type) || offset < 0)
+        return offset < 0 ? MPI_ERR_ARG : MPI_ERR_TYPE;
     struct pieces layout = flatten(type);
     struct cursor memory = { &layout, (MPI_Aint) data }, file = { &f->view, f->displacement };
     MPI_Count size, moved = 0;
@@ -172,38 +198,35 @@ static int move_data(MPI_File handle, int writes, MPI_Offset offset, const void 
         advance(&file, n = run_length(&file, offset));
     while (moved < size && n > 0) {
         n = run_length(&file, run_length(&memory, size - moved));
-        n = writes ? pwrite(f->fd, (char *) position(&memory), n, position(&file)) : pread(f->fd, (char *) position(&memory), n, position(&file));
+        char *at = (char *) position(&memory);
+        n = how == WRITES ? pwrite(f->fd, at, n, position(&file)) : how == READS ? pread(f->fd, at, n, position(&file)) : compare(f->fd, at, n, position(&file));
         if (n > 0)
             advance(&memory, n), advance(&file, n), moved += n;
         else if (n < 0 && errno == EINTR)
             n = 1;
     }
-    int err = result(n < 0, writes ? "pwrite" : "pread");
+    int err = result(n < 0, how == WRITES ? "pwrite" : "pread");
     free(layout.at);
     if (status != MPI_STATUS_IGNORE)
         MPI_Status_set_elements_x(status, MPI_BYTE, moved);
     return err;
 }
 
-int MPI_File_read_at(MPI_File f, MPI_Offset offset, void *data, int count, MPI_Datatype type, MPI_Status *status)
-{
-    return move_data(f, 0, offset, data, count, type, status);
-}
-
-int MPI_File_write_at(MPI_File f, MPI_Offset offset, const void *data, int count, MPI_Datatype type, MPI_Status *status)
-{
-    return move_data(f, 1, offset, data, count, type, status);
-}
-
-int MPI_File_read_at_all(MPI_File f, MPI_Offset offset, void *data, int count, MPI_Datatype type, MPI_Status *status)
-{
-    return together(((struct file *) f)->comm, move_data(f, 0, offset, data, count, type, status));
-}
-
-int MPI_File_write_at_all(MPI_File f, MPI_Offset offset, const void *data, int count, MPI_Datatype type, MPI_Status *status)
-{
-    return together(((struct file *) f)->comm, move_data(f, 1, offset, data, count, type, status));
-}
+#define TRANSFER(routine, how, data_type, collective) \
+    int routine(MPI_File handle, MPI_Offset offset, data_type data, int count, MPI_Datatype type, MPI_Status *status) \
+    { \
+        struct file *f = (struct file *) handle; \
+        int err = AUDITS ? REAL(routine)(f->real, offset, data, count, type, status) : move_data(handle, how, offset, data, count, type, status); \
+        err = collective ? together(f->comm, err) : err; \
+        if (err || !AUDITS) \
+            return err; \
+        err = move_data(handle, COMPARES, offset, data, count, type, MPI_STATUS_IGNORE); \
+        return collective ? together(f->comm, err) : err; \
+    }
+TRANSFER(MPI_File_read_at, READS, void *, 0)
+TRANSFER(MPI_File_write_at, WRITES, const void *, 0)
+TRANSFER(MPI_File_read_at_all, READS, void *, 1)
+TRANSFER(MPI_File_write_at_all, WRITES, const void *, 1)
 
 /* Their elementary type is always MPI_BYTE. */
 int MPI_File_set_view(MPI_File handle, MPI_Offset displacement, MPI_Datatype unit, MPI_Datatype type, const char *form, MPI_Info info)
@@ -211,6 +234,8 @@ int MPI_File_set_view(MPI_File handle, MPI_Offset displacement, MPI_Datatype uni
     struct file *f = (struct file *) handle;
     size_t i;
     int err = MPI_SUCCESS;
+    if (invalid(type) || displacement < 0)
+        return together(f->comm, displacement < 0 ? MPI_ERR_ARG : MPI_ERR_TYPE);
     free(f->view.at);
     f->view = flatten(type), f->displacement = displacement;
     for (i = 0; i < f->view.count; i++)
@@ -218,13 +243,16 @@ int MPI_File_set_view(MPI_File handle, MPI_Offset displacement, MPI_Datatype uni
             err = MPI_ERR_TYPE;
     if (err)
         fputs("the library above MPI gave a file view whose offsets are negative, fall or overlap, which MPI forbids\n", stderr);
-    return together(f->comm, err);
+    err = together(f->comm, err);
+    return err || !AUDITS ? err : REAL(MPI_File_set_view)(f->real, displacement, unit, type, form, info);
 }
 
 int MPI_File_open(MPI_Comm comm, const char *name, int mode, MPI_Info info, MPI_File *handle)
 {
     struct file *f = allocate(1, sizeof *f);
     int rank, err = MPI_SUCCESS, access = mode & MPI_MODE_RDONLY ? O_RDONLY : O_RDWR;
+    static int files; /* A fault that depends on what memory held before must get its chance here too. */
+    mallopt(M_PERTURB, (int[]){ 0, 0xff, 0, 0xfe, 0x55 }[files++ / 4 % 5]);
     MPI_Comm_dup(comm, &f->comm);
     MPI_Comm_rank(comm, &rank);
     if (rank == 0) {
@@ -233,6 +261,8 @@ int MPI_File_open(MPI_Comm comm, const char *name, int mode, MPI_Info info, MPI_
     }
     if (!(err = together(f->comm, err)))
         err = together(f->comm, rank == 0 ? MPI_SUCCESS : result((f->fd = open(name, access)) < 0, "open"));
+    if (!err && AUDITS)
+        err = REAL(MPI_File_open)(comm, name, mode & ~MPI_MODE_EXCL, info, &f->real);
     f->writable = access == O_RDWR, f->view = flatten(MPI_BYTE);
     *handle = err ? MPI_FILE_NULL : (MPI_File) f;
     return err;
@@ -241,7 +271,7 @@ int MPI_File_open(MPI_Comm comm, const char *name, int mode, MPI_Info info, MPI_
 int MPI_File_close(MPI_File *handle)
 {
     struct file *f = (struct file *) *handle;
-    int err = together(f->comm, result(close(f->fd), "close"));
+    int err = together(f->comm, result(close(f->fd), "close") | (AUDITS ? REAL(MPI_File_close)(&f->real) : 0));
     MPI_Comm_free(&f->comm);
     free(f->view.at), free(f);
     *handle = MPI_FILE_NULL;
