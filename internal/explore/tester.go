@@ -169,7 +169,7 @@ func (t *tester[P]) try(programs []P, untilFound bool, limit time.Duration) (fin
 	}
 	findings, t.err = t.run(t.ctx, batch)
 	for i, f := range findings {
-		if f != nil && t.isNews(f) {
+		if f != nil && (t.isNews(f) || t.isCheaper(programs[i], f)) {
 			t.met = append(t.met, attempt[P]{programs[i], f})
 		}
 	}
@@ -181,6 +181,13 @@ func (t *tester[P]) isNews(f *Failure) bool {
 	known := f == NotJudged || f.Late || t.alike(f) || t.knows(f.Symptom) ||
 		slices.ContainsFunc(t.met, func(a attempt[P]) bool { return a.Symptom == f.Symptom })
 	return !known && (f.Stuck() || f.refused() || t.like.Stuck() || t.like.refused())
+}
+
+// isCheaper reports the first wrong result that comes up while a library's hang, crash or error is shrunk. Such a
+// fault often loses data too, which must be seen before the generator steers away from it.
+func (t *tester[P]) isCheaper(p P, f *Failure) bool {
+	return t.OfLibrary && t.like.Costly() && f != NotJudged && !f.Costly() && f.Symptom != t.like.Symptom && t.causeOf(attempt[P]{p, f}) == nil &&
+		!slices.ContainsFunc(t.met, func(a attempt[P]) bool { return a.Symptom == f.Symptom })
 }
 
 // nameClient tries a finding with another client in the place of each of its own.

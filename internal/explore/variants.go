@@ -12,7 +12,7 @@ import (
 func (c *campaign[P]) kinOf(k *cause) *cause {
 	i := slices.IndexFunc(c.causes, func(other *cause) bool {
 		a, b := &other.result, &k.result
-		if a.Generated == nil || b.Generated == nil || a.Stock == nil || b.Stock == nil || k.accountsFor(other.symptom, other.traits) {
+		if a.Generated == nil || !a.Generated.Shrunk || b.Generated == nil || a.Stock == nil || b.Stock == nil || k.accountsFor(other.symptom, other.traits) {
 			return false
 		}
 		alike := a.AtFault == b.AtFault && a.Stock.Standing == b.Stock.Standing && a.Stock.FirstWithout == b.Stock.FirstWithout

@@ -120,7 +120,7 @@ func (s *Schedule[P]) Avoid(f *explore.Failure, traits []string) {
 // meet raises the odds. A fault that ends the job costs a launch, and any other only the rest of its program. They stay low for a cause that is seldom met.
 func (a *avoided) meet(f *explore.Failure) {
 	if f.Stuck() || f.EndsJob {
-		a.odds = min(4*a.odds+20, 2000)
+		a.odds = min(4*a.odds+5, 2000)
 	} else {
 		a.odds = min(1.5*a.odds+0.5, 50)
 	}
