@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/internal/verdict/knownbugs"
 	"github.com/pfstest/pfstest/internal/words"
 )
@@ -134,7 +135,8 @@ func (c *campaign[P]) sort(ctx context.Context, found attempt[P], suspect *cause
 	}
 	if c.generated(small, shrunk); canRun && t.err == nil {
 		t.err = c.runner.Found(ctx, small.program, small.Failure, k.traits, rate)
-	} else if c.OfLibrary {
+	} else if c.OfLibrary && blame.Of(&small.Result) == blame.Undecided {
+		small.Result.Add("at fault", "not decidable: no controls could be run before the end")
 		knownbugs.Cite(&small.Result, false, *c.site.Library)
 	}
 	if canRun && t.err == nil {

@@ -133,6 +133,9 @@ func (p *Program) identify() error {
 			p.Compiler, cmp.Or(err, errors.New("no answer")), quoted(said))
 	}
 	family, version, _ := strings.Cut(answer, "\n")
+	if family == "mixed" {
+		return fmt.Errorf("what %s builds has both Open MPI and MPICH in it: give the compiler of the MPI library that HDF5 or PnetCDF was built for", p.Compiler)
+	}
 	version, _, _ = strings.Cut(version, "\n")
 	version, _, _ = strings.Cut(version, ", package:")
 	p.OpenMPI, p.Version = family == "openmpi", strings.Join(strings.Fields(strings.Replace(version, "Version:", "", 1)), " ")

@@ -106,7 +106,7 @@ func (s *Script) Judge(byRank map[int]Played) *dataset.Fault {
 // Finding is a fault as the judge takes it.
 func Finding(f *dataset.Fault) judge.Finding {
 	if f.Wrong == nil {
-		return judge.Finding{Kind: report.Refusal, Call: f.Function, Subject: f.Circumstances, Text: f.String()}
+		return judge.Finding{Kind: report.Refusal, Call: f.Function, Text: f.String()}
 	}
 	return judge.Finding{Kind: report.Unclassified, Subject: strings.ReplaceAll(f.Symptom, "-", " "), Text: f.String()}
 }

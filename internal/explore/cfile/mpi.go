@@ -11,6 +11,7 @@ static void on_signal(int number)
     backtrace_symbols_fd(frames, backtrace(frames, 32), 2);
     if (number == SIGALRM)
         sleep(1); /* so that every rank can say where it is */
+    unlink(path);
     _exit(1);
 }
 

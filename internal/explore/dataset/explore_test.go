@@ -109,3 +109,14 @@ func TestAPlantedFaultIsFoundShrunkAndCalledNew(t *testing.T) {
 		t.Errorf("want three steps, got %q", e2e.Fact(found, "steps"))
 	}
 }
+
+func TestTwoMPILibrariesInOneProgramAreRefused(t *testing.T) {
+	mpitest.PnetCDF(t)
+	explore(t, nil, "--engine=pnetcdf", "--mpicc="+mpitest.MPICH(t)).Expect(report.ExitNothingChecked, "both Open MPI and MPICH")
+}
+
+func TestABuildWithNoWrapper(t *testing.T) {
+	mpitest.HDF5(t, "mpich")
+	compiler := mpitest.MPICH(t) + " " + strings.Join(withHDF5, " ")
+	explore(t, nil, "--engine=hdf5", "--h5cc="+compiler, "--replay", saved(t, "hdf5", halves)).Expect(report.ExitOK).Spec("case", report.Pass)
+}

@@ -20,6 +20,7 @@ import (
 	"github.com/pfstest/pfstest/internal/history/dataset"
 	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/settings"
+	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
 
@@ -108,9 +109,9 @@ func (e *Runner) count(p *Program) {
 // Coverage says what was tried, and what was not.
 func (e *Runner) Coverage() []report.Fact {
 	able := e.language.able
-	most := fmt.Sprint(e.population, " objects in a step")
+	most := words.Count(int(e.population), "object") + " in a step"
 	if able.Library == dataset.HDF5 {
-		most += fmt.Sprintf(", and %d chunks in a dataset", e.chunks)
+		most += ", and " + words.Count(int(e.chunks), "chunk") + " in a dataset"
 	}
 	facts := []report.Fact{
 		{Label: "covered", Text: fmt.Sprintf("%d calls of %s, by up to %d ranks, with up to %s", e.calls, able.Library, e.mostRanks, most)},

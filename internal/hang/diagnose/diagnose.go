@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,6 +42,8 @@ var causeText = map[report.Cause]string{
 	report.CauseUnknown:    "asleep outside any recorded call",
 }
 
+var aboveMPI = regexp.MustCompile(`^(H5|ncmpi_)`)
+
 // Hang explains a job that has stopped moving.
 func Hang(scene Scene) Conclusion {
 	subjects := scene.subjects()
@@ -61,6 +64,9 @@ func Hang(scene Scene) Conclusion {
 		f.Summary = blame(subjects, worst, scene)
 	}
 	cause := causeText[f.Cause]
+	if slices.ContainsFunc(subjects, func(s subject) bool { return s.culprit && aboveMPI.MatchString(s.op.Call) }) {
+		cause = strings.Replace(cause, "the MPI library", "the library, or MPI under it", 1)
+	}
 	if !scene.Mismatched {
 		cause += "; nothing moved for " + words.Seconds(scene.Still)
 	}

@@ -50,7 +50,7 @@ func (p *Plan) Failed(rank int, failure Failure) *Fault {
 	c := p.Calls[failure.Call]
 	_, text, _ := strings.Cut(failure.Text, "): ")
 	text = strings.TrimPrefix(text, failure.Function+": ")
-	deepest, _, _ := strings.Cut(text, ": ")
+	deepest, _, _ := strings.Cut(strings.TrimPrefix(text, "NetCDF: "), ": ")
 	f := &Fault{
 		Symptom:  Refusal + "-" + strings.ToLower(strings.Trim(strings.ReplaceAll(strings.TrimPrefix(failure.Function, "ncmpi_"), "_", "-"), "-12")),
 		Function: failure.Function, Stored: c.Final, Circumstances: deepest, Where: fmt.Sprintf("%s on rank %d", failure.Function, rank), Expected: "success", Seen: text,
@@ -69,7 +69,7 @@ func (p *Plan) Explain(all []WrongValue) *Fault {
 	order := func(w WrongValue) int { return w.Call - map[bool]int{true: len(p.Calls)}[p.Calls[w.Call].Final] }
 	w := slices.MinFunc(all, func(a, b WrongValue) int { return cmp.Compare(order(a), order(b)) })
 	c := p.Calls[w.Call]
-	f := &Fault{Symptom: WrongMetadata, Wrong: &w, Stored: c.Final, Circumstances: string(c.Op), Expected: fmt.Sprint(w.Want), Seen: fmt.Sprint(w.Got)}
+	f := &Fault{Symptom: WrongMetadata, Wrong: &w, Stored: c.Final, Circumstances: string(c.Op), Expected: fmt.Sprint(w.Want), Seen: fmt.Sprintf("%.12g", w.Got)}
 	switch owner := cmp.Or(c.Of, &Definition{Name: "the file"}).Name; c.Op {
 	case Read, Write:
 		p.explainData(f, c, w)
@@ -101,7 +101,7 @@ func (p *Plan) explainData(f *Fault, c Call, w WrongValue) {
 		return cmp.Or(map[float64]string{0: "zero", FillValue: "the fill value", Untouched: "an untouched element"}[value], "junk")
 	}
 	describe := func(value float64) string {
-		return cmp.Or(map[string]string{"data": fmt.Sprint(value), "junk": fmt.Sprintf("junk (%g)", value)}[kind(value)], kind(value))
+		return cmp.Or(map[string]string{"data": fmt.Sprint(value), "junk": fmt.Sprintf("junk (%.12g)", value)}[kind(value)], kind(value))
 	}
 	f.Symptom, f.Expected, f.Seen = WrongData, describe(float64(w.Want)), describe(w.Got)
 	f.Circumstances = fmt.Sprintf("%s for %s, stored %t, chunked %t, filtered %t", kind(w.Got), kind(float64(w.Want)), c.Final, m.Of.Chunk != nil, m.Of.Options.Has(Filters...))

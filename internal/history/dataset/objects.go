@@ -36,15 +36,15 @@ func (m *Model) checkCreate(s Step) error {
 	case s.Dataset < 1 || s.Dataset > MaxDatasets || m.datasets[s.Dataset] != nil || slices.Contains(m.gone, nameOf(s)):
 		return fmt.Errorf("each dataset needs a number of its own, from 1 to %d", MaxDatasets)
 	case n > MaxDimensions || s.Max != nil && len(s.Max) != n || s.Chunk != nil && (len(s.Chunk) != n || n == 0) || !slices.Contains(Types, s.Type):
-		return fmt.Errorf("a dataset has a known type, and up to %d dimensions, as many as its limits and its chunks", MaxDimensions)
+		return fmt.Errorf("a dataset must have a known type, and up to %d dimensions, as many as its limits and its chunks", MaxDimensions)
 	case !shapeFits(s.Dims, s.Max) || Elements(s.Chunk) > MaxElements:
-		return fmt.Errorf("a dataset is within its limits, and it and its chunks have up to %d elements", MaxElements)
+		return fmt.Errorf("a dataset's lengths must lie between 0 and their limits, and it and its chunks may have up to %d elements", MaxElements)
 	case m.inNetCDF():
 		return m.checkVariable(s)
 	case s.Chunk == nil && (s.Max != nil || o.Has(Filters...)), o.Has(UnfilteredEdge) && !o.Has(Filters...):
 		return errors.New("only a chunked dataset grows or has filters")
 	case o.Has(Compact) && (s.Chunk != nil || Elements(s.Dims) > maxCompact || o[AllocationTime] > 1):
-		return errors.New("a compact dataset is small, and allocated early")
+		return errors.New("a compact dataset must be small, have no chunks, and be allocated early")
 	case o.Has(ScaleOffset) && (s.Type == Float || s.Type == Double):
 		return errors.New("the scale-offset filter would round floating-point numbers")
 	}
@@ -54,7 +54,7 @@ func (m *Model) checkCreate(s Step) error {
 			limit = s.Max[i]
 		}
 		if length < 1 || length > limit && limit != Unlimited {
-			return errors.New("a chunk is larger than its dataset can be")
+			return errors.New("a chunk must have a length of 1 or more, and be no larger than its dataset can be")
 		}
 	}
 	return nil
@@ -72,7 +72,7 @@ func shapeFits(dims, limits []int64) bool {
 func (m *Model) checkVariable(s Step) error {
 	switch {
 	case s.Chunk != nil || Elements(s.Dims) == 0 || s.Max != nil && (len(s.Max) == 0 || s.Max[0] != Unlimited || !slices.Equal(s.Max[1:], s.Dims[1:])):
-		return errors.New("a variable is not empty, has no chunks, and grows only by records")
+		return errors.New("a variable must not be empty or have chunks, and grows only by records")
 	case s.Max != nil && !m.recordsFit(s.Dims):
 		return fmt.Errorf("a variable has up to %d elements in all the records that any variable may write", MaxElements)
 	case s.Type == Long && m.created.Options[CDF] != 5:

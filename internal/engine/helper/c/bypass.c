@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 
 #define AUDITS (getenv("PFSTEST_INTERNAL_AUDIT") != NULL)
-#define REAL(routine) ((__typeof__(routine) *) dlsym(RTLD_NEXT, #routine))
-enum { READS, WRITES, COMPARES };
+#define REAL(routine) (dlsym(RTLD_NEXT, #routine) ? (__typeof__(routine) *) dlsym(RTLD_NEXT, #routine) : P##routine) /* or it is linked statically */
+enum { READS, WRITES, COMPARES }; /* the last is added to one of the others */
 
 /* The bytes that a datatype selects, in its order. */
 struct pieces {
@@ -132,6 +132,62 @@ static struct pieces flatten(MPI_Datatype type)
     return all;
 }
 
+/* The pieces come from the library's account of each datatype, so that must be true. The first figures of the constructor are followed by up to three lists. */
+static int as_asked(int err, MPI_Datatype type, int combiner, const MPI_Aint *head, int heads, int count, const int *first, const int *second, const int *third, const MPI_Aint *places)
+{
+    MPI_Count *f, *next;
+    MPI_Datatype *types;
+    const int *lists[] = { first, second, third };
+    int i, n, type_count, unused, differs = 0;
+    if (err || count == 0 || decode(type, NULL, NULL, &type_count) != combiner)
+        return err;
+    decode(type, &f, &types, &type_count);
+    for (next = f, i = 0; i < heads; i++)
+        differs |= *next++ != head[i];
+    for (n = 0; n < 3; n++)
+        for (i = 0; lists[n] && i < count; i++)
+            differs |= *next++ != lists[n][i];
+    for (i = 0; places && i < count; i++)
+        differs |= *next++ != places[i];
+    for (i = 0; i < type_count; i++)
+        if (decode(types[i], NULL, NULL, &unused) != MPI_COMBINER_NAMED)
+            MPI_Type_free(&types[i]);
+    free(f), free(types);
+    if (differs)
+        fail("MPI built another datatype than it was asked to", 0);
+    return err;
+}
+
+int MPI_Type_vector(int count, int length, int stride, MPI_Datatype old, MPI_Datatype *type)
+{
+    int err = REAL(MPI_Type_vector)(count, length, stride, old, type);
+    return as_asked(err, *type, MPI_COMBINER_VECTOR, (MPI_Aint[]){ count, length, stride }, 3, count, NULL, NULL, NULL, NULL);
+}
+
+int MPI_Type_create_hvector(int count, int length, MPI_Aint stride, MPI_Datatype old, MPI_Datatype *type)
+{
+    int err = REAL(MPI_Type_create_hvector)(count, length, stride, old, type);
+    return as_asked(err, *type, MPI_COMBINER_HVECTOR, (MPI_Aint[]){ count, length, stride }, 3, count, NULL, NULL, NULL, NULL);
+}
+
+int MPI_Type_create_hindexed(int count, const int *lengths, const MPI_Aint *places, MPI_Datatype old, MPI_Datatype *type)
+{
+    int err = REAL(MPI_Type_create_hindexed)(count, lengths, places, old, type);
+    return as_asked(err, *type, MPI_COMBINER_HINDEXED, (MPI_Aint[]){ count }, 1, count, lengths, NULL, NULL, places);
+}
+
+int MPI_Type_create_struct(int count, const int *lengths, const MPI_Aint *places, const MPI_Datatype *old, MPI_Datatype *type)
+{
+    int err = REAL(MPI_Type_create_struct)(count, lengths, places, old, type);
+    return as_asked(err, *type, MPI_COMBINER_STRUCT, (MPI_Aint[]){ count }, 1, count, lengths, NULL, NULL, places);
+}
+
+int MPI_Type_create_subarray(int dims, const int *sizes, const int *subsizes, const int *starts, int order, MPI_Datatype old, MPI_Datatype *type)
+{
+    int err = REAL(MPI_Type_create_subarray)(dims, sizes, subsizes, starts, order, old, type);
+    return as_asked(err, *type, MPI_COMBINER_SUBARRAY, (MPI_Aint[]){ dims }, 1, dims, sizes, subsizes, starts, NULL);
+}
+
 /* A place in endless copies of a datatype. */
 struct cursor { const struct pieces *type; MPI_Aint origin, done; size_t index; };
 
@@ -175,11 +231,11 @@ static int invalid(MPI_Datatype type)
     return MPI_Pack_size(0, type, MPI_COMM_SELF, &size) != MPI_SUCCESS;
 }
 
-static ssize_t compare(int fd, const char *data, size_t length, off_t offset)
+static ssize_t compare(int fd, int written, const char *data, size_t length, off_t offset)
 {
     char stored[1 << 16];
     ssize_t n = pread(fd, stored, length < sizeof stored ? length : sizeof stored, offset);
-    if (n > 0 && memcmp(stored, data, n))
+    if (n > 0 ? memcmp(stored, data, n) : n == 0 && written)
         fail("MPI-IO moved other bytes than it was asked to", 0);
     return n;
 }
@@ -199,7 +255,7 @@ static int move_data(MPI_File handle, int how, MPI_Offset offset, const void *da
     while (moved < size && n > 0) {
         n = run_length(&file, run_length(&memory, size - moved));
         char *at = (char *) position(&memory);
-        n = how == WRITES ? pwrite(f->fd, at, n, position(&file)) : how == READS ? pread(f->fd, at, n, position(&file)) : compare(f->fd, at, n, position(&file));
+        n = how == WRITES ? pwrite(f->fd, at, n, position(&file)) : how == READS ? pread(f->fd, at, n, position(&file)) : compare(f->fd, how & WRITES, at, n, position(&file));
         if (n > 0)
             advance(&memory, n), advance(&file, n), moved += n;
         else if (n < 0 && errno == EINTR)
@@ -220,7 +276,7 @@ static int move_data(MPI_File handle, int how, MPI_Offset offset, const void *da
         err = collective ? together(f->comm, err) : err; \
         if (err || !AUDITS) \
             return err; \
-        err = move_data(handle, COMPARES, offset, data, count, type, MPI_STATUS_IGNORE); \
+        err = move_data(handle, COMPARES + how, offset, data, count, type, MPI_STATUS_IGNORE); \
         return collective ? together(f->comm, err) : err; \
     }
 TRANSFER(MPI_File_read_at, READS, void *, 0)

@@ -328,10 +328,10 @@ int main(int argc, char **argv)
         return 0;
     }
     MPI_Get_library_version(version, &length);
-#ifdef OPEN_MPI
-    printf("pfstest-family openmpi\n%s\n", version);
+#ifdef OPEN_MPI /* Each looks for a symbol that only the other has. */
+    printf("pfstest-family %s\n%s\n", dlsym(RTLD_DEFAULT, "MPIR_Dup_fn") ? "mixed" : "openmpi", version);
 #else
-    printf("pfstest-family other\n%s\n", version);
+    printf("pfstest-family %s\n%s\n", dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") ? "mixed" : "other", version);
 #endif
     return 0;
 }
