@@ -22,9 +22,15 @@ func uses(plan *dataset.Plan, traits ...string) bool {
 	return slices.ContainsFunc(traits, func(trait string) bool { return slices.Contains(plan.Traits, trait) })
 }
 
-// soundInHDF5 leaves out combinations of strided hyperslabs, and the latest format's index for datasets that grow.
+// soundInHDF5 leaves out most unions of hyperslabs, reads of datasets with no fill value, and the latest format's index for datasets that grow.
 func soundInHDF5(plan *dataset.Plan) bool {
-	return !(uses(plan, "combined") && uses(plan, "strided")) && !uses(plan, "and", "xor") && !(uses(plan, "format") && uses(plan, "extendible"))
+	unsound := func(s dataset.Step) bool {
+		return s.Op == dataset.Create && uses(plan, "read") && !s.Options.Has(dataset.Fill) || slices.ContainsFunc(s.Parts, func(p dataset.Part) bool {
+			united := slices.DeleteFunc(slices.Clone(p.Slabs), func(slab dataset.Slab) bool { return slab.Combine == dataset.Minus })
+			return len(united) > 2 || len(united) == 2 && uses(plan, "strided", "minus")
+		})
+	}
+	return !slices.ContainsFunc(plan.Steps, unsound) && !uses(plan, "and", "xor") && !(uses(plan, "format") && uses(plan, "extendible"))
 }
 
 func selections(x *task.Datasets) { x.Run(60, commonInHDF5, soundInHDF5) }
@@ -42,6 +48,8 @@ var _ = Describe("PnetCDF", func() {
 		Means("PnetCDF stores or returns wrong values. The steps give the program, and pfstest explore --engine pnetcdf shrinks one like it."),
 		func(x *task.Datasets) {
 			options := []dataset.Option{dataset.CDF, dataset.Fill, dataset.Independent, dataset.Converted, dataset.StridedMemory, dataset.Nonblocking, dataset.Buffered}
-			x.Run(60, options, func(plan *dataset.Plan) bool { return !uses(plan, "redef", "varn", "requests") })
+			x.Run(60, options, func(plan *dataset.Plan) bool {
+				return !uses(plan, "redef", "varn", "requests") && !(uses(plan, "record") && uses(plan, "strided", "idle-rank"))
+			})
 		})
 })

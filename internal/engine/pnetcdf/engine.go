@@ -7,6 +7,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pfstest/pfstest/collective"
@@ -64,7 +65,11 @@ func (e *Engine) Prepare(site engine.Site) (*report.Library, error) {
 		return nil, err
 	}
 	found, err := e.Program.RunProbe(site, "create a file with PnetCDF", probe)
-	e.Able = dataset.Abilities{Library: dataset.PnetCDF}
+	e.Able = dataset.Abilities{Library: dataset.PnetCDF, Version: make([]int, 2)}
+	_, _ = fmt.Sscanf(found.PnetCDF, "PnetCDF %d.%d", &e.Able.Version[0], &e.Able.Version[1]) // one that cannot be read is taken for old
+	if slices.Compare(e.Able.Version, []int{1, 13}) < 0 {                                     // It refuses room for a header of 2 GiB.
+		e.Able.Lacks = []dataset.Option{dataset.Far}
+	}
 	if err == nil && found.PnetCDF == "" {
 		err = errors.New("PnetCDF does not give its version")
 	}

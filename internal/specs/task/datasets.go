@@ -38,7 +38,7 @@ func (x *Datasets) Run(count int, options []dataset.Option, wanted func(*dataset
 		if plan := g.Program(generate.Transfers, min(x.Part.World.Size(), mostRanks)); plan != nil && wanted(plan) && !hinted(plan) {
 			n++
 			x.Step("generated program %d", n)
-			x.play(plan, filepath.Join(x.Folder, fmt.Sprint("generated-", n)))
+			x.play(synced(plan), filepath.Join(x.Folder, fmt.Sprint("generated-", n)))
 		}
 	}
 }
@@ -46,6 +46,20 @@ func (x *Datasets) Run(count int, options []dataset.Option, wanted func(*dataset
 // hinted reports a program that would take the MPI library through more than its usual ways.
 func hinted(plan *dataset.Plan) bool {
 	return slices.ContainsFunc(plan.Steps, func(s dataset.Step) bool { return len(s.Hints) > 0 })
+}
+
+// synced puts a sync after each write, since OMPIO can store a collective write after the same rank's next call.
+func synced(plan *dataset.Plan) *dataset.Plan {
+	var p dataset.Program
+	for _, s := range plan.Steps {
+		if s.Op != dataset.Sync {
+			p.Steps = append(p.Steps, s)
+		}
+		if s.Op == dataset.Write {
+			p.Steps = append(p.Steps, dataset.Step{Op: dataset.Sync})
+		}
+	}
+	return p.Repaired(plan.Library)
 }
 
 func (x *Datasets) play(plan *dataset.Plan, path string) {
