@@ -61,7 +61,11 @@ func Cite(result *report.Spec, steady bool, library report.Library) {
 		result.Add("upstream", "matches no report that pfstest knows of for %s", cmp.Or(library.Above(), library.Version))
 	}
 	if s := result.Stock; s != nil {
-		if found && s.Standing == report.AsInStock { // A tracker knows releases that have not been recorded.
+		// A tracker knows releases that have not been recorded, and races that the record has missed.
+		if found && s.Standing != report.AsInStock && layer.IsLibrary() && len(result.Faults()) == 1 {
+			s.Standing, s.Reason, s.Release = report.AsInStock, "", releases(library, layer)[0]
+		}
+		if found && s.Standing == report.AsInStock {
 			s.FirstWithout = cmp.Or(match.FirstWithout, s.FirstWithout)
 			s.Avoid = slices.Compact(slices.Sorted(slices.Values(append(s.Avoid, match.Avoid...))))
 		}

@@ -26,11 +26,14 @@ func (r Record) find(library report.Library, releases []string, fits func(*Entry
 	return best, release
 }
 
-// accountsFor takes a read for a write, since one fault of a library is mostly in both.
+// accountsFor takes a read for a write if the entry has something unusual, since an MPI library's fault about that is mostly in both.
 func (e *Entry) accountsFor(symptom string, traits []string) bool {
 	either := strings.NewReplacer("wrong-read", "wrong-file", "read", "write", "-rd-", "-wr-").Replace
+	if e.Engine != "mpi" || len(essence(e.Traits)) == 0 {
+		either = strings.Clone
+	}
 	has := func(trait string) bool {
-		return slices.Contains(traits, trait) || e.Engine == "mpi" && slices.ContainsFunc(traits, func(other string) bool { return either(other) == either(trait) })
+		return slices.ContainsFunc(traits, func(other string) bool { return either(other) == either(trait) })
 	}
 	return e.Symptom != "" && either(e.Symptom) == either(symptom) && !slices.ContainsFunc(e.Traits, func(trait string) bool { return !has(trait) })
 }
@@ -42,7 +45,7 @@ func (e *Entry) excuses(g report.Generated) bool {
 
 // hasVariant leaves out a program that needs less than the entry does, since that would be a graver fault.
 func (e *Entry) hasVariant(g report.Generated) bool {
-	graver := (&Entry{Engine: e.Engine, Symptom: g.Symptom, Traits: g.Traits}).accountsFor(e.Symptom, e.Traits)
+	graver := len(g.Traits) < len(e.Traits) && (&Entry{Engine: e.Engine, Symptom: e.Symptom, Traits: g.Traits}).accountsFor(e.Symptom, e.Traits)
 	lacks := slices.ContainsFunc(essence(e.Traits), func(trait string) bool { return !slices.Contains(essence(g.Traits), trait) })
 	return !graver && !lacks && Related(report.Generated{Symptom: e.Symptom, Traits: e.Traits}, g)
 }

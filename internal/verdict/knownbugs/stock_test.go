@@ -123,3 +123,10 @@ func TestRelatedFindings(t *testing.T) {
 		}
 	}
 }
+
+func TestAReportedBugIsStockInAReleaseWithNoRecord(t *testing.T) {
+	result := failed("MPIIO-08", seek+"the end")
+	if Cite(&result, true, library("Open MPI v4.1.6", "ompio")); result.Stock.String() != "as in stock Open MPI 4.1.6 ompio; gone in Open MPI 4.1.8" {
+		t.Errorf("got %q", result.Stock)
+	}
+}
