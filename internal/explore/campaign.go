@@ -117,7 +117,9 @@ func Within[P any, R Runner[P]](ctx context.Context, r *run.Run, end time.Time, 
 func (c *campaign[P]) allow(from time.Time, budget time.Duration) {
 	c.started, c.budget = from, budget
 	c.end = from.Add(budget - min(budget/25, 3*time.Second))
-	c.lastStart = c.end.Add(-min(budget/15, leastShrinkTime))
+	if c.lastStart = c.end.Add(-min(budget/15, leastShrinkTime)); c.OfLibrary { // Its findings have lastShare for that.
+		c.lastStart = c.end.Add(-min(budget/15, leastMeasureTime))
+	}
 }
 
 func conduct[P any, R Runner[P]](ctx context.Context, c *campaign[P], saved []savedProgram[P], newRunner func(context.Context, *run.Site) (R, error)) (err error) {

@@ -245,6 +245,10 @@ func (t *tester[P]) First(candidates []attempt[P], tries int) (attempt[P], int) 
 }
 
 func (t *tester[P]) Measure(a attempt[P]) (rate shrink.Rate) {
+	if a.Failure != nil && a.Slow && !t.fresh { // It has just shown, and only the shrunk program is worth another run.
+		t.last = a.Failure
+		return once
+	}
 	steady, enough := runsIfSteady, showsIfNot
 	if t.like.Costly() {
 		steady, enough = 1, 1

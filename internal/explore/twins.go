@@ -18,7 +18,7 @@ func (t *tester[P]) twins(a attempt[P]) (signs []sign) {
 		}
 	}
 	language, twinned := t.language().(Twinned[P])
-	if !twinned {
+	if !twinned || a.Slow {
 		return signs
 	}
 	t.fresh = false

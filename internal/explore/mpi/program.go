@@ -3,6 +3,7 @@ package mpi
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pfstest/pfstest/internal/cluster/wire"
@@ -73,7 +74,9 @@ func (p *Program) Judge(results map[int]task.Played) (*explore.Failure, error) {
 		return nil, err
 	}
 	f := &explore.Failure{Symptom: fault.Symptom, Expected: fault.Where + ": " + fault.Expected, Seen: fault.Seen, Detail: fault}
-	f.LosesData = fault.Symptom == mpiprog.WrongFile || fault.Symptom == mpiprog.WrongRead || fault.Symptom == mpiprog.LostError
+	line := p.plan.Lines[fault.Line]
+	cutShort := line.Op == mpiprog.Inspect && fault.Result.Value < line.Calls[0].Want
+	f.LosesData = cutShort || slices.Contains([]string{mpiprog.WrongFile, mpiprog.WrongRead, mpiprog.LostError}, fault.Symptom)
 	finding := judge.Finding{Kind: report.Unclassified, Subject: strings.ReplaceAll(fault.Symptom, "-", " ")}
 	if finding.Text = fmt.Sprintf("%s: expected %s, and got %s", fault.Where, fault.Expected, fault.Seen); fault.Symptom == mpiprog.Refusal {
 		finding.Kind = report.Refusal

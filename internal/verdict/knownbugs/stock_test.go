@@ -60,7 +60,7 @@ func TestHowAResultStandsToItsStockRelease(t *testing.T) {
 		want   string
 	}{
 		"the same":                {old, gaps, "as in stock Open MPI 4.1.4 ompio; it loses data; gone in Open MPI 5.0.3; avoided by OMPI_MCA_fbtl_sieving=0, or by OMPI_MCA_io=^ompio"},
-		"its twin, with more":     {old, finding("library", "wrong-read file-gaps nested read", true), "as in stock"},
+		"with more":               {old, finding("library", "wrong-file file-gaps nested write", true), "as in stock"},
 		"with less":               {old, finding("library", "wrong-file write", true), "new: the record of stock Open MPI 4.1.4 ompio does not have it; it loses data"},
 		"another symptom":         {old, finding("library", "hang file-gaps write", true), "new"},
 		"only seen unshrunk":      {old, finding("library", "crash nested", true), "new"},

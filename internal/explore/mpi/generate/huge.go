@@ -10,7 +10,7 @@ import (
 )
 
 // nextRoutine goes through the ways to read and write in turn, since few huge calls fit in a run and each way has its own arithmetic.
-// Writes go first, as they can lose data. In the first round the data is contiguous.
+// Writes go first, as they can lose data. In the first round the data is contiguous and at an explicit offset, so that there is little to shrink.
 func (g *Generator) nextRoutine() (a mpiprog.Action, first bool) {
 	if len(g.routines) == 0 {
 		g.rounds++
@@ -21,7 +21,9 @@ func (g *Generator) nextRoutine() (a mpiprog.Action, first bool) {
 		}
 	}
 	a, g.routines = g.routines[0], g.routines[1:]
-	a.Pointer = random.Pick(g.dice, mpiprog.Explicit, mpiprog.Individual, mpiprog.Explicit, mpiprog.Shared)
+	if g.rounds > 1 {
+		a.Pointer = random.Pick(g.dice, mpiprog.Explicit, mpiprog.Individual, mpiprog.Shared)
+	}
 	if a.Collective && a.Timing == mpiprog.Nonblocking && (a.Pointer == mpiprog.Shared || g.rounds > 1 && g.dice.OneIn(2)) {
 		a.Timing = mpiprog.Split
 	}
@@ -100,7 +102,9 @@ func (d *draft) huge(a mpiprog.Action, contiguous bool) {
 	if a.Op == mpiprog.Read { // mostly a hole, which costs no disk
 		d.Existing = &datatype.Piece{Offset: blocks*stride - 1<<20, Length: 1 << 20}
 	}
-	d.oneCall(view, step, !contiguous)
+	if d.oneCall(view, step, !contiguous); contiguous {
+		d.Steps = slices.Delete(d.Steps, 1, 2)
+	}
 }
 
 // wide writes a program that moves a few bytes by a type whose blocks lie 2 GiB or more apart: in a sparse file, in memory that is never touched, or both.
