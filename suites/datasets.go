@@ -30,7 +30,7 @@ func soundInHDF5(plan *dataset.Plan) bool {
 			return len(united) > 2 || len(united) == 2 && uses(plan, "strided", "minus")
 		})
 	}
-	return !slices.ContainsFunc(plan.Steps, unsound) && !uses(plan, "and", "xor") && !(uses(plan, "format") && uses(plan, "extendible"))
+	return !slices.ContainsFunc(plan.Steps, unsound) && !uses(plan, "and", "xor") && (!uses(plan, "format") || !uses(plan, "extendible"))
 }
 
 func selections(x *task.Datasets) { x.Run(60, commonInHDF5, soundInHDF5) }
@@ -49,7 +49,7 @@ var _ = Describe("PnetCDF", func() {
 		func(x *task.Datasets) {
 			options := []dataset.Option{dataset.CDF, dataset.Fill, dataset.Independent, dataset.Converted, dataset.StridedMemory, dataset.Nonblocking, dataset.Buffered}
 			x.Run(60, options, func(plan *dataset.Plan) bool {
-				return !uses(plan, "redef", "varn", "requests") && !(uses(plan, "record") && uses(plan, "strided", "idle-rank"))
+				return !uses(plan, "redef", "varn", "requests") && (!uses(plan, "record") || !uses(plan, "strided", "idle-rank"))
 			})
 		})
 })

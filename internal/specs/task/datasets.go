@@ -35,7 +35,7 @@ func (x *Datasets) Run(count int, options []dataset.Option, wanted func(*dataset
 		if tries > 1000*count {
 			x.Skip("this build of %s lacks what the programs need", g.Library)
 		}
-		if plan := g.Program(generate.Transfers, min(x.Part.World.Size(), mostRanks)); plan != nil && wanted(plan) && !hinted(plan) {
+		if plan := g.Program(generate.Transfers, min(x.World.Size(), mostRanks)); plan != nil && wanted(plan) && !hinted(plan) {
 			n++
 			x.Step("generated program %d", n)
 			x.play(synced(plan), filepath.Join(x.Folder, fmt.Sprint("generated-", n)))
@@ -63,7 +63,7 @@ func synced(plan *dataset.Plan) *dataset.Plan {
 }
 
 func (x *Datasets) play(plan *dataset.Plan, path string) {
-	s, rank := x.Player.Script(plan), x.Part.World.Rank()
+	s, rank := x.Player.Script(plan), x.World.Rank()
 	played := s.Share(rank, path, x.Program.FileName(path)).Play(x.Process)
 	if fault := s.Judge(map[int]script.Played{rank: played}); fault != nil {
 		finding := script.Finding(fault)
@@ -72,6 +72,6 @@ func (x *Datasets) play(plan *dataset.Plan, path string) {
 		}
 		x.Found(catalogue.Observation{Finding: finding, Facts: []report.Fact{{Label: "steps", Text: strings.Join(plan.Text(), "\n")}}})
 	}
-	must(0, x.Part.World.Barrier())
+	must(0, x.World.Barrier())
 	x.Checked()
 }

@@ -77,7 +77,7 @@ func (d *draft) create() {
 	case d.inNetCDF() && !d.OneIn(3):
 		s.Dims[0] = min(s.Dims[0], random.Pick[int64](d, 4, 8, 64))
 		s.Max = slices.Concat([]int64{dataset.Unlimited}, s.Dims[1:])
-	case !d.inNetCDF() && !(d.uses(dataset.Compact) && d.OneIn(2)) && (d.uses(dataset.Filters...) || !d.OneIn(4)):
+	case !d.inNetCDF() && (!d.uses(dataset.Compact) || !d.OneIn(2)) && (d.uses(dataset.Filters...) || !d.OneIn(4)):
 		d.chunk(&s)
 	}
 	if !d.add(s) {

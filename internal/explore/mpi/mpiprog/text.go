@@ -17,7 +17,7 @@ func (p Program) Text() (lines []string) {
 		case i == 0 && p.Existing != nil:
 			line += fmt.Sprintf(", on a file of %d bytes", p.Existing.End())
 		}
-		line = p.Options.amend(s, line)
+		line = p.amend(s, line)
 		lines = append(lines, line)
 	}
 	return lines
