@@ -28,14 +28,18 @@ func essence(traits []string) []string {
 	return left
 }
 
-// Related reports whether two shrunk programs are likely to show one fault. With one symptom they must have something unusual in
-// common, and with two they must be unusual in just the same way. A fault that misplaces data can give any symptom, but a wrong count or a lost error is another matter.
+// compatible reports two symptoms that one fault can give. One that misplaces data can give any, but a wrong count or a lost error is another matter.
+func compatible(a, b string) bool {
+	apart := []string{"wrong-count", "lost-error"}
+	return a == b || !slices.Contains(apart, a) && !slices.Contains(apart, b)
+}
+
+// Related reports whether two shrunk programs are likely to show one fault. With one symptom
+// they must have something unusual in common, and with two they must be unusual in just the same way.
 func Related(a, b report.Generated) bool {
-	apart := func(symptom string) bool { return symptom == "wrong-count" || symptom == "lost-error" }
 	ours, theirs := essence(a.Traits), essence(b.Traits)
-	shared := slices.ContainsFunc(ours, func(trait string) bool { return slices.Contains(theirs, trait) && !slices.Contains(broad, trait) })
 	if len(ours) > 0 && slices.Equal(ours, theirs) {
-		return a.Symptom == b.Symptom || !apart(a.Symptom) && !apart(b.Symptom)
+		return compatible(a.Symptom, b.Symptom)
 	}
-	return shared && a.Symptom == b.Symptom
+	return a.Symptom == b.Symptom && slices.ContainsFunc(ours, func(trait string) bool { return slices.Contains(theirs, trait) && !slices.Contains(broad, trait) })
 }

@@ -43,11 +43,14 @@ func (e *Entry) excuses(g report.Generated) bool {
 	return e.accountsFor(g.Symptom, g.Traits) && (len(essence(e.Traits)) > 0 || g.Steps >= e.Steps)
 }
 
-// hasVariant leaves out a program that needs less than the entry does, since that would be a graver fault.
+// hasVariant is for a fault that is unusual in a way of its own, whatever the symptom. It leaves out a
+// program that needs less than the entry does, since that would be a graver fault.
 func (e *Entry) hasVariant(g report.Generated) bool {
+	unusual := essence(e.Traits)
+	specific := slices.ContainsFunc(unusual, func(trait string) bool { return !slices.Contains(broad, trait) })
+	lacks := slices.ContainsFunc(unusual, func(trait string) bool { return !slices.Contains(essence(g.Traits), trait) })
 	graver := len(g.Traits) < len(e.Traits) && (&Entry{Engine: e.Engine, Symptom: e.Symptom, Traits: g.Traits}).accountsFor(e.Symptom, e.Traits)
-	lacks := slices.ContainsFunc(essence(e.Traits), func(trait string) bool { return !slices.Contains(essence(g.Traits), trait) })
-	return !graver && !lacks && Related(report.Generated{Symptom: e.Symptom, Traits: e.Traits}, g)
+	return specific && !lacks && !graver && compatible(e.Symptom, g.Symptom)
 }
 
 // covers takes one kind of wrong data for another, since what is left in a library's buffer differs from run to run.

@@ -99,6 +99,7 @@ func TestTheShippedRecordIsInOrderAndExcusesNoPlainCall(t *testing.T) {
 	for _, e := range stock() {
 		for _, plain := range []report.Generated{
 			{Symptom: e.Symptom, Traits: []string{"collective", "ranks", "write"}, Steps: 2}, {Symptom: e.Symptom, Traits: []string{"chunked", "ranks", "write"}, Steps: 3},
+			{Symptom: "wrong-data", Traits: []string{"chunked", "filtered", "write"}, Steps: 3},
 		} {
 			if e.excuses(plain) || e.hasVariant(plain) {
 				t.Errorf("%+v excuses %v", e, plain.Traits)
@@ -128,5 +129,11 @@ func TestAReportedBugIsStockInAReleaseWithNoRecord(t *testing.T) {
 	result := failed("MPIIO-08", seek+"the end")
 	if Cite(&result, true, library("Open MPI v4.1.6", "ompio")); result.Stock.String() != "as in stock Open MPI 4.1.6 ompio; gone in Open MPI 4.1.8" {
 		t.Errorf("got %q", result.Stock)
+	}
+}
+
+func TestAnotherSymptomOfAStockFaultIsNotNew(t *testing.T) {
+	if got := stock().compare(new(finding("library", "hang preallocate ranks set-size", true)), old); got.Standing != report.AsInStock {
+		t.Errorf("got %q", got)
 	}
 }
