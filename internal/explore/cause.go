@@ -10,6 +10,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/explore/shrink"
 	"github.com/pfstest/pfstest/internal/output"
+	"github.com/pfstest/pfstest/internal/verdict/knownbugs"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -81,6 +82,10 @@ func (k *cause) accountsFor(symptom string, traits []string) bool {
 func (c *campaign[P]) generated(a attempt[P], shrunk bool) {
 	if c.OfLibrary {
 		a.Result.Generated = &report.Generated{Symptom: a.Symptom, Traits: c.language().Traits(a.program, a.Failure), Steps: c.length(a), Shrunk: shrunk, LosesData: a.LosesData}
+		// A heap that a stock fault has broken can end a later, innocent program.
+		if i := slices.IndexFunc(a.Earlier, func(traits []string) bool { return knownbugs.MayBeStock(*c.site.Library, Crash, traits) }); i >= 0 && !shrunk {
+			a.Result.Generated.Traits = a.Earlier[i]
+		}
 	}
 }
 

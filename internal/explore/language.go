@@ -128,6 +128,8 @@ type Failure struct {
 	Slow bool
 	// LosesData says that a library stored or returned wrong data, and gave no error.
 	LosesData bool
+	// Earlier has the traits of the programs that ran before in the same processes, for a crash that none of them gave by itself.
+	Earlier [][]string
 	// Detail is the engine's own.
 	Detail any
 

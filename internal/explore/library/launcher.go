@@ -58,6 +58,8 @@ type Launcher[P Program[R], R any] struct {
 	launches, files int
 	// only is the one program that the latest job has run, or the zero value if it has run several.
 	only P
+	// history has the traits of the programs that the latest job has run.
+	history [][]string
 	// slowest is the longest time that a recent program took.
 	slowest time.Duration
 }
@@ -156,11 +158,11 @@ func (l *Launcher[P, R]) Play(ctx context.Context, p P, with Round) (*explore.Fa
 		if err := l.launch(ctx, with); err != nil {
 			return nil, err
 		}
-		l.only = p
+		l.only, l.history = p, nil
 	} else if l.only != p {
 		l.only = *new(P)
 	}
-	l.files++
+	l.files, l.history = l.files+1, append(l.history, n.Traits)
 	inputs := p.Inputs(func(rank int) (path, name string) {
 		path = filepath.Join(with.Folders[rank%len(with.Folders)], l.folder, fmt.Sprint("file-", l.files))
 		return path, l.Helper.FileName(path)

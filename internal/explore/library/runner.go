@@ -77,7 +77,7 @@ func (r *Runner[P, R]) traceBack(ctx context.Context, programs []P, findings []*
 	const mostSuspects, runs = 8, 10
 	last := len(findings) - 1
 	crash := findings[last]
-	findings[last] = nil
+	findings[last], crash.Earlier = nil, r.history
 	for i, suspects := last, 0; i >= 0 && suspects < mostSuspects; i-- {
 		if !r.Runnable(programs[i]) || i < last && (programs[i] == programs[i+1] || !programs[i].Needs().Small) {
 			continue
