@@ -76,7 +76,7 @@ func TestEveryRoutine(t *testing.T) {
 func TestKnownBugIsNamed(t *testing.T) {
 	env := []string{"OMPI_MCA_io=ompio"}
 	got := start(t, t.TempDir(), mpitest.OpenMPI(t), env, "--focus=MPIIO-(08|10)").Wait().
-		Expect(1, "ompi/issues/12952", "fixed in Open MPI 4.1.8", "matches no report")
+		Expect(1, "ompi/issues/12952", "fixed in Open MPI 4.1.8", "as in stock Open MPI 4.1.4 ompio")
 	if repeat := got.Spec("MPIIO-08", report.Fail).Repeat; !strings.Contains(repeat, env[0]+" ") {
 		t.Errorf("the command to repeat it has lost %s: %s", env[0], repeat)
 	}

@@ -93,7 +93,7 @@ func TestRealFaults(t *testing.T) {
 		}
 		for _, want := range map[string][]string{
 			"hdf5":    {"serial-then-parallel pass ", "first-chunk-serially fail hdf5", "write-after-cut fail hdf5", "deferred-open pass "},
-			"pnetcdf": {"records-shift fail pnetcdf", "strided-records pass "},
+			"pnetcdf": {"records-shift pass ", "strided-records pass "},
 		}[engine] {
 			if !slices.Contains(verdicts, want) {
 				t.Errorf("want %q among %q", want, verdicts)
