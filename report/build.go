@@ -35,6 +35,8 @@ type Stock struct {
 	// Release is the one that it was compared with, and Reason says why it was not.
 	Release string `json:"release,omitempty"`
 	Reason  string `json:"reason,omitempty"`
+	// MayBeStock says of one that is not compared that a fault of the release could account for it.
+	MayBeStock bool `json:"may_be_stock,omitempty"`
 	// LosesData says that wrong data was stored or returned, with no error.
 	LosesData bool `json:"loses_data,omitempty"`
 	// FirstWithout is the next release that is known not to have the fault. Each of Avoid is variables that keep it away.

@@ -12,6 +12,7 @@
  *   bad-sieving  it does so on all ranks, unless ROMIO's data sieving is off
  *   abort        the last rank aborts in a collective write
  *   drop-hints   an open forgets its hints
+ *   corrupt-message, corrupt-unpack, hang-bcast   faults outside MPI-IO, which HDF5 and PnetCDF meet
  *
  * docs/faults.md lists the rest, each with the spec that catches it.
  */
@@ -216,3 +217,28 @@ int MPI_File_write_at_c(MPI_File file, MPI_Offset at, const void *data, MPI_Coun
     return PMPI_File_write_at_c(file, at, data, fault("count-31-bit") ? count & 0x7fffffff : count, type, status);
 }
 #endif
+
+/* The last byte is where HDF5 has a chunk's data. */
+int MPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request *request)
+{
+    if (fault("corrupt-message") && type == MPI_BYTE && count > 0)
+        ((char *) data)[count - 1] ^= 0xff;
+    return PMPI_Isend(data, count, type, to, tag, comm, request);
+}
+
+int MPI_Bcast(void *data, int count, MPI_Datatype type, int root, MPI_Comm comm)
+{
+    int rank, err = PMPI_Bcast(data, count, type, root, comm);
+    MPI_Comm_rank(comm, &rank);
+    while (fault("hang-bcast") && rank != root && type == MPI_BYTE && count > 256)
+        pause();
+    return err;
+}
+
+int MPI_Unpack(const void *packed, int room, int *at, void *data, int count, MPI_Datatype type, MPI_Comm comm)
+{
+    int err = PMPI_Unpack(packed, room, at, data, count, type, comm);
+    if (fault("corrupt-unpack") && count > 0 && data)
+        *(char *) data ^= 0xff;
+    return err;
+}

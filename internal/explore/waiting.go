@@ -67,4 +67,5 @@ func (c *campaign[P]) leaveWaiting(ctx context.Context) {
 		}
 	}
 	c.waiting = nil
+	c.foldUnshrunk()
 }

@@ -32,6 +32,9 @@ var header string
 //go:embed c/bypass.c
 var bypass string
 
+//go:embed c/messages.c
+var messages string
+
 // startLimit bounds a compiler or a launcher, whose progress cannot be seen.
 const startLimit = 2 * time.Minute
 
@@ -79,7 +82,7 @@ var buildTask = rank.Define("build-helper", func(_ *rank.Env, o buildInput) buil
 func (p *Program) Build(site engine.Site, source string) (err error) {
 	p.Base, p.Hosts, p.Env = site.Base, site.Hosts, libraryVariables()
 	if p.Component == engine.NoMPIIO {
-		source += bypass
+		source += bypass + messages
 	}
 	if p.Folder, err = site.LocalFolder(); err != nil {
 		return err

@@ -37,6 +37,10 @@ func (e *Runner) controls(ctx context.Context, p *Program, f *explore.Failure, r
 	if err = e.buildAlone(ctx); err == nil && e.alone != nil {
 		c.AloneElsewhere, err = e.alone.Elsewhere(ctx, p, p.script.Disk, library.Like(f), runs)
 	}
+	if err == nil && c.AloneElsewhere.Wrong > 0 {
+		c.Messages, err = e.checkMessages(ctx, p, f, runs)
+		c.DiedInMPI = f.Symptom == explore.Crash && inMPI.MatchString(said(f))
+	}
 	if err == nil && c.AloneElsewhere.Wrong == 0 {
 		c.Elsewhere, err = e.Elsewhere(ctx, p, p.script.Disk, library.Like(f), runs)
 	}
@@ -49,19 +53,42 @@ func (e *Runner) controls(ctx context.Context, p *Program, f *explore.Failure, r
 	return err
 }
 
-var inMPIIO = regexp.MustCompile(`MPI_File_|ADIO|ompio|MPI error \(`)
+var (
+	inMPIIO = regexp.MustCompile(`MPI_File_|ADIO|ompio|MPI error \(`)
+	inMPI   = regexp.MustCompile(`(in|<) P?MPI_[A-Z][a-z]`) // in a backtrace
+)
+
+func said(f *explore.Failure) string { return fmt.Sprint(f.Seen, f.Result.Facts, f.Result.Output) }
+
+// audited is the library alone, with a part of MPI checked as it runs.
+func (e *Runner) audited(part string) *library.Launcher[*Program, script.Played] {
+	e.audits++
+	l := &library.Launcher[*Program, script.Played]{Site: e.Site, Helper: e.alone.Helper, Serve: e.Serve, Name: fmt.Sprint("audit-", e.audits)}
+	l.Helper.Variables = append(slices.Clip(l.Helper.Variables), "PFSTEST_INTERNAL_AUDIT="+part)
+	return l
+}
+
+// checkMessages runs the program until MPI is caught, or the fault has shown without that.
+func (e *Runner) checkMessages(ctx context.Context, p *Program, f *explore.Failure, runs int) (stats.Tally, error) {
+	caught := false
+	tally, err := e.audited("messages").Elsewhere(ctx, p, p.script.Disk, func(other *explore.Failure) bool {
+		caught = caught || strings.Contains(said(other), "MPI itself went wrong")
+		return caught || other.Symptom == f.Symptom
+	}, runs)
+	if tally.Wrong == 0 { // The runs that were right clear nobody.
+		return stats.Tally{}, err
+	}
+	return stats.Tally{}.Count(caught), err
+}
 
 // caughtInMPIIO looks for the fault in the MPI library's own calls. That it goes away without them is not
 // enough, since a library above that reads what it never set may be right or wrong by what lies in its memory.
 func (e *Runner) caughtInMPIIO(ctx context.Context, p *Program, f *explore.Failure, runs int) (bool, error) {
 	if f.Stuck() || f.EndsJob {
-		return inMPIIO.MatchString(fmt.Sprint(f.Seen, f.Result.Facts, f.Result.Output)), nil
+		return inMPIIO.MatchString(said(f)), nil
 	}
-	e.audits++
-	audited := library.Launcher[*Program, script.Played]{Site: e.Site, Helper: e.alone.Helper, Serve: e.Serve, Name: fmt.Sprint("audit-", e.audits)}
-	audited.Helper.Variables = append(slices.Clip(audited.Helper.Variables), "PFSTEST_INTERNAL_AUDIT=1")
 	caught := func(f *explore.Failure) bool { return strings.Contains(f.Seen, "MPI-IO moved other bytes") }
-	tally, err := audited.Elsewhere(ctx, p, p.script.Disk, caught, runs)
+	tally, err := e.audited("io").Elsewhere(ctx, p, p.script.Disk, caught, runs)
 	return tally.Wrong > 0, err
 }
 

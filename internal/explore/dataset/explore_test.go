@@ -83,6 +83,27 @@ func TestAFaultIsBlamedOnItsOwnLayerAndShownByItsCFile(t *testing.T) {
 	}
 }
 
+func TestAFaultOfMPIOutsideItsIOIsNotLaidOnTheLibraryAbove(t *testing.T) {
+	h5cc := "--h5cc=" + mpitest.HDF5(t, "mpich")
+	filtered := strings.Replace(halves, `"dims":[4]`, `"dims":[4],"chunk":[4],"options":{"deflate":1}`, 1)
+	strided := halves + `,{"op":"open","ranks":1},{"op":"read","options":{"strided-memory":2},"parts":[{"rank":0,"dataset":1,"slabs":[{"start":[0],"stride":[1],"count":[2],"block":[1]}]}]}`
+	for name, c := range map[string]struct {
+		engine, flag, steps string
+		fault               []string
+	}{
+		"message":    {"hdf5", h5cc, filtered, mpitest.Shim(t, "corrupt-message")},
+		"collective": {"hdf5", h5cc, halves + `,{"op":"open","ranks":2,"options":{"collective-metadata-reads":1}}`, mpitest.Shim(t, "hang-bcast")},
+		"unpacking":  {"pnetcdf", "--mpicc=" + mpitest.PnetCDF(t), strided, mpitest.OpenMPIShim(t, "corrupt-unpack")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := explore(t, c.fault, "--engine="+c.engine, c.flag, "--stall=3s", "--replay", saved(t, c.engine, c.steps)).Report().Specs[0]
+			if blame.Of(&got) != blame.Library {
+				t.Errorf("got %s, %q, %q", got.Verdict, got.Summary, e2e.Fact(got, "at fault"))
+			}
+		})
+	}
+}
+
 // Debian's releases have the faults that the saved programs show, but for those that came later.
 func TestRealFaults(t *testing.T) {
 	for engine, flag := range map[string]string{"hdf5": "--h5cc=" + mpitest.HDF5(t, "mpich"), "pnetcdf": "--mpicc=" + mpitest.PnetCDF(t)} {

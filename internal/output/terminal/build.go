@@ -35,6 +35,9 @@ func (v *View) build(run *report.Run) {
 	switch {
 	case len(fresh) > 0:
 		v.Line("New in this build: %s, with data lost in %d.", words.Count(len(fresh), "fault"), losing(fresh))
+	case len(open) > 0 && !slices.ContainsFunc(open, func(s report.Spec) bool { return !s.Stock.MayBeStock }):
+		v.Line("Nothing that was compared is new in this build. The stock release has the same %s, with data lost in %d, and could account for %d more.",
+			words.Count(len(stock), "fault"), losing(stock), len(open))
 	case len(open) > 0:
 		v.Line("It is not known whether anything is new in this build: %s could not be compared.", words.Count(len(open), "fault"))
 	default:

@@ -55,8 +55,13 @@ func (b Baseline) Mark(run *report.Run, spec *report.Spec) {
 	// A resumed matrix may have another baseline than it began with.
 	spec.Known = ""
 	spec.Facts = slices.DeleteFunc(spec.Facts, func(f report.Fact) bool { return f.Label == "baseline" })
-	if spec.Stock != nil && spec.Stock.Standing == report.AsInStock && run.Settings[AllowStock] == "true" {
-		spec.Known = "stock " + spec.Stock.Release + " does the same"
+	switch s := spec.Stock; {
+	case s == nil || run.Settings[AllowStock] != "true":
+	case s.Standing == report.AsInStock:
+		spec.Known = "stock " + s.Release + " does the same"
+		return
+	case s.MayBeStock:
+		spec.Known = "not checked to its end, and stock " + s.Release + " has a fault that could account for it"
 		return
 	}
 	entries := b.about(run, spec.ID)

@@ -13,6 +13,10 @@ type StackControls struct {
 	Here, AloneElsewhere, Elsewhere, AloneHere stats.Tally
 	// CaughtInMPIIO says that the error, hang or crash was inside a routine of MPI-IO, or that one was seen to move wrong bytes.
 	CaughtInMPIIO bool
+	// Messages has the runs alone in which MPI's packing, collectives and messages were checked. Wrong counts those in which MPI was.
+	Messages stats.Tally
+	// DiedInMPI says that a run alone crashed inside a routine of MPI, which a bad argument can cause too.
+	DiedInMPI bool
 	// Coherent says that the mount promises what plain system calls need.
 	Coherent bool
 }
@@ -38,8 +42,12 @@ func (c StackControls) weigh(top Layer) (Layer, string) {
 	const alone = "with plain system calls in place of MPI-IO"
 	clean := func(control stats.Tally) bool { return stats.Fisher(c.Here, control) <= luck }
 	switch {
+	case c.Messages.Wrong > 0:
+		return Library, "it goes wrong on a local folder too, " + alone + ", and there one of MPI's other routines was seen to go wrong"
+	case c.AloneElsewhere.Wrong > 0 && (c.Messages.Runs == 0 || c.DiedInMPI):
+		return Undecided, fmt.Sprintf("it goes wrong on a local folder too, %s, so it is %s or the rest of MPI, which could not be cleared", alone, top.Text())
 	case c.AloneElsewhere.Wrong > 0:
-		return top, "it goes wrong on a local folder too, " + alone
+		return top, "it goes wrong on a local folder too, " + alone + ", while MPI's messages are right"
 	case c.Elsewhere.Wrong > 0 && clean(c.AloneElsewhere) && c.CaughtInMPIIO:
 		return Library, "it goes wrong inside MPI-IO, on a local folder too, and not " + alone
 	case c.Elsewhere.Wrong > 0:

@@ -12,7 +12,10 @@ func TestALayerIsNamedOnlyOnEvidence(t *testing.T) {
 		StackControls
 		want Layer
 	}{
-		"wrong alone":                {StackControls{Here: steady, AloneElsewhere: wrong}, HDF5},
+		"wrong alone":                {StackControls{Here: steady, AloneElsewhere: wrong, Messages: right}, HDF5},
+		"wrong in a message":         {StackControls{Here: steady, AloneElsewhere: wrong, Messages: wrong}, Library},
+		"messages not checked":       {StackControls{Here: steady, AloneElsewhere: wrong}, Undecided},
+		"a crash inside MPI":         {StackControls{Here: steady, AloneElsewhere: wrong, Messages: right, DiedInMPI: true}, Undecided},
 		"wrong inside MPI-IO":        {StackControls{Here: wrong, AloneElsewhere: right, Elsewhere: wrong, CaughtInMPIIO: true}, Library},
 		"only beside MPI-IO":         {StackControls{Here: steady, AloneElsewhere: right, Elsewhere: wrong}, Undecided},
 		"no run alone":               {StackControls{Here: steady, Elsewhere: wrong, CaughtInMPIIO: true}, Undecided},

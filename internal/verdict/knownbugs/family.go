@@ -34,10 +34,13 @@ func compatible(a, b string) bool {
 	return a == b || !slices.Contains(apart, a) && !slices.Contains(apart, b)
 }
 
-// Related reports whether two shrunk programs are likely to show one fault. With one symptom
-// they must have something unusual in common, and with two they must be unusual in just the same way.
+// Related reports whether two programs, of which the first is shrunk, are likely to show one fault. With one symptom they must have
+// something unusual in common, and with two they must be unusual in just the same way. If the second is not shrunk, it may have more.
 func Related(a, b report.Generated) bool {
 	ours, theirs := essence(a.Traits), essence(b.Traits)
+	if !b.Shrunk && slices.ContainsFunc(ours, func(trait string) bool { return !slices.Contains(broad, trait) }) {
+		theirs = slices.DeleteFunc(theirs, func(trait string) bool { return !slices.Contains(ours, trait) })
+	}
 	if len(ours) > 0 && slices.Equal(ours, theirs) {
 		return compatible(a.Symptom, b.Symptom)
 	}

@@ -50,26 +50,18 @@ var paths = strings.Fields("collective nonblocking split shared atomic external3
 func Cite(result *report.Spec, steady bool, library report.Library) {
 	layer := blame.Of(result)
 	match, found := lookup(library, func(bug Bug) bool { return bug.shows(result, library) })
-	result.Stock = stock().compare(result, library)
+	result.Stock = stock().compare(result, library, map[bool]*Match{true: &match}[found])
 	switch suspect := layer.IsLibrary() || layer == blame.Together || layer == blame.Undecided && steady; {
 	case !suspect:
 	case found && match.FirstWithout == "":
 		result.Add("upstream", "looks like %s (%s); no release of this library is known to have a fix", match.Report, match.Text)
 	case found:
 		result.Add("upstream", "looks like %s (%s); fixed in %s", match.Report, match.Text, match.FirstWithout)
-	case result.Verdict != report.Deviation && (result.Stock == nil || result.Stock.Standing != report.AsInStock): // Or pfstest knows the fault, if not its report.
+	case result.Verdict != report.Deviation && (result.Stock == nil || result.Stock.Standing != report.AsInStock && !result.Stock.MayBeStock): // Or pfstest knows the fault, if not its report.
 		result.Add("upstream", "matches no report that pfstest knows of for %s", cmp.Or(library.Above(), library.Version))
 	}
-	if s := result.Stock; s != nil {
-		// A tracker knows releases that have not been recorded, and races that the record has missed.
-		if found && s.Standing != report.AsInStock && layer.IsLibrary() && len(result.Faults()) == 1 {
-			s.Standing, s.Reason, s.Release = report.AsInStock, "", releases(library, layer)[0]
-		}
-		if found && s.Standing == report.AsInStock {
-			s.FirstWithout = cmp.Or(match.FirstWithout, s.FirstWithout)
-			s.Avoid = slices.Compact(slices.Sorted(slices.Values(append(s.Avoid, match.Avoid...))))
-		}
-		result.Add("build", "%s", s)
+	if result.Stock != nil {
+		result.Add("build", "%s", result.Stock)
 	}
 }
 
@@ -91,10 +83,12 @@ func (bug Bug) shows(result *report.Spec, library report.Library) bool {
 }
 
 func lookup(library report.Library, shows func(Bug) bool) (Match, bool) {
+	mpi, mpiVersion := identify(library.Version)
+	above, aboveVersion := identify(library.Above())
 	for _, bug := range table {
-		name, version := identify(library.Version)
+		name, version := mpi, mpiVersion
 		if bug.Component == "" {
-			name, version = identify(library.Above())
+			name, version = above, aboveVersion
 		}
 		if cmp.Or(bug.Component, library.Component) != library.Component || cmp.Or(bug.Only, name) != name || !shows(bug) || slices.Compare(version, numbers(bug.Since)) < 0 {
 			continue

@@ -103,7 +103,10 @@ func note(list *[]string, releases ...string) {
 func (r *Record) Add(runs []*report.Run) {
 	named := map[[2]string][]*Entry{} // by the engine and the id of a result
 	for _, run := range runs {
-		for i := 0; i < len(run.Specs) && variables(run) == ""; i++ {
+		if variables(run) != "" { // What is wrong only then is not the stock release's way.
+			continue
+		}
+		for i := range run.Specs {
 			key := [2]string{engineOf(*run.Library), run.Specs[i].ID}
 			named[key] = append(named[key], r.addWrong(run, &run.Specs[i])...)
 		}

@@ -53,45 +53,58 @@ func (e *Entry) hasVariant(g report.Generated) bool {
 	return specific && !lacks && !graver && compatible(e.Symptom, g.Symptom)
 }
 
-// covers takes one kind of wrong data for another, since what is left in a library's buffer differs from run to run.
-// A deviation that is the library's way shows in whichever spec happens to look.
+// covers allows for a deviation that is the library's way, which shows in whichever spec happens to look.
 func (e *Entry) covers(id string, f report.Fault) bool {
+	return e.Spec != "" && e.Signature == f.Signature && (e.Spec == id || f.Verdict == report.Deviation)
+}
+
+// mayCover takes one kind of wrong data for another, since what is left in a library's buffer differs from run to run.
+func (e *Entry) mayCover(id string, f report.Fault) bool {
 	isData := func(signature string) bool {
 		return slices.ContainsFunc(wrongData, func(start string) bool { return strings.HasPrefix(signature, start) })
 	}
-	alike := e.Signature == f.Signature || isData(e.Signature) && isData(f.Signature)
-	return e.Spec != "" && (e.Spec == id && alike || f.Verdict == report.Deviation && e.Signature == f.Signature)
+	return e.covers(id, f) || e.Spec == id && isData(e.Signature) && isData(f.Signature)
 }
 
-// compare says how a result stands to the record. It is nil if no library is suspected.
-func (r Record) compare(result *report.Spec, library report.Library) *report.Stock {
+// compare says how a result stands to the record, and to the report that it matches, if any. It is nil if no library is suspected.
+func (r Record) compare(result *report.Spec, library report.Library, reported *Match) *report.Stock {
 	layer, g, kind := blame.Of(result), result.Generated, byPrograms
 	if !layer.IsLibrary() && layer != blame.Undecided && layer != blame.Together {
 		return nil
 	}
-	s, suspects := &report.Stock{Standing: report.NotCompared, LosesData: g != nil && g.LosesData}, releases(library, layer)
+	s, suspects := &report.Stock{Standing: report.NotCompared, LosesData: losesData(result)}, releases(library, layer)
 	var found *Entry
+	doubt := ""
 	if g != nil {
 		if found, s.Release = r.find(library, suspects, func(e *Entry) bool { return e.excuses(*g) }); found == nil {
 			found, s.Release = r.find(library, suspects, func(e *Entry) bool { return e.hasVariant(*g) })
 		}
+		if !g.Shrunk {
+			doubt = "it was not shrunk to its end"
+		}
 	} else {
 		kind, suspects = bySpecs, releases(library, specLayer(library, layer))
-		found, s.Release, s.LosesData = r.findSpec(result, library, suspects)
+		if found, s.Release = r.findSpec(result, library, suspects, (*Entry).covers); found == nil && reported == nil {
+			found, s.Release = r.findSpec(result, library, suspects, (*Entry).mayCover)
+			doubt = "the record has other wrong data in this spec"
+		}
 	}
 	unrecorded := slices.IndexFunc(suspects, func(release string) bool {
 		return !slices.ContainsFunc(r, func(e *Entry) bool {
 			return e.Of == kind && e.Engine == engineOf(library) && slices.Contains(e.Right, release)
 		})
 	})
+	// A report speaks for the releases before its fix, and for a race that the record of a release has missed.
+	vouched := reported != nil && layer.IsLibrary() && len(result.Faults()) == 1 && (reported.FirstWithout != "" || unrecorded < 0)
 	switch {
 	case layer == blame.Together:
 		s.Release, s.Reason = "", "it needs this filesystem, and the record was made on a local one"
+	case (found != nil || vouched) && doubt != "":
+		s.Release, s.MayBeStock, s.Reason = cmp.Or(s.Release, suspects[0]), true, "a stock fault could account for it, but "+doubt
 	case found != nil:
 		s.Standing, s.FirstWithout, s.Avoid = report.AsInStock, found.firstWithout(s.Release), found.avoidedBy(s.Release)
-		if g != nil && !g.Shrunk {
-			s.Reason = "that is likely but not sure, as it was not shrunk to its end"
-		}
+	case vouched:
+		s.Standing, s.Release = report.AsInStock, suspects[0]
 	case unrecorded >= 0:
 		s.Reason = "pfstest has no record of its " + kind + " under " + suspects[unrecorded]
 	case layer == blame.Undecided:
@@ -101,21 +114,32 @@ func (r Record) compare(result *report.Spec, library report.Library) *report.Sto
 	default:
 		s.Standing, s.Release = report.NewInBuild, suspects[0]
 	}
+	if reported != nil && s.Standing == report.AsInStock {
+		s.FirstWithout = cmp.Or(reported.FirstWithout, s.FirstWithout)
+		note(&s.Avoid, reported.Avoid...)
+	}
 	return s
 }
 
+func losesData(result *report.Spec) bool {
+	if result.Generated != nil {
+		return result.Generated.LosesData
+	}
+	return slices.ContainsFunc(result.Faults(), func(f report.Fault) bool {
+		return f.Verdict == report.Fail && f.Finding != nil && (f.Finding.AboutData() || strings.HasPrefix(f.Signature, torn))
+	})
+}
+
 // findSpec gives the entry of a result's first fault, if the record has all its faults.
-func (r Record) findSpec(result *report.Spec, library report.Library, suspects []string) (first *Entry, release string, losesData bool) {
-	all := true
+func (r Record) findSpec(result *report.Spec, library report.Library, suspects []string, fits func(*Entry, string, report.Fault) bool) (first *Entry, release string) {
 	for _, f := range result.Faults() {
-		e, its := r.find(library, suspects, func(e *Entry) bool { return e.covers(result.ID, f) })
-		first, release, all = cmp.Or(first, e), cmp.Or(release, its), all && e != nil
-		losesData = losesData || f.Verdict == report.Fail && f.Finding != nil && (f.Finding.AboutData() || strings.HasPrefix(f.Signature, torn))
+		e, its := r.find(library, suspects, func(e *Entry) bool { return fits(e, result.ID, f) })
+		if e == nil {
+			return nil, ""
+		}
+		first, release = cmp.Or(first, e), cmp.Or(release, its)
 	}
-	if !all {
-		return nil, "", losesData
-	}
-	return first, release, losesData
+	return first, release
 }
 
 // split parts "MPICH 4.0.2 romio" into "MPICH", 4 0 2 and "romio".

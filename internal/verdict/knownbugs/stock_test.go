@@ -69,24 +69,26 @@ func TestHowAResultStandsToItsStockRelease(t *testing.T) {
 		"nobody's for sure":       {old, finding("undecided", "hang write", true), "not compared"},
 		"only on this mount":      {old, finding("together", "wrong-file file-gaps write", true), "not compared"},
 		"a release only replayed": {later, gaps, "not compared with the stock release; it loses data; pfstest has no record of its programs under Open MPI 5.0.11 ompio"},
+		"stock, but not shrunk":   {old, finding("library", "wrong-file file-gaps nested write", false), "not compared with the stock release; it loses data; a stock fault could account for it"},
+		"other wrong data":        {old, failed("HINT-04", "older data"), "not compared with the stock release; a stock fault could account for it"},
 		"a spec":                  {old, failed("COLL-15", "a count"), "as in stock"},
 		"its fault in another":    {old, failed("COLL-01", "a count"), "new"},
 		"and a second fault":      {old, alsoJunk, "new"},
 	} {
-		if got := example(t).compare(&c.result, c.on); !strings.HasPrefix(got.String(), c.want) {
+		if got := example(t).compare(&c.result, c.on, nil); !strings.HasPrefix(got.String(), c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }
 
 func TestTheMountsFaultIsNeverTheStockReleases(t *testing.T) {
-	if got := example(t).compare(new(finding("filesystem", "wrong-file file-gaps write", true)), old); got != nil {
+	if got := example(t).compare(new(finding("filesystem", "wrong-file file-gaps write", true)), old, nil); got != nil {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestAPassOfARaceDoesNotNameAReleaseWithoutIt(t *testing.T) {
-	if got := example(t).compare(new(failed("HINT-04", "zeros for data")), old); got.Standing != report.AsInStock || got.FirstWithout != "" {
+	if got := example(t).compare(new(failed("HINT-04", "junk")), old, nil); got.Standing != report.AsInStock || got.FirstWithout != "" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -133,7 +135,23 @@ func TestAReportedBugIsStockInAReleaseWithNoRecord(t *testing.T) {
 }
 
 func TestAnotherSymptomOfAStockFaultIsNotNew(t *testing.T) {
-	if got := stock().compare(new(finding("library", "hang preallocate ranks set-size", true)), old); got.Standing != report.AsInStock {
+	if got := stock().compare(new(finding("library", "hang preallocate ranks set-size", true)), old, nil); got.Standing != report.AsInStock {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAReportWithNoFixSaysNothingOfAReleaseWithNoRecord(t *testing.T) {
+	result := failed("COLL-15", fullCount)
+	if Cite(&result, true, library("Open MPI v6.0.0", "ompio")); result.Stock.Standing != report.NotCompared || result.Stock.MayBeStock {
+		t.Errorf("got %q", result.Stock)
+	}
+}
+
+func TestAFindingThatWasNotShrunkMayBeAKnownCauses(t *testing.T) {
+	cause := *finding("", "crash file-gaps large-types view", true).Generated
+	for features, want := range map[string]bool{"hang collective large-types rdonly read": true, "hang collective read": false, "wrong-count large-types read": false} {
+		if got := Related(cause, *finding("", features, false).Generated); got != want {
+			t.Errorf("%s: got %t", features, got)
+		}
 	}
 }

@@ -4,11 +4,12 @@
  *
  * It refuses what the MPI standard forbids, so that the library is not blamed for that.
  *
- * With PFSTEST_INTERNAL_AUDIT set, the library's own routines move the data after all, and pread checks each piece. */
+ * With PFSTEST_INTERNAL_AUDIT=io, the library's own routines move the data after all, and pread checks each piece. */
 #include <malloc.h>
 #include <sys/stat.h>
 
-#define AUDITS (getenv("PFSTEST_INTERNAL_AUDIT") != NULL)
+static int auditing(const char *what) { return getenv("PFSTEST_INTERNAL_AUDIT") && !strcmp(getenv("PFSTEST_INTERNAL_AUDIT"), what); }
+#define AUDITS auditing("io")
 #define REAL(routine) (dlsym(RTLD_NEXT, #routine) ? (__typeof__(routine) *) dlsym(RTLD_NEXT, #routine) : P##routine) /* or it is linked statically */
 enum { READS, WRITES, COMPARES }; /* the last is added to one of the others */
 
@@ -220,7 +221,7 @@ static int result(int failed, const char *call)
 /* Ends a collective routine: every rank returns an error if one has. */
 static int together(MPI_Comm comm, int err)
 {
-    MPI_Allreduce(MPI_IN_PLACE, &err, 1, MPI_INT, MPI_MAX, comm);
+    PMPI_Allreduce(MPI_IN_PLACE, &err, 1, MPI_INT, MPI_MAX, comm);
     return err;
 }
 

@@ -238,6 +238,22 @@ static void unlink_shared_memory(void)
         fclose(maps);
 }
 
+/* MPICH's launcher leaves a copy of the node's topology in /tmp if it is killed. Only MPI_Init reads it. */
+static void unlink_topology(void)
+{
+    char text[MPI_MAX_LIBRARY_VERSION_STRING] = "", name[300], *path;
+    int length, fd = getenv("PMI_FD") && getenv("MPI_LOCALRANKID") ? atoi(getenv("PMI_FD")) : -1;
+    MPI_Get_library_version(text, &length);
+    if (fd < 0 || strncmp(text, "MPICH Version:", 14) || atoi(text + 14) < 4 || atoi(getenv("MPI_LOCALRANKID")) > 0)
+        return;
+    memset(text, 0, sizeof text);
+    if (dprintf(fd, "cmd=get_my_kvsname\n") < 0 || recv(fd, text, sizeof text - 1, 0) <= 0 || !(path = strstr(text, "kvsname=")) || !sscanf(path, "%299s", name))
+        return;
+    memset(text, 0, sizeof text);
+    if (dprintf(fd, "cmd=get %s key=PMI_hwloc_xmlfile\n", name) > 0 && recv(fd, text, sizeof text - 1, 0) > 0 && (path = strstr(text, "=/tmp/hydra_hwloc_xmlfile_")))
+        unlink(strtok(path + 1, " \n"));
+}
+
 static void start(void)
 {
     int size = 0;
@@ -249,6 +265,7 @@ static void start(void)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Comm_dup(MPI_COMM_WORLD, &unused_world);
     unlink_shared_memory();
+    unlink_topology();
     reply.value = size;
 }
 
