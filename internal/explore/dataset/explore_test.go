@@ -86,7 +86,7 @@ func TestAFaultIsBlamedOnItsOwnLayerAndShownByItsCFile(t *testing.T) {
 func TestAFaultOfMPIOutsideItsIOIsNotLaidOnTheLibraryAbove(t *testing.T) {
 	h5cc := "--h5cc=" + mpitest.HDF5(t, "mpich")
 	filtered := strings.Replace(halves, `"dims":[4]`, `"dims":[4],"chunk":[4],"options":{"deflate":1}`, 1)
-	strided := halves + `,{"op":"open","ranks":1},{"op":"read","options":{"strided-memory":2},"parts":[{"rank":0,"dataset":1,"slabs":[{"start":[0],"stride":[1],"count":[2],"block":[1]}]}]}`
+	strided := halves + `,{"op":"open","ranks":1},{"op":"read","options":{"strided-memory":1},"parts":[{"rank":0,"dataset":1,"slabs":[{"start":[0],"stride":[1],"count":[2],"block":[1]}]}]}`
 	for name, c := range map[string]struct {
 		engine, flag, steps string
 		fault               []string

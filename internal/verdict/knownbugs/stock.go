@@ -107,6 +107,8 @@ func (r Record) compare(result *report.Spec, library report.Library, reported *M
 		s.Standing, s.Release = report.AsInStock, suspects[0]
 	case unrecorded >= 0:
 		s.Reason = "pfstest has no record of its " + kind + " under " + suspects[unrecorded]
+	case g != nil && r.inOtherRelease(*g, library, suspects[0]):
+		s.Release, s.MayBeStock, s.Reason = suspects[0], true, "other stock releases have it, and this one was not tried with it"
 	case layer == blame.Undecided:
 		s.Reason = "the record does not have it, but it may not be the library's"
 	case g != nil && !g.Shrunk:
@@ -119,6 +121,15 @@ func (r Record) compare(result *report.Spec, library report.Library, reported *M
 		note(&s.Avoid, reported.Avoid...)
 	}
 	return s
+}
+
+// inOtherRelease reports a fault that the record of a release may lack only because that was not explored for long.
+func (r Record) inOtherRelease(g report.Generated, library report.Library, release string) bool {
+	name, _, component := split(release)
+	akin := func(other string) bool { n, _, c := split(other); return n == name && c == component }
+	return slices.ContainsFunc(r, func(e *Entry) bool {
+		return e.Engine == engineOf(library) && slices.ContainsFunc(e.Wrong, akin) && !slices.Contains(e.Right, release) && (e.excuses(g) || e.hasVariant(g))
+	})
 }
 
 func losesData(result *report.Spec) bool {

@@ -155,3 +155,12 @@ func TestAFindingThatWasNotShrunkMayBeAKnownCauses(t *testing.T) {
 		}
 	}
 }
+
+func TestAFaultOfOtherReleasesIsNewOnlyInOneThatWasRight(t *testing.T) {
+	r, untried := example(t), library("Open MPI v4.1.5", "ompio")
+	explored := report.Spec{ID: "EXPLORE", Verdict: report.Info, Seconds: 600}
+	r.Add([]*report.Run{runOn(untried, "", explored), runOn(mended, "", explored)})
+	if maybe, fresh := r.compare(&gaps, untried, nil), r.compare(&gaps, mended, nil); !maybe.MayBeStock || fresh.Standing != report.NewInBuild {
+		t.Errorf("got %q and %q", maybe, fresh)
+	}
+}
