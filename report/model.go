@@ -54,6 +54,8 @@ type Run struct {
 	InCommon []string `json:"in_common,omitempty"`
 	// Health is set by pfstest health.
 	Health *Health `json:"health,omitempty"`
+	// Trace is set by pfstest watch --trace.
+	Trace *Trace `json:"trace,omitempty"`
 	// Blame is set by pfstest triage, in the whole and in each cell.
 	Blame []Blame `json:"blame,omitempty"`
 
@@ -238,7 +240,7 @@ func (r *Run) Judge() int {
 		code = max(code, spec.ExitCode(r.Strict))
 		checked = checked || spec.Verdict.Checked()
 	}
-	if code == ExitOK && !checked || r.Acceptance != nil && r.Acceptance.Answer == Undecided {
+	if code == ExitOK && (!checked || r.Trace != nil && r.Trace.Safety == NotChecked) || r.Acceptance != nil && r.Acceptance.Answer == Undecided {
 		return ExitNothingChecked
 	}
 	return code

@@ -41,7 +41,7 @@ func commands() []*cobra.Command {
 		specs.RunCommand(soak.Run), specs.DurabilityCommand(), explain.ListCommand(), explain.Command(),
 		explore.Command(map[string]explore.Exploration{engine.OwnName: posix.Explore, engine.MPIName: mpi.Explore, engine.HDF5Name: dataset.Explore, engine.PnetCDFName: dataset.Explore}, outage.Explore),
 		health.Command(),
-		watch.Command(), watch.RankCommand(),
+		watch.Command(), watch.RankCommand(), watch.NeedsCommand(),
 		bench.Command(), bench.PlanCommand(),
 		mount.ProbeCommand(), mount.CleanCommand(),
 		triage.Command(),

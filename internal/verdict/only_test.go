@@ -19,6 +19,7 @@ var answers = map[string]string{
 	"Spec":       "Verdict Finding AlsoSeen AtFault Known",
 	"Fault":      "Verdict Finding",
 	"Guarantee":  "Safety Condition",
+	"Trace":      "Safety",
 	"Blame":      "Layer",
 	"Health":     "BadNodes BadTargets BadPaths Undecided",
 	"Run":        "InCommon Guarantees Acceptance",

@@ -14,7 +14,9 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/diagnose"
 	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/history/trace"
 	"github.com/pfstest/pfstest/internal/watch/observe"
+	"github.com/pfstest/pfstest/internal/watch/recorder"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -28,6 +30,8 @@ type wrapper struct {
 	job     *job // nil if no launcher of it was seen
 	heard   atomic.Pointer[time.Time]
 	goodbye atomic.Pointer[observe.Goodbye]
+	// log is whole once it has a Node. It may be read when closed is.
+	log trace.Log
 }
 
 // listen accepts wrappers, and returns the value of ContactVariable by which they find it.
@@ -66,10 +70,16 @@ func (s *suite) serve(conn *wire.Conn) {
 		case observe.Hello:
 			rank.Hello = m
 			s.addWrapper(rank)
-			conn.Send(observe.Welcome{Interval: s.interval})
+			conn.Send(observe.Welcome{Interval: s.interval, Node: observe.NodeName(), Trace: s.traceOrder})
 			send(observe.Poll{Moved: true})
 		case observe.Poll:
 			send(m)
+		case observe.Time:
+			conn.Send(observe.Time{Now: recorder.Now()})
+		case observe.TracePart:
+			m.Log.Data = append(slices.Grow(rank.log.Data, m.Size-len(rank.log.Data)), m.Log.Data...)
+			rank.log = m.Log
+			send(observe.Poll{Moved: true})
 		case observe.Evidence:
 			select {
 			case rank.answers <- m:

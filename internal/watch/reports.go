@@ -28,11 +28,17 @@ func (w *session) conclude(how ending, whole report.Spec) {
 		whole.Repeat = w.repeat(w.command)
 	}
 
+	var traced []report.Spec
+	if w.recording != nil {
+		w.save(whole) // The check may take a while.
+		traced = w.checkTrace(&whole, how == exited && len(s.tree.All()) > 0)
+	}
+
 	w.saving.Lock()
 	defer w.saving.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	w.Results.Specs, w.Results.Library = w.allResults(whole), libraryOf(libraries)
+	w.Results.Specs, w.Results.Library = append(w.allResults(whole), traced...), libraryOf(libraries)
 	for i := range w.Results.Specs {
 		result := &w.Results.Specs[i]
 		if result.ID == ID && result.ExitCode(false) == report.ExitFailed && len(libraries) > 0 {

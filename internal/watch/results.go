@@ -195,6 +195,9 @@ func (w *session) repeat(command []string) string {
 	if w.TestTimeout > 0 {
 		line = append(line, "--test-timeout", w.TestTimeout.String())
 	}
+	if t := w.Tracing; t.Folder != "" {
+		line = append(line, "--trace", w.Settings.Abs(t.Folder))
+	}
 	line = slices.Concat(line, []string{"--"}, command)
 	for i, word := range line {
 		line[i] = words.Quote(word)

@@ -10,6 +10,7 @@ import (
 	"github.com/pfstest/pfstest/internal/config/cmdline"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
 	"github.com/pfstest/pfstest/internal/watch/observe"
+	"github.com/pfstest/pfstest/internal/watch/recorder"
 	"github.com/pfstest/pfstest/internal/watch/testlog"
 )
 
@@ -18,6 +19,9 @@ const surveyInterval = 10 * time.Millisecond
 
 // suite sorts the command's processes into scopes and jobs. A command that is one MPI job is the simplest suite.
 type suite struct {
+	// traceOrder is nil unless the command is traced.
+	traceOrder *recorder.Order
+
 	tree     *observe.Tree
 	interval time.Duration
 	// supervise watches a new scope until it has gone.

@@ -22,7 +22,9 @@ import (
 	"github.com/pfstest/pfstest/internal/run"
 	"github.com/pfstest/pfstest/internal/run/settings"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/internal/verdict/reliance"
 	"github.com/pfstest/pfstest/internal/watch/observe"
+	"github.com/pfstest/pfstest/internal/watch/recorder"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -56,6 +58,7 @@ type Options struct {
 	TestTimeout time.Duration // 0 is none
 	// KillBackground ends the processes that a finished command leaves running.
 	KillBackground bool
+	Tracing        Tracing
 }
 
 // session is one watched command.
@@ -65,6 +68,9 @@ type session struct {
 	suite        *suite
 	output       commandOutput
 	terminations []*termination // guarded by the suite's mutex
+	// recording is nil without --trace, and mount without --against.
+	recording *recorder.Recording
+	mount     *reliance.Mount
 
 	saving sync.Mutex // guards the run
 	*run.Run
@@ -98,7 +104,11 @@ func (w *session) start() (err error) {
 	s, cmd := w.suite, role.Program(context.Background(), w.command...)
 	// Its own session keeps Ctrl-C from it until the evidence has been taken.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
-	cmd.Stdin, cmd.Env = os.Stdin, os.Environ()
+	recorded, err := w.startTrace()
+	if err != nil {
+		return err
+	}
+	cmd.Stdin, cmd.Env = os.Stdin, append(os.Environ(), recorded...)
 	s.mu.Lock() // until there is a tree for ranks and output to refer to
 	defer s.mu.Unlock()
 	if nodes := w.Settings.Nodes; nodes.Interface != "" || nodes.Ports != (link.Ports{}) || strings.Contains(strings.Join(w.command, " "), " "+observe.RankCommand) {

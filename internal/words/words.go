@@ -110,6 +110,8 @@ func Seconds(d time.Duration) string {
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
+	} else if strings.HasSuffix(noun, "ss") {
+		noun += "e"
 	}
 	return strconv.Itoa(n) + " " + noun + "s"
 }

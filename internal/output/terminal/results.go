@@ -28,7 +28,9 @@ func (v *View) Announce(spec *report.Spec) {
 func (v *View) Result(spec *report.Spec) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if spec.Verdict == report.Skip {
+	if spec.Verdict == report.Skip && spec.ID == report.TraceID { // The closing lines have it.
+		return
+	} else if spec.Verdict == report.Skip {
 		v.skips = append(v.skips, *spec)
 		return
 	}
@@ -81,6 +83,7 @@ func (v *View) Closing(run *report.Run, outFolder string) {
 	v.guarantees(run.Guarantees)
 	v.staleness(run.Staleness)
 	v.build(run)
+	v.Reliance(run)
 	v.Line("\n%s in %.1f s; reports in %s", run.Tally(), run.Seconds, outFolder)
 	if len(run.Problems) > 0 && run.Count(report.NotRun) == 0 { // The totals alone would look green.
 		v.Line("Outside the specs, %s: see above.", words.Count(len(run.Problems), "problem"))
@@ -102,7 +105,7 @@ func (v *View) Closing(run *report.Run, outFolder string) {
 		v.Line("Against the baseline: %s.", run.Outcome())
 	}
 	switch {
-	case run.ExitCode == report.ExitNothingChecked:
+	case run.ExitCode == report.ExitNothingChecked && run.Trace == nil:
 		v.Line("Nothing was checked.")
 	case run.Clients == 1:
 		v.Line("All ranks used one client, so this run proves nothing across clients.")

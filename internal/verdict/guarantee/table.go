@@ -28,6 +28,8 @@ type row struct {
 	// Unsynced says that it is about changes that were not synced, and canWait that a program with this use can wait before it looks.
 	stale                      []report.Aspect
 	reopens, unsynced, canWait bool
+	// needsCoherence says that a contract which allows stale data neither promises nor denies it. refreshes says so only of one with a bound.
+	needsCoherence, refreshes bool
 	// library is the one that the row names. underEngine says that its engine runs the row's specs.
 	library     string
 	underEngine bool
@@ -64,16 +66,23 @@ var properties = []row{
 		calls: transfers + " open close", aboutData: true, aboutNames: true, seenAfter: afterClose, stale: []report.Aspect{report.Data, report.Size, report.Name}, reopens: true,
 	},
 	{id: "size-at-once", text: "it sees a new size at once", specs: "CONS-02", calls: "fstat lseek", kinds: sizes, seenAfter: afterAnything, stale: []report.Aspect{report.Size}, unsynced: true},
-	{id: "shared-page", text: "neighbours may share a page, with no lock", specs: sharedPageSpecs, calls: transfers, aboutData: true},
-	{id: "append", text: "appends are neither lost nor torn", specs: "CONS-05", calls: "write writev"},
+	{id: "shared-page", text: "neighbours may share a page, with no lock", specs: sharedPageSpecs, calls: transfers, aboutData: true, needsCoherence: true},
+	{id: "shared-file", text: "clients may write other pages of one file at once", specs: "CONS-04", calls: transfers + " close", aboutData: true, needsCoherence: true},
+	{id: "append", text: "appends are neither lost nor torn", specs: "CONS-05", calls: "write writev", needsCoherence: true},
 	{
 		id: "range-locks", text: "byte-range locks exclude, and refresh data", specs: "LOCK-02 LOCK-04",
-		calls: "F_SETLK F_SETLKW", capability: "byte-range-locks",
+		calls: "F_SETLK F_SETLKW", capability: "byte-range-locks", refreshes: true,
 	},
 	{id: "flock", text: "flock excludes", specs: "LOCK-07", calls: "flock", capability: "flock"},
 	{id: "rename", text: "a rename is seen at once, and whole", specs: "META-04 META-09", calls: "rename", aboutNames: true, kinds: olderFile, stale: []report.Aspect{report.Name}},
-	{id: "direct-io", text: "direct I/O agrees with buffered", specs: "CONS-09 HINT-08", calls: transfers, aboutData: true, capability: "direct-io"},
-	{id: "mapped-io", text: "mapped writes are seen after msync", specs: "FLUSH-07", calls: "mmap mapped msync", aboutData: true, capability: "mmap"},
+	{
+		id: "name-at-once", text: "a new or removed name is seen at once", specs: "META-03 META-06 META-07 META-12",
+		calls: "open stat unlink", aboutNames: true, kinds: olderFile, stale: []report.Aspect{report.Name},
+	},
+	{id: "exclusive-create", text: "of clients that make one name, exactly one wins", specs: "META-01 META-02 META-12", calls: "open mkdir", aboutNames: true, needsCoherence: true},
+	{id: "unlinked-file", text: "an open file outlasts its name", specs: "META-05", needsCoherence: true},
+	{id: "direct-io", text: "direct I/O agrees with buffered", specs: "CONS-09 HINT-08", calls: transfers, aboutData: true, capability: "direct-io", needsCoherence: true},
+	{id: "mapped-io", text: "mapped writes are seen after msync", specs: "FLUSH-07", calls: "mmap mapped msync", aboutData: true, capability: "mmap", needsCoherence: true},
 }
 
 var uses = []row{
@@ -91,16 +100,26 @@ var uses = []row{
 	{id: "checkpoint", text: "checkpoints by rename", specs: "FLUSH-08", builtOn: []string{"rename", "write-after-close"}, aboutData: true, canWait: true},
 }
 
-// Specs lists the specs that the table rests on.
-func Specs() (ids []string) {
-	for _, r := range slices.Concat(properties, uses) {
-		for id := range strings.FieldsSeq(r.specs) {
-			if !slices.Contains(ids, id) {
-				ids = append(ids, id)
+// Specs lists the specs that some rows rest on, or with none given the whole table.
+func Specs(rows ...string) (ids []string) {
+	for _, r := range slices.Backward(slices.Concat(properties, uses)) {
+		if rows == nil || slices.Contains(rows, r.id) {
+			if ids = append(ids, strings.Fields(r.specs)...); rows != nil {
+				rows = append(slices.Clip(rows), r.builtOn...)
 			}
 		}
 	}
-	return ids
+	return slices.Compact(slices.Sorted(slices.Values(ids)))
+}
+
+// Text says what holds if a row is safe.
+func Text(id string) string {
+	for _, g := range Unchecked() {
+		if g.ID == id {
+			return g.Text
+		}
+	}
+	return ""
 }
 
 // Unchecked is the table of a run that has checked nothing.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/watch/recorder"
 )
 
 // This file finds signs of work that a stack does not show. A stack is the same in one long
@@ -65,7 +66,7 @@ func hasAnyPrefix(path string, prefixes ...string) bool {
 func (m memory) messages() uint32 {
 	return m.digest(func(i int) bool {
 		r := m.regions[i]
-		return r.Perms.Shared && hasAnyPrefix(r.Pathname, "/dev/shm/", "/SYSV", "/memfd:", "/dev/zero")
+		return r.Perms.Shared && hasAnyPrefix(r.Pathname, "/dev/shm/", "/SYSV", "/memfd:", "/dev/zero") && !strings.Contains(r.Pathname, recorder.LogName)
 	})
 }
 

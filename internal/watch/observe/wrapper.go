@@ -17,6 +17,7 @@ import (
 	"github.com/pfstest/pfstest/internal/hang/diagnose"
 	"github.com/pfstest/pfstest/internal/hang/native"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/watch/recorder"
 )
 
 const (
@@ -41,7 +42,12 @@ type (
 		Command []string
 	}
 	// Welcome answers Hello.
-	Welcome struct{ Interval time.Duration }
+	Welcome struct {
+		Interval time.Duration
+		Node     string
+		// Trace is nil unless the rank is to be recorded.
+		Trace *recorder.Order
+	}
 	// Evidence answers Inspection.
 	Evidence struct{ Processes []diagnose.Process }
 	// Finish tells a wrapper to kill its rank.
@@ -51,7 +57,7 @@ type (
 )
 
 func init() {
-	for _, message := range []any{Hello{}, Welcome{}, Poll{}, Inspection{}, Evidence{}, Finish{}, Goodbye{}} {
+	for _, message := range []any{Hello{}, Welcome{}, Poll{}, Inspection{}, Evidence{}, Finish{}, Goodbye{}, Time{}, TracePart{}} {
 		gob.Register(message)
 	}
 }
@@ -77,6 +83,13 @@ func Rank(command []string) (int, error) {
 	cmd := role.Program(context.Background(), command...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	var traced *rankTrace
+	if welcome.Trace != nil {
+		if traced, err = startTrace(conn, welcome, id.Size); err != nil {
+			return 0, fmt.Errorf("--trace, on %s: %w", NodeName(), err)
+		}
+		cmd.Env = append(cmd.Environ(), traced.Environment()...)
+	}
 	t, err := StartTree(cmd)
 	if err != nil {
 		return 0, err
@@ -95,7 +108,11 @@ func Rank(command []string) (int, error) {
 		code = t.ExitCode()
 	case <-released:
 	}
-	conn.Send(Goodbye{Left: t.End(0)})
+	left := t.End(0)
+	if traced != nil {
+		traced.send(conn)
+	}
+	conn.Send(Goodbye{Left: left})
 	procinfo.Within(KillTimeout, func() bool { conn.Flush(); <-released; return true })
 	return code, nil
 }

@@ -1,0 +1,230 @@
+package trace
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// node is a file or a folder.
+type node struct {
+	// path is its latest name, and entry the entry of that.
+	path  string
+	entry *entry
+	users []*use
+
+	// writes has the last write or truncate of each byte, and reads the reads since then.
+	writes spans[ref]
+	reads  spans[*reader]
+	// size is the least that it can be. resized is the last change of that, and written the last writes of two processes.
+	size    int64
+	resized ref
+	written [2]ref
+	// existed says that it is older than the trace, and removed is the call that took its name.
+	existed bool
+	removed ref
+
+	mappings []*mapping
+	locks    *fileLocks
+	folder   *folder
+}
+
+// use is what one process has done to one file.
+type use struct {
+	by   *process
+	file *node
+	// closes and syncs hold the first of each after a write.
+	closes, syncs []ref
+	lastWrite     ref
+	// open counts its descriptors, and through is the description of its last write.
+	open    int
+	through *description
+	// size is the last that it saw. overtaken says that another has changed what it had read, and polls that it then looked again.
+	size             int64
+	sawSize          bool
+	overtaken, polls bool
+	// listed says that it is among the unsynced.
+	listed bool
+}
+
+func (f *node) useBy(p *process) *use {
+	for _, u := range slices.Backward(f.users) {
+		if u.by == p {
+			return u
+		}
+	}
+	f.users = append(f.users, &use{by: p, file: f})
+	return f.users[len(f.users)-1]
+}
+
+// description is an open file, which a fork or a dup shares.
+type description struct {
+	file   *node
+	opened stamp
+	// descriptors counts them over all processes. replaces is the call by which it began to overwrite an older file.
+	descriptors      int
+	replaces         ref
+	hadData, advised bool
+}
+
+type descriptor struct {
+	*description
+	use *use
+}
+
+func (c *checker) install(p *process, fd int32, d *description) {
+	if old := p.descriptors[fd]; old != nil {
+		c.close(p, old)
+	}
+	u := d.file.useBy(p)
+	p.descriptors[fd], d.descriptors, u.open = &descriptor{d, u}, d.descriptors+1, u.open+1
+}
+
+func (c *checker) inherit(child, parent *process) {
+	for fd, d := range parent.descriptors {
+		c.install(child, fd, d.description)
+	}
+	child.hold(slices.DeleteFunc(slices.Clone(parent.held()), func(l *lock) bool { return l.op == RangeLock }))
+}
+
+// adopt takes a descriptor that a program began with, or whose open was not seen.
+func (c *checker) adopt(p *process, r *Record) {
+	path, deleted := strings.CutSuffix(p.text(), " (deleted)")
+	e := c.walk(p, path, true)
+	same := func(d *descriptor) bool { return d != nil && (deleted || d.file == e.file()) }
+	if old := p.inherited[r.FD]; same(old) {
+		p.descriptors[r.FD] = old
+		delete(p.inherited, r.FD)
+		return
+	}
+	for _, fd := range slices.Sorted(maps.Keys(p.inherited)) {
+		if same(p.inherited[fd]) {
+			c.install(p, r.FD, p.inherited[fd].description)
+			return
+		}
+	}
+	if !deleted {
+		e.state = present
+	}
+	c.install(p, r.FD, &description{file: e.file(), opened: p.stamp()})
+}
+
+func (c *checker) close(p *process, d *descriptor) {
+	u := d.use
+	if u.lastWrite != 0 && (u.closes == nil || u.closes[len(u.closes)-1] < u.lastWrite) {
+		u.closes = append(u.closes, p.ref())
+	}
+	u.open, d.descriptors = u.open-1, d.descriptors-1
+	c.releaseAtClose(p, d)
+}
+
+func (c *checker) closeAll(p *process, descriptors map[int32]*descriptor) {
+	for _, d := range descriptors {
+		c.close(p, d)
+	}
+}
+
+func (c *checker) onDescriptor(p *process, r *Record) {
+	fd := r.FD
+	if r.Op == Duplicate {
+		fd = int32(r.A)
+	}
+	d := p.descriptors[fd]
+	if d == nil {
+		return
+	}
+	if f := d.file; f.removed != 0 && r.Op != Close && c.by(f.removed) != p {
+		c.need("unlinked-file", pair{first: f.removed, second: p.ref(), file: f.path})
+	}
+	switch r.Op {
+	case Duplicate:
+		c.install(p, r.FD, d.description)
+	case Close:
+		c.close(p, d)
+		delete(p.descriptors, fd)
+	case Read:
+		c.readData(p, d, r)
+	case Write:
+		c.write(p, d, r)
+	case Truncate:
+		c.truncate(p, d, r.A)
+	case Grow:
+		c.resize(p, d, max(r.A, d.file.size))
+	case Size:
+		c.seeSize(p, d, r.A)
+	case Sync:
+		c.sync(p, d.use)
+	case RangeLock, OFDLock, Flock:
+		c.onLock(p, d, r)
+	case Map:
+		c.mapFile(p, d, r)
+	}
+}
+
+// mapping stands for the whole file, since no load or store through it is seen.
+type mapping struct {
+	made           ref
+	writable, live bool
+}
+
+func (c *checker) mapFile(p *process, d *descriptor, r *Record) {
+	m, f := &mapping{p.ref(), r.B&Writable != 0, true}, d.file
+	c.use("mmap")
+	c.meetMappings(p, f, m.writable)
+	for _, last := range f.written {
+		if last != 0 && c.by(last) != p {
+			c.require("write-at-once", c.pairOn(d, last, p, extent{0, endless}))
+		}
+	}
+	if p.mappings == nil {
+		p.mappings = map[int64]*mapping{}
+	}
+	// One of each kind for a process is enough to show the need.
+	i := slices.IndexFunc(f.mappings, func(old *mapping) bool { return old.writable == m.writable && (!old.live || c.by(old.made) == p) })
+	if i < 0 {
+		f.mappings = append(f.mappings, m)
+	} else if !f.mappings[i].live {
+		f.mappings[i] = m
+	} else {
+		delete(p.mappings, c.record(f.mappings[i].made).A) // It now lasts as long as the process.
+		p.mappings[-int64(m.made)] = f.mappings[i]
+		return
+	}
+	p.mappings[r.A] = m
+	if i := slices.IndexFunc(f.users, func(u *use) bool { return u.by != p && u.open > 0 }); m.writable && i >= 0 {
+		c.unseen("stores to a mapping of %s", f.path)
+	}
+}
+
+// meetMappings is for any access to a file's data.
+func (c *checker) meetMappings(p *process, f *node, changes bool) {
+	for _, m := range f.mappings {
+		other := c.by(m.made)
+		if other == p || !m.writable && (!changes || !m.live) {
+			continue
+		}
+		both := pair{first: m.made, second: p.ref(), file: f.path}
+		if c.need("mapped-io", both); m.live {
+			c.need("write-at-once", both)
+			p.sharesMemory, other.sharesMemory = true, true
+		}
+		if m.writable || p.current().Op == Map {
+			c.unseen("stores to a mapping of %s", f.path)
+		} else {
+			c.unseen("loads from a mapping of %s", f.path)
+		}
+	}
+}
+
+func (c *checker) unmap(p *process, address int64) {
+	if m := p.mappings[address]; m != nil {
+		m.live = false
+		delete(p.mappings, address)
+	}
+}
+
+func (c *checker) unmapAll(p *process) {
+	for address := range p.mappings {
+		c.unmap(p, address)
+	}
+}
