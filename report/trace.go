@@ -15,6 +15,9 @@ type Trace struct {
 	Processes int    `json:"processes"` // that used the folder
 	Clients   int    `json:"clients"`
 	Calls     int64  `json:"calls"`
+	// Ranks is one more than the highest rank that was seen, and FirstNode is that of rank 0.
+	Ranks     int    `json:"ranks,omitempty"`
+	FirstNode string `json:"first_node,omitempty"`
 	// Uses lists the capabilities of a mount that even one process needs, and MPIIO says that some call came from MPI-IO.
 	Uses  []string `json:"uses,omitempty"`
 	MPIIO bool     `json:"mpi_io,omitempty"`

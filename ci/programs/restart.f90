@@ -15,7 +15,8 @@ program restart
     write(10) values
     close(10)
     call MPI_Barrier(MPI_COMM_WORLD, err)
-    open(10, file=trim(folder) // '/restart-' // achar(48 + step) // achar(48 + next), form='unformatted', status='old', action='read')
+    open(10, file=trim(folder) // '/restart-' // achar(48 + step) // achar(48 + next), form='unformatted', &
+         status='old', action='read')
     read(10) values
     close(10)
     if (any(values /= step * 100 + next)) call MPI_Abort(MPI_COMM_WORLD, 1, err)

@@ -24,6 +24,7 @@ import (
 	"github.com/pfstest/pfstest/internal/verdict/experiment"
 	"github.com/pfstest/pfstest/internal/verdict/guarantee"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/internal/verdict/reliance"
 	"github.com/pfstest/pfstest/internal/watch"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
@@ -32,24 +33,30 @@ import (
 // dirField stands for a run's folder in the command. Without it, that is the working folder.
 const dirField = "{dir}"
 
-var dirPattern = regexp.MustCompile(regexp.QuoteMeta(dirField))
+var dirPattern = regexp.MustCompile(regexp.QuoteMeta(dirField) + "|" + regexp.QuoteMeta(peerField))
 
 // commandFlags are those of triage's flags that apply to a user's command.
-var commandFlags = []string{"repeat", "control", "peer-dir", "stall", "timeout", "failover-wait", "fstype", "interface", "ports", "out", "junit-dialect"}
+var commandFlags = []string{"repeat", "control", "peer-dir", "expect", "stall", "timeout", "failover-wait", "fstype", "interface", "ports", "out", "junit-dialect"}
 
 // application is one triage of a user's command.
 type application struct {
 	session
 	command []string
 
-	blame      *report.Blame // nil until the end
-	places     map[blame.Place]*site
-	experiment experiment.Experiment
-	library    *report.Library // nil until a run has shown it
-	ownHints   map[string]string
-	notes      []string
-	folderUsed bool
-	ownSpecs   *report.Run // nil unless the answer needed them
+	blame       *report.Blame // nil until the end
+	places      map[blame.Place]*site
+	experiment  experiment.Experiment
+	library     *report.Library // nil until a run has shown it
+	ownHints    map[string]string
+	notes       []string
+	folderUsed  bool
+	ownSpecs    *report.Run // nil unless the answer needed them
+	calls       experiment.Calls
+	traced      []*experiment.Trial
+	cannotTrace bool
+	// peerLibrary, if set, puts odd ranks on the second mount. onOneNode is the command with all its ranks on one node.
+	peerLibrary string
+	onOneNode   []string
 	// written is the most that one run wrote, and full holds the places that had no room after a run went wrong.
 	written int64
 	full    map[blame.Place]bool
@@ -69,7 +76,9 @@ func (c *application) do(ctx context.Context, r *run.Run) error {
 	c.save()
 	defer c.closeSites()
 	if c.problem = c.prepare(ctx); c.problem == nil && c.experiment.Reproduce(c.experiment.Repeat) {
-		c.experiment.Compare(c.trials())
+		if c.trace(ctx); c.problem == nil && ctx.Err() == nil {
+			c.experiment.Compare(c.trials())
+		}
 	}
 	atFault, err := c.conclude(ctx)
 	if err == nil {
@@ -83,8 +92,13 @@ func (c *application) trials() (trials []*experiment.Trial) {
 	if c.places[blame.OnControl] != nil {
 		trials = []*experiment.Trial{{Change: experiment.Change{Name: "as given", Part: experiment.Folder}, Place: blame.OnControl}}
 	}
+	if t := c.oneClient(); t != nil {
+		trials = append(trials, t)
+	}
 	for _, change := range changesFor(c.library) {
-		trials = append(trials, &experiment.Trial{Change: experiment.Change(change), Place: blame.OnDir})
+		if c.means(change) {
+			trials = append(trials, &experiment.Trial{Change: experiment.Change(change), Place: blame.OnDir})
+		}
 	}
 	return trials
 }
@@ -99,10 +113,11 @@ func (c *application) conclude(ctx context.Context) (report.Blame, error) {
 	case c.problem != nil:
 		return report.Blame{}, c.problem
 	}
+	c.calls.Promised = dir.Promised()
 	atFault := c.experiment.Answer(experiment.Circumstances{
 		OneFilesystem: control != nil && sameFilesystem(dir.Described(), control.Described()), FolderUnused: !c.folderUsed,
 		DirFull: c.full[blame.OnDir], DirTooSmall: c.tooSmall(dir), ControlTooSmall: control != nil && c.tooSmall(control),
-		CheckMount: func() *report.Run { return c.checkMount(ctx) },
+		CheckMount: func(guarantees ...string) *report.Run { return c.checkMount(ctx, guarantees) }, Calls: c.calls,
 	})
 	if !c.folderUsed && atFault.Layer != string(blame.Undecided) {
 		c.notes = append(c.notes, "The command made no file in the folder that it was given. If it names a folder of its own, put "+dirField+" there.")
@@ -119,11 +134,15 @@ func (c *application) tooSmall(at *site) bool {
 }
 
 // checkMount runs the specs that the guarantees rest on.
-func (c *application) checkMount(ctx context.Context) *report.Run {
+func (c *application) checkMount(ctx context.Context, guarantees []string) *report.Run {
 	c.run.View.Status("pfstest's own specs", 0, 0)
 	config := childrun.Inherit(c.settings, func(flag string) bool { return flag == "repeat" || flag == "timeout" })
 	config["ranks"] = "2"
-	config[runconfig.Dir], config["focus"] = c.folder(blame.OnDir), "^("+strings.Join(guarantee.Specs(), "|")+")$"
+	specs := guarantee.Specs(guarantees...)
+	if guarantees != nil { // It measures the waits that a remedy gives.
+		specs = append(specs, "STALE-01")
+	}
+	config[runconfig.Dir], config["focus"] = c.folder(blame.OnDir), "^("+strings.Join(specs, "|")+")$"
 	c.ownSpecs = runChild(ctx, blame.OnDir, config).Run
 	c.run.View.Line("pfstest's own specs, %s: %s", blame.OnDir, c.ownSpecs.Tally())
 	return c.ownSpecs
@@ -150,7 +169,7 @@ func (c *application) runOnce(ctx context.Context, t *experiment.Trial) (goOn bo
 	c.run.View.Status(fmt.Sprintf("%s, run %d", cellOf(t), t.Runs+1), 0, 0)
 	config, err := c.config(ctx, t, folder)
 	if err == nil {
-		err = at.makeFolder(ctx, folder)
+		err = at.makeFolder(ctx, folder, c.peerOf(t, folder))
 	}
 	if c.problem = err; err != nil {
 		return false
@@ -166,6 +185,13 @@ func (c *application) runOnce(ctx context.Context, t *experiment.Trial) (goOn bo
 			return false
 		}
 	}
+	if t.Part == experiment.Tracing && !c.keepTrace(t, child.Run, child.Refused, !result.Verdict.Passed()) {
+		at.removeFolder(ctx, folder, result)
+		return false
+	}
+	if child.Run.Trace = nil; c.peerLibrary != "" { // Its path means nothing to a reader.
+		delete(child.Run.Environment, "LD_PRELOAD")
+	}
 	wrong := t.Record(child.Run, result)
 	c.full[t.Place] = c.full[t.Place] || wrong && result.Diagnosis == nil && at.Full(ctx)
 	c.library, c.folderUsed = cmp.Or(c.library, child.Run.Library), at.removeFolder(ctx, folder, result) || c.folderUsed
@@ -177,13 +203,11 @@ func (c *application) runOnce(ctx context.Context, t *experiment.Trial) (goOn bo
 }
 
 func (c *application) config(ctx context.Context, t *experiment.Trial, folder string) (runconfig.Config, error) {
-	s, command := c.settings, change(t.Change).applyTo(c.command, c.forwards())
-	if c.takesDir() {
-		var err error
-		if command, err = withFolder(command, folder); err != nil {
-			return nil, err
-		}
-	} else { // A shell changes to the folder, since chdir may block.
+	s := c.settings
+	command, err := withFolder(c.commandOf(t), folder, c.peerOf(t, folder))
+	if err != nil {
+		return nil, err
+	} else if !c.takes(dirField) { // A shell changes to the folder, since chdir may block.
 		command = append([]string{"/bin/sh", "-c", `cd "$1" && shift && exec "$@"`, "pfstest", folder}, command...)
 	}
 	config := runconfig.Config{runconfig.Command: shellquote.Join(command...), runconfig.Dir: folder, "kill-background": "true"}
@@ -194,6 +218,7 @@ func (c *application) config(ctx context.Context, t *experiment.Trial, folder st
 		}
 	}
 	config["failover-wait"] = s.FailoverWait.String() // also if it is 0, where watch's own default is not
+	c.placeRanks(config, t, folder)
 	for name, value := range t.Env {
 		config[runconfig.Env+name] = value
 	}
@@ -214,13 +239,20 @@ func (c *application) config(ctx context.Context, t *experiment.Trial, folder st
 	return config, at.explain(ctx, run.Change(ctx, at.Site, "write a file of hints", scratch.Stage, file))
 }
 
-func (c *application) takesDir() bool {
-	return slices.ContainsFunc(c.command, func(word string) bool { return strings.Contains(word, dirField) })
+func (c *application) commandOf(t *experiment.Trial) []string {
+	if t.Part == experiment.Placement && c.onOneNode != nil {
+		return slices.Clone(c.onOneNode)
+	}
+	return change(t.Change).applyTo(c.command, c.forwards())
+}
+
+func (c *application) takes(field string) bool {
+	return slices.ContainsFunc(c.command, func(word string) bool { return strings.Contains(word, field) })
 }
 
 // worstOf is one result for a run, which has several if the command is a test suite.
 func worstOf(run *report.Run) report.Spec {
-	all := slices.Concat(run.Problems, run.Specs)
+	all := slices.DeleteFunc(slices.Concat(run.Problems, run.Specs), func(s report.Spec) bool { return run.Trace != nil && reliance.IsResult(s.ID) })
 	if len(all) == 0 {
 		return judge.Result(watch.ID, "", judge.Unfinished, "the run left no result")
 	}

@@ -26,12 +26,12 @@ func cellOf(t *experiment.Trial) string { return t.Name + ", " + string(t.Place)
 
 // line is the command as it was typed.
 func (c *application) line() string {
-	return strings.ReplaceAll(shellquote.Join(c.command...), `\`+dirField, dirField)
+	return strings.NewReplacer(`\`+dirField, dirField, `\`+peerField, peerField).Replace(shellquote.Join(c.command...))
 }
 
 // made lists the trials that have run.
 func (c *application) made() []*experiment.Trial {
-	return slices.DeleteFunc(append([]*experiment.Trial{c.experiment.Given}, c.experiment.Others...), func(t *experiment.Trial) bool { return t.Runs == 0 })
+	return slices.DeleteFunc(slices.Concat([]*experiment.Trial{c.experiment.Given}, c.traced, c.experiment.Others), func(t *experiment.Trial) bool { return t.Runs == 0 })
 }
 
 // save writes results with a cell for each trial. They are incomplete until there is a blame.
@@ -81,16 +81,23 @@ func (c *application) repeat(t *experiment.Trial) string {
 	}
 	line = append(line, change(t.Change).exports(c.ownHints)...)
 	// A new folder, since the user's own may hold files of the names that the command writes.
-	folder, command := filepath.Join(c.places[t.Place].Folder(), "repeat-"+filepath.Base(c.places[t.Place].Scratch[0])), change(t.Change).applyTo(c.command, c.forwards())
-	if line = append(line, "mkdir -p "+words.Quote(folder)); !c.takesDir() {
+	folder, command := filepath.Join(c.places[t.Place].Folder(), "repeat-"+filepath.Base(c.places[t.Place].Scratch[0])), c.commandOf(t)
+	if line = append(line, "mkdir -p "+words.Quote(folder)); !c.takes(dirField) {
 		line = append(line, "cd "+words.Quote(folder))
 	}
 	program := os.Args[0]
 	if strings.Contains(program, "/") {
 		program = c.settings.Abs(program)
 	}
+	peer := folder
+	if folders := c.places[t.Place].Folders(); t.Part != experiment.Placement {
+		peer = filepath.Join(folders[len(folders)-1], filepath.Base(folder))
+	}
+	if peer != folder && c.peerLibrary != "" { // Only triage moves the odd ranks.
+		return shellquote.Join(slices.Concat([]string{program, "triage", c.places[t.Place].Folder(), "--peer-dir", filepath.Dir(peer), "--"}, c.command)...)
+	}
 	for i, word := range command {
-		command[i] = strings.ReplaceAll(word, dirField, folder)
+		command[i] = strings.NewReplacer(dirField, folder, peerField, peer).Replace(word)
 	}
 	return "(" + strings.Join(append(line, shellquote.Join(append([]string{program, "watch", "--stall", c.settings.Stall.String(), "--failover-wait", c.settings.FailoverWait.String(), "--"}, command...)...)), " && ") + ")"
 }
@@ -143,9 +150,11 @@ func (c *application) text(atFault report.Blame) string {
 	for _, note := range c.notes {
 		out.WriteString(note + "\n\n")
 	}
-	fmt.Fprintf(&out, "AT FAULT: %s\n  why        %s\n", atFault.Text, atFault.Reason)
-	if atFault.Certainty != "" {
-		fmt.Fprintf(&out, "  certainty  %s\n", atFault.Certainty)
+	fmt.Fprintf(&out, "AT FAULT: %s\n", atFault.Text)
+	for _, f := range slices.Concat([]report.Fact{{Label: "why", Text: atFault.Reason}}, atFault.Facts, []report.Fact{{Label: "certainty", Text: atFault.Certainty}}) {
+		if f.Text != "" {
+			fmt.Fprintf(&out, "  %-10s %s\n", f.Label, strings.ReplaceAll(f.Text, "\n", "\n"+strings.Repeat(" ", 13)))
+		}
 	}
 	lead := "To avoid it, put this in the job script:"
 	for _, script := range atFault.Settings {

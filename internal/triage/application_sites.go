@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 
@@ -18,11 +19,15 @@ import (
 	"github.com/pfstest/pfstest/internal/engine/hints"
 	"github.com/pfstest/pfstest/internal/output"
 	"github.com/pfstest/pfstest/internal/run"
+	"github.com/pfstest/pfstest/internal/run/task/scratch"
 	"github.com/pfstest/pfstest/internal/triage/task"
 	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
+
+// peerWait outlasts the longest that NFS caches a missing name by default.
+const peerWait = 70 * time.Second
 
 // site is a scratch folder in one of the two places. Each run gets a folder inside it.
 type site struct {
@@ -54,8 +59,13 @@ func (s *site) explain(ctx context.Context, err error) error {
 	return &deadFolder{s.place, failed}
 }
 
-func (s *site) makeFolder(ctx context.Context, path string) error {
-	return s.explain(ctx, run.Change(ctx, s.Site, "make a folder for a run", task.Make, path))
+// makeFolder waits until the folder shows by its second path too.
+func (s *site) makeFolder(ctx context.Context, path, peer string) error {
+	err := run.Change(ctx, s.Site, "make a folder for a run", task.Make, path)
+	if err == nil && peer != path {
+		err = run.Change(ctx, s.Site, "find a run's folder through --peer-dir", scratch.Find, scratch.Search{Path: peer, Within: peerWait})
+	}
+	return s.explain(ctx, err)
 }
 
 // removeFolder reports whether the run may have used it.
@@ -69,7 +79,11 @@ func (s *site) removeFolder(ctx context.Context, path string, result report.Spec
 }
 
 func (c *application) openSite(ctx context.Context, place blame.Place) error {
-	opened, err := run.NewSite(c.localSettings(place, 1), c.run.View)
+	local := c.localSettings(place, 1)
+	if place == blame.OnDir {
+		local.PeerDir, local.Expect = c.settings.PeerDir, c.settings.Expect
+	}
+	opened, err := run.NewSite(local, c.run.View)
 	if err != nil {
 		return err
 	}
@@ -88,7 +102,9 @@ func (c *application) prepare(ctx context.Context) error {
 		content, _ := output.ReadFile(path, output.AnswerLimit) // ROMIO does without a file that it cannot read
 		c.ownHints, _, _ = hints.ParseFile(path, string(content))
 	}
-	if err := c.openSite(ctx, blame.OnDir); err != nil {
+	if err := errors.Join(c.settings.ReadContract(), c.preparePeer()); err != nil {
+		return err
+	} else if err := c.openSite(ctx, blame.OnDir); err != nil {
 		return err
 	}
 	dir := c.places[blame.OnDir]
@@ -102,23 +118,24 @@ func (c *application) prepare(ctx context.Context) error {
 		folders += fmt.Sprintf(", control is %s (%s)", c.places[blame.OnControl].Folder(), c.places[blame.OnControl].Mount.Type)
 	}
 	c.run.View.Line("%s", folders)
-	if !c.takesDir() {
-		return c.makePathsAbsolute(ctx, dir)
-	}
 	for _, place := range c.places {
-		if _, err := withFolder(c.command, place.Scratch[0]); err != nil {
+		if _, err := withFolder(c.command, place.Scratch[0], place.Scratch[len(place.Scratch)-1]); err != nil {
 			return err
 		}
+	}
+	if !c.takes(dirField) {
+		return c.makePathsAbsolute(ctx, dir)
 	}
 	return nil
 }
 
 // withFolder puts a run's folder in the command.
-func withFolder(command []string, folder string) ([]string, error) {
-	filled, refused := cmdline.Fill(command, dirPattern, func(string) string { return folder })
+func withFolder(command []string, folder, peer string) ([]string, error) {
+	values, variables := map[string]string{dirField: folder, peerField: peer}, map[string]string{dirField: "PFSTEST_DIR", peerField: "PFSTEST_PEER_DIR"}
+	filled, refused := cmdline.Fill(command, dirPattern, func(field string) string { return values[field] })
 	if refused != "" {
-		return nil, fmt.Errorf(`%s is part of a script, which could split or run the name %s: write "$PFSTEST_DIR" there, or pass %[1]s as an argument`,
-			dirField, words.Quote(folder))
+		return nil, fmt.Errorf(`%s is part of a script, which could split or run the name %s: write "$%s" there, or pass %[1]s as an argument`,
+			refused, words.Quote(values[refused]), variables[refused])
 	}
 	return filled, nil
 }

@@ -25,8 +25,9 @@ site's MPI library and with its parallel HDF5, on DIR and on a local control fol
 spec, name the lowest layer that fails: the filesystem, the MPI library, the two together, or HDF5.
 
 With a command, run that instead, under the watchdog, and change one thing at a time: the folder,
-the I/O component, ROMIO's driver, data sieving and collective buffering. Each run gets a new
-folder, as {dir} or else as its working folder. End with the settings that avoid the fault.
+the clients, the I/O component, ROMIO's driver, data sieving and collective buffering. Each run gets a
+new folder, as {dir} or else as its working folder. A few runs are traced, to tell a race in the program
+from a guarantee that the mount lacks. End with the two calls, or the settings that avoid the fault.
 
 The exit code is that of the worst run.`,
 		Example: `  pfstest triage /lustre/t --focus COLL-04

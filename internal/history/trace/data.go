@@ -141,20 +141,18 @@ func (c *checker) afterWrite(p *process, d *descriptor, w ref, part extent) {
 		return
 	}
 	earlier, now, both := c.record(w), p.current(), c.pairOn(d, w, p, part)
-	switch {
-	case earlier.Op != Write && now.Op != Write && now.Op != Read: // Two truncates leave the same hole in either order.
-		return
-	case earlier.Op == Write && now.Op == Write && earlier.has(Appends) && now.has(Appends):
-		return
-	case c.precedes(w, p.here()):
-		if earlier.Op != Write && d.file.resized != w && (now.Op != Read || now.B == 0) && (earlier.Op == Open && earlier.B&Existed == 0) {
-			return // It cut off nothing.
+	cuts, reader := earlier.Op != Write, map[bool]*use{true: d.use}[now.Op == Read]
+	switch madeIt := earlier.Op == Open && earlier.B&Existed == 0; {
+	case cuts && now.Op != Write && now.Op != Read: // Two truncates leave the same hole in either order.
+	case madeIt && (now.Op == Read || !both.Concurrent): // It cut off nothing.
+	case !cuts && now.Op == Write && earlier.has(Appends) && now.has(Appends):
+	case both.Concurrent && !c.unordered(both, reader):
+	case cuts && now.Op == Write:
+		c.require("size-at-once", both)
+	default:
+		if c.require("write-at-once", both); earlier.has(Direct) || now.has(Direct) {
+			c.need("direct-io", both)
 		}
-	case now.Op == Read && !c.unordered(both, d.use), now.Op != Read && !c.unordered(both, nil):
-		return
-	}
-	if c.require("write-at-once", both); earlier.Op == Write && earlier.has(Direct) || now.Op <= Write && now.has(Direct) {
-		c.need("direct-io", both)
 	}
 }
 
@@ -244,7 +242,7 @@ func (c *checker) require(bare string, p pair) {
 	}
 	covers := func(l *lock) bool { return l.from <= p.part.from && p.part.to <= l.to }
 	switch refreshes := l[0] != nil && l[0].op != Flock && l[0].file.path == p.file; {
-	case inMPI && (p.Flushed || bare == "shared-file" || bare == "shared-page"):
+	case inMPI && (p.Flushed || bare == "shared-file" || bare == "shared-page" || c.record(p.first).Op == Truncate):
 	case p.Closed:
 		c.need("write-after-close", p)
 	case refreshes && covers(l[0]) && covers(l[1]):

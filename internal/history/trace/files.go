@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ type node struct {
 	// existed says that it is older than the trace, and removed is the call that took its name.
 	existed bool
 	removed ref
+	// links counts its names beyond the first.
+	links int
 
 	mappings []*mapping
 	locks    *fileLocks
@@ -34,8 +37,8 @@ type use struct {
 	by   *process
 	file *node
 	// closes and syncs hold the first of each after a write.
-	closes, syncs []ref
-	lastWrite     ref
+	closes, syncs         []ref
+	lastWrite, firstClose ref
 	// open counts its descriptors, and through is the description of its last write.
 	open    int
 	through *description
@@ -114,6 +117,7 @@ func (c *checker) close(p *process, d *descriptor) {
 	if u.lastWrite != 0 && (u.closes == nil || u.closes[len(u.closes)-1] < u.lastWrite) {
 		u.closes = append(u.closes, p.ref())
 	}
+	u.firstClose = cmp.Or(u.firstClose, p.ref())
 	u.open, d.descriptors = u.open-1, d.descriptors-1
 	c.releaseAtClose(p, d)
 }

@@ -181,6 +181,11 @@ func (c *checker) result() *report.Trace {
 		}
 		t.Advice = append(t.Advice, described)
 	}
+	for _, p := range c.processes {
+		if t.Ranks = max(t.Ranks, p.rank+1); p.rank == 0 {
+			t.FirstNode = p.log.Node
+		}
+	}
 	slices.Sort(t.Uses)
 	t.Clients = len(c.clients)
 	return new(*t)
@@ -214,6 +219,10 @@ func (c *checker) describe(p pair, count int64) report.Pair {
 	case p.part.to == 0:
 	case p.Concurrent:
 		between = "nothing orders them"
+	case p.Flushed && !p.FlushedBeforeOpen:
+		between = "the second comes after a sync or a close, with no open since"
+	case !p.Flushed:
+		between = "the second comes later, with no sync or close between"
 	default:
 		between = "the second comes " + p.Sync().String()
 	}
@@ -246,8 +255,10 @@ func (c *checker) call(r ref, file string) report.Call {
 		call.Offset, call.Length = record.A, record.B
 	case (record.Op == RangeLock || record.Op == OFDLock) && record.B != endless:
 		call.Offset, call.Length = record.A, record.B-record.A
-	case record.Op == Open && record.B&Creates != 0:
+	case record.Op == Open && record.B&(Creates|Existed) == Creates:
 		call.Name = "create"
+	case record.Op == Open && record.B&Truncates != 0:
+		call.Name = "open with O_TRUNC"
 	}
 	if record.has(Missing) {
 		call.Outcome = "it found no such file"

@@ -206,6 +206,9 @@ func (c *checker) move(p *process, r *Record, from, to *entry) {
 		if r.Op == Rename {
 			c.changeName(p, from, nil)
 		}
+		if f.removed == 0 {
+			f.links++
+		}
 		c.changeName(p, to, f)
 		c.published(p, f)
 	}
@@ -222,7 +225,9 @@ func (c *checker) observe(p *process, e *entry, kind lookKind, found bool) {
 	l := e.lookBy(p)
 	before, agrees := *l, found == (e.state == present)
 	if before.ref != 0 && before.saw == e.change.ref && before.found == found && agrees && kind != claiming {
-		l.ref, l.kind = p.ref(), max(kind, l.kind)
+		if kind != passing {
+			l.ref, l.kind = p.ref(), kind
+		}
 		return
 	}
 	before.pending.withdraw()
@@ -231,7 +236,8 @@ func (c *checker) observe(p *process, e *entry, kind lookKind, found bool) {
 		return
 	}
 	both := pair{first: e.change.ref, second: p.ref(), file: e.path}
-	waited := before.ref != 0 && before.found != found
+	// A wait is the same call again, with another answer, and with nothing to tell the changer of the first.
+	waited := before.ref != 0 && before.found != found && p.record(before.ref).Op == p.current().Op && !c.precedes(before.ref, e.change.stamp)
 	switch ordered := c.precedes(e.change.ref, p.here()); {
 	case ordered && !agrees && kind != passing:
 		both.broken = "the second did not see the first"
@@ -271,10 +277,13 @@ func (c *checker) foundUnasked(p *process, e *entry, l *look, both pair) {
 	case p.missed:
 		r.doubt = "it has coped with a missing file before"
 	}
-	if c.race(r); r.doubt != "" {
-		c.needOfName(c.nameGuarantee(p, e), both)
-		p.learn(e.change.stamp)
+	if r.doubt == "" {
+		c.race(r)
+		return
 	}
+	l.pending = c.pend(pending{race: r})
+	c.needOfName(c.nameGuarantee(p, e), both)
+	p.learn(e.change.stamp)
 }
 
 // nameRace is for a look that came before a change, and that nothing kept from coming after it.
@@ -291,7 +300,7 @@ func (c *checker) nameRace(both pair, l *look) *pending {
 // nameGuarantee is what a client needs to see a name's last change. The row for close and open covers a file that is new.
 func (c *checker) nameGuarantee(p *process, e *entry) string {
 	changer := c.by(e.change.ref)
-	stillOpen := e.state == present && slices.ContainsFunc(e.node.users, func(u *use) bool { return u.by == changer && u.open > 0 })
+	stillOpen := e.state == present && c.record(e.change.ref).Op == Open && slices.ContainsFunc(e.node.users, func(u *use) bool { return u.by == changer && !c.precedes(u.firstClose, p.here()) })
 	switch {
 	case e.state == present && !e.exposed && !stillOpen && changer != p:
 		return "write-after-close"
@@ -331,8 +340,11 @@ func (c *checker) changeName(p *process, e *entry, to *node) {
 	}
 	e.looks = slices.DeleteFunc(e.looks, func(l *look) bool { return l.by.ended && len(e.looks) > 64 })
 	if e.state == present && to != e.node {
-		e.gone = e.file()
-		e.gone.removed = p.ref()
+		if e.gone = e.file(); e.gone.links == 0 {
+			e.gone.removed = p.ref()
+		} else {
+			e.gone.links--
+		}
 	}
 	e.node, e.state, e.replaced, e.change = to, absent, replaces, nameChange{p.ref(), p.stamp(), c.step}
 	if to != nil {

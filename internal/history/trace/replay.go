@@ -189,7 +189,7 @@ func (c *checker) onCall(p *process, r *Record) (done bool) {
 	if routine != nil {
 		routine.learn(p.here())
 	}
-	if r.Op != Adopt && r.Op != Duplicate {
+	if r.Op != Adopt && r.Op != Duplicate && (r.Op != Probe || r.A > 0) { // A launcher looks at its working folder.
 		c.count(p, r)
 	}
 	return true

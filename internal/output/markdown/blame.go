@@ -22,6 +22,9 @@ func writeBlame(out *strings.Builder, run *report.Run) {
 			if len(b.Specs) > 0 {
 				fmt.Fprintf(out, "- Specs: %s\n", escape(strings.Join(b.Specs, " ")))
 			}
+			for _, f := range b.Facts {
+				fmt.Fprintf(out, "- %s: %s\n", escape(strings.ToUpper(f.Label[:min(len(f.Label), 1)])+f.Label[min(len(f.Label), 1):]), escape(strings.ReplaceAll(f.Text, "\n", "; ")))
+			}
 			if b.Certainty != "" {
 				fmt.Fprintf(out, "- Certainty: %s\n", escape(b.Certainty))
 			}

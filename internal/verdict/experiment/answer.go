@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"github.com/pfstest/pfstest/internal/stats"
 	"github.com/pfstest/pfstest/internal/verdict/blame"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
+	"github.com/pfstest/pfstest/internal/verdict/reliance"
 	"github.com/pfstest/pfstest/internal/words"
 	"github.com/pfstest/pfstest/report"
 )
@@ -19,8 +21,9 @@ type Circumstances struct {
 	FolderUnused  bool // by every run
 	// DirFull says that the folder had no room after a run went wrong. A folder is too small if a run may have filled it.
 	DirFull, DirTooSmall, ControlTooSmall bool
-	// CheckMount runs pfstest's own specs on the folder under test.
-	CheckMount func() *report.Run
+	// CheckMount runs pfstest's own specs on the folder under test: those of some guarantees, or of all.
+	CheckMount func(guarantees ...string) *report.Run
+	Calls      Calls
 }
 
 // answer is the blame for a user's command.
@@ -32,6 +35,9 @@ type answer struct {
 	// doubt, if set, is why the answer is only likely, however many runs there were.
 	doubt     string
 	certainty string
+	// These are set if a trace has named two calls.
+	kind, guarantee string
+	facts           []report.Fact
 }
 
 func undecided(format string, args ...any) answer {
@@ -50,7 +56,7 @@ func (a answer) text() string {
 }
 
 func (a answer) stored() report.Blame {
-	return report.Blame{Layer: string(a.blame), Text: a.text(), Reason: a.reason, Certainty: a.certainty}
+	return report.Blame{Layer: string(a.blame), Text: a.text(), Reason: a.reason, Certainty: a.certainty, Kind: a.kind, Guarantee: a.guarantee, Facts: a.facts}
 }
 
 // OwnCallHung is the answer if pfstest's own work on the folder has stopped moving.
@@ -78,7 +84,7 @@ func (e *Experiment) answer(c Circumstances) answer {
 	}
 	odds := fmt.Sprintf("the chance of such clean runs by luck is 1 in %.0f", math.Floor(1/chance))
 	switch {
-	case a.blame == blame.Undecided:
+	case a.blame == blame.Undecided || a.certainty != "":
 	case chance > likelyChance:
 		a = undecided("the runs point at %s, but the fault is too rare to tell that from luck: raise --repeat", a.text())
 	case len(a.restsOn) == 0:
@@ -133,6 +139,9 @@ func (e *Experiment) attribute(c Circumstances) answer {
 		a.doubt = missing + ", so the filesystem may have a part in it"
 		return a
 	}
+	if a, decided := e.byCalls(c); decided {
+		return a
+	}
 	return undecided("no setting avoids it, and %s", missing)
 }
 
@@ -159,7 +168,10 @@ func (e *Experiment) onlyOnDir(workaround *Trial, inFilesystem bool, c Circumsta
 			restsOn: []*Trial{control}, doubt: "that error is known only from what it printed",
 		}
 	case workaround == nil:
-		return onlyHere(c.CheckMount(), control)
+		if a, decided := e.byCalls(c); decided {
+			return a
+		}
+		return onlyHere(c.CheckMount(), control, c.Calls)
 	case workaround.Part == FileLocking:
 		return answer{blame: blame.Filesystem, suspect: "its file locks", reason: "it is right on the control folder, and here without HDF5's locks", restsOn: []*Trial{control, workaround}}
 	}
@@ -173,13 +185,21 @@ func (e *Experiment) onlyOnDir(workaround *Trial, inFilesystem bool, c Circumsta
 }
 
 // onlyHere needs a fault that pfstest has seen itself. Without one, a race in the program that only a slower mount loses would look the same.
-func onlyHere(own *report.Run, control *Trial) answer {
+func onlyHere(own *report.Run, control *Trial, calls Calls) answer {
 	const reason = "it goes wrong here with every setting, and is right on the control folder"
 	wrong := slices.DeleteFunc(slices.Concat(own.Specs, own.Problems), func(s report.Spec) bool { return blame.Of(&s) != blame.Filesystem })
+	doubt, risk := "the program's calls were not all seen, so it may have a race of its own", "a race in the program may show on one filesystem only"
+	if race, _ := calls.race(); race != nil {
+		a := undecided("%s; but the program may race: %s", reason, race.Doubt)
+		a.facts = reliance.Facts(race.Pair)
+		return a
+	} else if calls.Whole() {
+		doubt, risk = "its calls, which have no race, do not show which fault it met", "its calls have no race either, so it may depend on time or on something outside the folder"
+	}
 	if causes := judge.Causes(wrong); len(causes) > 0 {
 		return answer{
 			blame: blame.Filesystem, reason: fmt.Sprintf("%s; pfstest's own specs find a fault here too: %s (%s)", reason, causes[0].Text, causes[0].IDs[0]),
-			restsOn: []*Trial{control}, doubt: "the program's calls were not seen, so it may have a race of its own",
+			restsOn: []*Trial{control}, doubt: doubt,
 		}
 	}
 	seen := "pfstest's own specs find nothing wrong here"
@@ -188,7 +208,7 @@ func onlyHere(own *report.Run, control *Trial) answer {
 	} else if own.Clients < 2 {
 		seen += " on one client (--peer-dir gives them a second)"
 	}
-	return undecided("%s; but %s, and a race in the program may show on one filesystem only", reason, seen)
+	return undecided("%s; but %s, and %s", reason, seen, risk)
 }
 
 // onBoth is for a command that goes wrong on the control folder too.
@@ -198,6 +218,13 @@ func (e *Experiment) onBoth(workaround *Trial, c Circumstances) answer {
 		a := avoidedBy(workaround)
 		if a.reason += ", and as given goes wrong on the control folder too"; c.OneFilesystem {
 			a.doubt = shared
+		}
+		return a
+	}
+	if race, decisive := c.Calls.race(); race != nil && (race.Doubt == "" || race.Lost) {
+		a := raced(race, "it goes wrong on the control folder too, and nothing orders these two calls")
+		if a.doubt = cmp.Or(race.Doubt, "no trace shows that this race is what went wrong"); decisive {
+			a.certainty = string(report.Sure) + ": in a run that went wrong the look came before the change, and in one that went right it did not"
 		}
 		return a
 	}

@@ -31,6 +31,8 @@ const (
 	ROMIODriver
 	Algorithm // collective buffering or data sieving
 	FileLocking
+	Placement // of the ranks on clients
+	Tracing
 )
 
 // Change is one thing that is different in the runs of a user's command.
@@ -196,7 +198,7 @@ func (e *Experiment) control() *Trial { return e.find(Folder, func(*Trial) bool 
 
 // workarounds lists the clean trials whose change a user can make.
 func (e *Experiment) workarounds() []*Trial {
-	return slices.DeleteFunc(slices.Clone(e.Others), func(t *Trial) bool { return !t.clean() || t.Place != blame.OnDir })
+	return slices.DeleteFunc(slices.Clone(e.Others), func(t *Trial) bool { return !t.clean() || t.Place != blame.OnDir || t.Part == Placement })
 }
 
 // Remedies lists the workarounds that are unlikely to be luck.

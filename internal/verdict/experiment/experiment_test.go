@@ -31,7 +31,7 @@ func trials() []*Trial {
 
 func simulate(w world, seed uint64, c Circumstances) (answer, *Experiment) {
 	if c.CheckMount == nil {
-		c.CheckMount = func() *report.Run {
+		c.CheckMount = func(...string) *report.Run {
 			return &report.Run{Specs: []report.Spec{judge.Result("COLL-01", "", report.Junk, "")}}
 		}
 	}
@@ -113,7 +113,7 @@ func TestWhatCannotBeDecided(t *testing.T) {
 		"made no file":                {func(*Trial) (float64, symptom) { return 1, failure }, Circumstances{FolderUnused: true}},
 		"control folder is too small": {func(*Trial) (float64, symptom) { return 1, failure }, Circumstances{ControlTooSmall: true}},
 		"only have filled the disk":   {onlyOnDir, Circumstances{DirTooSmall: true}},
-		"a race in the program":       {onlyOnDir, Circumstances{CheckMount: func() *report.Run { return &report.Run{Specs: []report.Spec{{Verdict: report.Pass}}} }}},
+		"a race in the program":       {onlyOnDir, Circumstances{CheckMount: func(...string) *report.Run { return &report.Run{Specs: []report.Spec{{Verdict: report.Pass}}} }}},
 		"on one filesystem":           {func(*Trial) (float64, symptom) { return 1, failure }, Circumstances{OneFilesystem: true}},
 	} {
 		if a, _ := simulate(c.world, 1, c.Circumstances); a.blame != blame.Undecided || !strings.Contains(a.reason, want) {

@@ -66,6 +66,14 @@ func (m *Mount) Gives(n report.Need) (_ report.Safety, why string) {
 	}
 }
 
+func (m *Mount) degree(n report.Need) int {
+	safety, _ := m.Gives(n)
+	return slices.Index([]report.Safety{report.Unsafe, report.NotChecked, report.Safe}, safety)
+}
+
+// Doubt says why even a program that needs nothing may not be safe there, or is "".
+func (m *Mount) Doubt() string { return m.doubt }
+
 // An alternative is a change to a program, and the guarantees that it would then need.
 type alternative struct {
 	change string
@@ -96,6 +104,9 @@ func Rows(needs []report.Need) (ids []string) {
 	return slices.Compact(slices.Sorted(slices.Values(ids)))
 }
 
+// NoRemedy stands in for an empty list of remedies.
+const NoRemedy = "none is known to work there; keep the two processes on one client"
+
 // Remedies lists the ways round a guarantee that the mount lacks. Each says what it rests on.
 func (m *Mount) Remedies(id string) (remedies []string) {
 	g, grounds := m.row(id), map[bool]string{true: "measured there", false: "promised by the contract"}[m.measured]
@@ -111,7 +122,7 @@ func (m *Mount) Remedies(id string) (remedies []string) {
 		remedies = append(remedies, g.Remedy+" (documented, not measured)")
 	}
 	if remedies == nil {
-		return []string{"none was found to work there but keeping the two processes on one client"}
+		return []string{NoRemedy}
 	}
 	return remedies
 }

@@ -2,6 +2,7 @@ package reliance
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,13 +36,14 @@ func Judge(t *report.Trace, m *Mount) (results []report.Spec) {
 			note(report.NotChecked, "the program may race")
 		}
 	}
-	for i, n := range t.Needs {
-		result, safety := needResult(n, m)
-		if repeats := len(slices.DeleteFunc(slices.Clone(t.Needs[:i]), func(other report.Need) bool { return other.Guarantee != n.Guarantee })); repeats > 0 {
-			result.ID += fmt.Sprint("#", repeats+1)
+	for _, id := range guarantee.IDs() {
+		alike := slices.DeleteFunc(slices.Clone(t.Needs), func(n report.Need) bool { return n.Guarantee != id })
+		if len(alike) == 0 {
+			continue
 		}
+		result, safety := needResult(alike, m)
 		results = append(results, result)
-		note(safety, "it needs "+n.Guarantee+map[bool]string{true: ", which that mount lacks", false: ", which is not known to be enough or to hold there"}[safety == report.Unsafe])
+		note(safety, "it needs "+id+map[bool]string{true: ", which that mount lacks", false: ", which is not known to be enough or to hold there"}[safety == report.Unsafe])
 	}
 	for _, a := range t.Advice {
 		results = append(results, adviceResult(a))
@@ -131,17 +133,23 @@ func raceResult(i int, r report.Race) report.Spec {
 	return result
 }
 
-func needResult(n report.Need, m *Mount) (report.Spec, report.Safety) {
+// needResult takes the needs of one guarantee, and shows the one that the mount meets least.
+func needResult(alike []report.Need, m *Mount) (report.Spec, report.Safety) {
+	n := alike[0]
+	if m != nil {
+		n = slices.MinFunc(alike, func(a, b report.Need) int { return m.degree(a) - m.degree(b) })
+	}
 	result := report.Spec{ID: "NEED-" + n.Guarantee, Text: guarantee.Text(n.Guarantee), Facts: Facts(n.Pair)}
 	if n.Broken != "" {
 		result.Add("as traced", "%s", n.Broken)
 	}
 	if m == nil {
-		text := "the program relies on this, if the two are on different clients"
-		if n.Doubt != "" {
-			text += "; it may need " + n.SureWith + ", since " + n.Doubt
+		for _, doubted := range alike {
+			if doubted.Doubt != "" {
+				result.Add("may need", "%s, since for some pairs %s", doubted.SureWith, doubted.Doubt)
+			}
 		}
-		rule(&result, judge.Finding{Kind: judge.Observed, Text: text}, "", 0)
+		rule(&result, judge.Finding{Kind: judge.Observed, Text: "the program relies on this, if the two are on different clients"}, "", 0)
 		return result, report.Safe
 	}
 	var f judge.Finding
@@ -168,3 +176,8 @@ func adviceResult(a report.Advice) report.Spec {
 	rule(&result, judge.Finding{Kind: judge.Observed, Text: a.Text}, "", 0)
 	return result
 }
+
+var ownID = regexp.MustCompile(`^(TRACE$|RACE-\d+$|NEED-|CRASH-)`)
+
+// IsResult reports whether an id is one that Judge gives.
+func IsResult(id string) bool { return ownID.MatchString(id) }
