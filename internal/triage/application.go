@@ -109,11 +109,10 @@ func (c *application) conclude(ctx context.Context) (report.Blame, error) {
 	case ctx.Err() != nil:
 		return report.Blame{}, context.Cause(ctx)
 	case dead != nil && dead.place == blame.OnDir:
-		return experiment.OwnCallHung(&dead.Spec, dead.Error()), nil
+		return c.experiment.OwnCallHung(&dead.Spec, dead.Error(), c.calls), nil
 	case c.problem != nil:
 		return report.Blame{}, c.problem
 	}
-	c.calls.Promised = dir.Promised()
 	atFault := c.experiment.Answer(experiment.Circumstances{
 		OneFilesystem: control != nil && sameFilesystem(dir.Described(), control.Described()), FolderUnused: !c.folderUsed,
 		DirFull: c.full[blame.OnDir], DirTooSmall: c.tooSmall(dir), ControlTooSmall: control != nil && c.tooSmall(control),

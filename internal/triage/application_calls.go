@@ -25,6 +25,7 @@ const peerField = "{peer}"
 // counted apart from the others, so that whatever tracing changes cannot sway the comparison.
 func (c *application) trace(ctx context.Context) {
 	given := c.experiment.Given
+	c.calls.Promised = c.places[blame.OnDir].Promised()
 	for _, at := range []struct {
 		place blame.Place
 		tries int

@@ -60,8 +60,11 @@ func (a answer) stored() report.Blame {
 }
 
 // OwnCallHung is the answer if pfstest's own work on the folder has stopped moving.
-func OwnCallHung(result *report.Spec, reason string) report.Blame {
-	if blame.Of(result) != blame.Filesystem {
+func (e *Experiment) OwnCallHung(result *report.Spec, reason string, calls Calls) report.Blame {
+	if a, caught := e.caught(calls); caught {
+		a.facts, a.certainty = append(a.facts, report.Fact{Label: "also", Text: reason}), string(report.Sure)+": the trace shows it"
+		return a.stored()
+	} else if blame.Of(result) != blame.Filesystem {
 		return undecided("%s", reason).stored()
 	}
 	return answer{blame: blame.Filesystem, reason: reason, certainty: string(report.Sure) + ": pfstest's own call did not return, with no MPI library"}.stored()
@@ -104,6 +107,10 @@ func (e *Experiment) attribute(c Circumstances) answer {
 	var workaround *Trial
 	if workarounds := e.workarounds(); len(workarounds) > 0 {
 		workaround = workarounds[0]
+	}
+	if a, caught := e.caught(c.Calls); caught && inFilesystem {
+		a.facts = append(a.facts, report.Fact{Label: "also", Text: "some runs hang in a call that the filesystem does not answer"})
+		return a
 	}
 	switch {
 	case e.vanished:

@@ -83,7 +83,7 @@ func raced(r *report.Race, reason string) answer {
 // byCalls is for a command that no setting mends, and that is not known to go wrong on the control folder. It reports false if the traces decide nothing.
 func (e *Experiment) byCalls(c Circumstances) (_ answer, decided bool) {
 	race, decisive := c.Calls.race()
-	needs, oneClient := c.Calls.needs(), e.find(Placement, func(*Trial) bool { return true })
+	needs, oneClient := c.Calls.needs(), e.oneClient()
 	var mount *reliance.Mount
 	var unmet []report.Need
 	if len(needs) > 0 {
@@ -117,6 +117,17 @@ func (e *Experiment) byCalls(c Circumstances) (_ answer, decided bool) {
 	a.doubt = cmp.Or(race.Doubt, "no trace shows that this race is what went wrong")
 	return a, true
 }
+
+// caught is for a mount that has begun to hang, so that no spec can run. It reports whether a trace had already shown a fault of it.
+func (e *Experiment) caught(calls Calls) (answer, bool) {
+	needs := slices.DeleteFunc(calls.needs(), func(n report.Need) bool { return n.Broken == "" })
+	if len(needs) == 0 {
+		return answer{}, false
+	}
+	return e.unmet(needs, reliance.Promised("", calls.Promised), e.oneClient(), calls), true
+}
+
+func (e *Experiment) oneClient() *Trial { return e.find(Placement, func(*Trial) bool { return true }) }
 
 // unmet tells a mount that never promised what the program needs from one that broke its promise.
 func (e *Experiment) unmet(needs []report.Need, mount *reliance.Mount, oneClient *Trial, calls Calls) answer {
