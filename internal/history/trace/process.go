@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -17,10 +18,14 @@ type process struct {
 	parent *process
 	// forked says that its parent has a record of starting it. Otherwise it begins with what the parent knows at its first event.
 	forked bool
+	// background says that it ignores SIGINT, as a shell's background jobs do.
+	background bool
 	// command is what it ran under watch-rank, and ranks the processes that did so.
 	command string
 	watches bool
-	ranks   []*process
+	// watchedBelow says that a child of its own had that command too, as the child of "timeout" would.
+	watchedBelow bool
+	ranks        []*process
 
 	// next is the event that is due, at time. Retried says that it has been put off once.
 	next           int
@@ -32,6 +37,8 @@ type process struct {
 	lane        int
 	ticksBefore uint32
 	children    map[int32]*process
+	// collected is what a shell's next "wait" will tell it.
+	collected knowledge
 
 	rank     int
 	programs []program
@@ -87,6 +94,7 @@ func (c *checker) readLog(l *Log) (root *process) {
 			p = &process{log: l, pid: r.PID, parent: latest[int32(r.B)], rank: -1}
 			latest[r.PID], c.processes, root = p, append(c.processes, p), cmp.Or(root, p)
 		}
+		p.background = p.background || (r.Op == Forked || r.Op == Start) && r.has(Background)
 		if p.events = append(p.events, slot); r.Op == Fork || r.Op == Spawn {
 			forks[[2]int32{r.PID, int32(r.B)}] = append(forks[[2]int32{r.PID, int32(r.B)}], slot)
 		} else if r.Op == Start && r.has(Watches) {
@@ -167,7 +175,7 @@ func (c *checker) end(p *process) {
 	c.unmapAll(p)
 	if last := p.record(p.ref()); p.executes() && !last.has(Watches) && !c.cut {
 		c.unseenProgram(p.log.text(p.events[p.lastExec()]))
-	} else if p.watches && p.ranks == nil && !p.hasChildThatWatches() {
+	} else if p.watches && p.ranks == nil && !p.watchedBelow {
 		c.unseen("the ranks that %s was to start under watch-rank", p.name())
 	}
 	p.ended, p.descriptors, c.ended = true, nil, append(c.ended, p)
@@ -179,15 +187,6 @@ func (p *process) lastExec() int {
 		i--
 	}
 	return i
-}
-
-func (p *process) hasChildThatWatches() bool {
-	for _, child := range p.children {
-		if child.watches {
-			return true
-		}
-	}
-	return false
 }
 
 func (c *checker) unseenProgram(name string) {
@@ -223,21 +222,44 @@ func (c *checker) onProcess(p *process, r *Record) {
 		c.closeAll(p, p.inherited)
 		p.inherited = nil
 	case Wait:
-		if child := p.children[int32(r.B)]; child != nil {
-			p.learn(child.here())
-			if child.ended && !child.watches {
-				delete(p.children, child.pid)
-			}
-		}
-		for pid, child := range p.children {
-			if r.B != 0 {
-				break
-			} else if !child.forked && child.ended {
-				p.learn(child.here())
-				delete(p.children, pid)
-			}
-		}
+		p.wait(int32(r.B), r.has(NoWait))
 	case Unseen:
 		c.unseen("of %s, %s", p.name(), p.text())
 	}
+}
+
+func (p *process) wait(pid int32, polled bool) {
+	reaped := []*process{p.children[pid]}
+	if pid == 0 {
+		reaped = slices.DeleteFunc(slices.Collect(maps.Values(p.children)), func(child *process) bool { return child.forked || !child.ended })
+	}
+	for _, child := range reaped {
+		if child == nil {
+			continue
+		}
+		switch isJob := child.background && strings.HasSuffix(p.name(), "sh"); {
+		case isJob && (polled || p.awaitsOtherThan(child)):
+			// A shell collects a background job as soon as it can. That orders nothing until a "wait", which may then make no call.
+			child.gives = append(child.gives, p.time)
+			p.collected.learn(child.here())
+		case isJob:
+			p.learn(p.collected.view())
+			fallthrough
+		default:
+			p.learn(child.here())
+		}
+		if p.watchedBelow = p.watchedBelow || child.watches; child.ended {
+			delete(p.children, child.pid)
+		}
+	}
+}
+
+// awaitsOtherThan reports that a shell may be running a later command in the foreground.
+func (p *process) awaitsOtherThan(job *process) bool {
+	for _, other := range p.children {
+		if other.first > job.first && (!other.background || p.background) {
+			return true
+		}
+	}
+	return false
 }

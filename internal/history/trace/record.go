@@ -90,7 +90,7 @@ const (
 	Appends, Direct, Synced, Short     Flags = 4, 8, 16, 32
 	Unlocks, Exclusive, NoWait         Flags = 4, 8, 16
 	Gives, Takes, SharesMemory, InFile Flags = 4, 8, 16, 32
-	Watches                            Flags = 4
+	Watches, Background                Flags = 4, 8
 	Missing, Taken                     Flags = 64, 128
 )
 
@@ -107,10 +107,10 @@ const (
 func Constants() string {
 	return fmt.Sprintf(`enum { %s };
 enum { PEER = %d, IN_MPI = %d, APPENDS = %d, DIRECT = %d, SYNCED = %d, SHORT = %d, UNLOCKS = %d, EXCLUSIVE = %d, NO_WAIT = %d };
-enum { GIVES = %d, TAKES = %d, SHARES_MEMORY = %d, IN_FILE = %d, WATCHES = %d, MISSING = %d, TAKEN = %d };
+enum { GIVES = %d, TAKES = %d, SHARES_MEMORY = %d, IN_FILE = %d, WATCHES = %d, BACKGROUND = %d, MISSING = %d, TAKEN = %d };
 enum { WRITABLE = %d, CREATES = %d, ONLY_NEW = %d, TRUNCATES = %d, EXISTED = %d };
 `, strings.Join(opNames, ", "), Peer, InMPI, Appends, Direct, Synced, Short, Unlocks, Exclusive, NoWait,
-		Gives, Takes, SharesMemory, InFile, Watches, Missing, Taken, Writable, Creates, OnlyNew, Truncates, Existed)
+		Gives, Takes, SharesMemory, InFile, Watches, Background, Missing, Taken, Writable, Creates, OnlyNew, Truncates, Existed)
 }
 
 func (r *Record) has(f Flags) bool { return r.Flags&f != 0 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/pfstest/pfstest/internal/testing/e2e"
@@ -101,4 +102,15 @@ func HDF5Shim(t testing.TB, fault string) (compiler string, env []string) {
 	t.Helper()
 	compiler = HDF5(t, "mpich")
 	return compiler + " -shlib", []string{"LD_PRELOAD=" + compile(t, compiler, "hdf5_shim.c", "-shlib", "-shared", "-fPIC"), "SHIM_FAULT=" + fault}
+}
+
+// Program builds a file of ci/programs, in C or Fortran, for "mpich" or "openmpi".
+func Program(t testing.TB, library, source string) string {
+	t.Helper()
+	compiler := testenv.NeedProgram(t, map[bool]string{true: "mpicc.", false: "mpif90."}[filepath.Ext(source) == ".c"]+library, "lib"+library+"-dev")
+	program := filepath.Join(e2e.OpenDir(t), strings.TrimSuffix(source, filepath.Ext(source)))
+	if printed, err := exec.Command(compiler, "-g", "-o", program, filepath.Join(e2e.Root(t), "ci", "programs", source)).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, printed)
+	}
+	return program
 }

@@ -51,7 +51,7 @@ func (c command) slow() bool {
 }
 
 // The other commands judge no mount: they describe one, read stored results, or bring their own.
-var answerless = strings.Fields("list explain probe clean plan report diff baseline bisect demo version watch-rank help completion")
+var answerless = strings.Fields("needs list explain probe clean plan report diff baseline bisect demo version watch-rank help completion")
 
 func TestEveryCommandHasARow(t *testing.T) {
 	listed := regexp.MustCompile(`(?m)^  ([a-z][a-z-]+)  `).FindAllStringSubmatch(e2e.Run(t, "--help").Expect(0).Output, -1)

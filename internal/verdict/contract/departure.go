@@ -55,7 +55,7 @@ var table = map[Departure]Effects{
 		Breaks: []string{"write-at-once", "shared-page"}, Stale: report.Aspects,
 	},
 	NoCloseToOpen:    {Kinds: staleData, Breaks: []string{"write-after-close"}, Stale: []report.Aspect{report.Data, report.Size}},
-	CachedNames:      {Kinds: []report.Kind{report.StaleName, report.OlderData, report.LongFile}, Errnos: staleNames, Breaks: []string{"rename"}, Stale: []report.Aspect{report.Name}},
+	CachedNames:      {Kinds: []report.Kind{report.StaleName, report.OlderData, report.LongFile}, Errnos: staleNames, Breaks: []string{"rename", "name-at-once"}, Stale: []report.Aspect{report.Name}},
 	CachedSize:       {Breaks: []string{"size-at-once"}, Stale: []report.Aspect{report.Size}},
 	LazyMtime:        {Kinds: []report.Kind{report.StaleAttribute}, Stale: []report.Aspect{report.Attribute}},
 	WholeSecondTimes: {Kinds: []report.Kind{report.StaleAttribute}, OnOneClient: true},

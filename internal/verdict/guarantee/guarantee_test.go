@@ -79,21 +79,28 @@ func TestEachFaultTurnsItsOwnRows(t *testing.T) {
 		"a dead mount":                         {hangs("CONS-01", report.CauseFilesystem, "pwrite", true), "", "write-at-once hdf5-swmr"},
 		"a missing file in a lock's spec":      {refuses("LOCK-07", "open", unix.ENOENT), "", "flock hdf5-locking"},
 		"an error from the lock":               {refuses("LOCK-07", "flock", unix.ENOLCK), "flock hdf5-locking", ""},
-		"junk in any spec":                     {set("FLUSH-05", report.Junk), "write-at-once write-after-close shared-page direct-io mapped-io mpi-io hdf5 hdf5-swmr pnetcdf checkpoint", ""},
-		"another spec's finding":               {staleAfterOpen("META-02", report.Must, judge.OtherClient), "write-at-once write-after-close mpi-io hdf5 hdf5-swmr pnetcdf checkpoint", ""},
-		"the same on one client":               {staleAfterOpen("META-02", report.Must, judge.SameClient), "", "write-at-once write-after-close mpi-io hdf5 hdf5-swmr pnetcdf checkpoint"},
-		"the same, tolerated":                  {staleAfterOpen("META-02", report.Should, judge.OtherClient), "", ""},
+		"junk in any spec":                     {set("FLUSH-05", report.Junk), "write-at-once write-after-close shared-page shared-file direct-io mapped-io mpi-io hdf5 hdf5-swmr pnetcdf checkpoint", ""},
+		"another spec's finding":               {staleAfterOpen("META-02", report.Must, judge.OtherClient), "write-at-once write-after-close mpi-io hdf5 hdf5-swmr pnetcdf checkpoint", "exclusive-create"},
+		"the same on one client":               {staleAfterOpen("META-02", report.Must, judge.SameClient), "", "write-at-once write-after-close exclusive-create mpi-io hdf5 hdf5-swmr pnetcdf checkpoint"},
+		"the same, tolerated":                  {staleAfterOpen("META-02", report.Should, judge.OtherClient), "", "exclusive-create"},
 		"the same in a shared page":            {staleAfterOpen("CONS-03", report.Must, judge.OtherClient), "shared-page", ""},
 		"the same after a race":                {staleAfterOpen("CONS-16", report.Must, judge.OtherClient), "", ""},
 		"the same after a sieving write":       {staleAfterOpen("HINT-04", report.Must, judge.OtherClient), "mpi-io hdf5 pnetcdf", ""},
 		"a size that another spec finds wrong": {finds("CONS-06", report.Must, judge.Pfstest, judge.Finding{Kind: report.LongFile, Crossed: judge.AfterWrite, Clients: judge.OtherClient}), "size-at-once", ""},
 		"zeros in a spec of names":             {finds("META-09", report.Should, judge.Pfstest, judge.Finding{Kind: report.ZerosForData}), "", "rename checkpoint"},
+		"two winners":                          {set("META-01", report.NotAtomic), "exclusive-create", ""},
+		"a hidden file":                        {refuses("META-12", "open", unix.ENOENT), "name-at-once exclusive-create", ""},
+		"a stale handle":                       {refuses("META-05", "pread", unix.ESTALE), "unlinked-file", ""},
 		"a skip":                               {set("META-04", judge.Unmet), "", "rename checkpoint"},
 		"an error":                             {set("CONS-05", judge.Harness), "", "append"},
-		"a pass on one client":                 {func(r *report.Run) { r.Specs[0].Checked.Clients = 1 }, "", "write-at-once hdf5-swmr"},
-		"no capability":                        {func(r *report.Run) { r.Mount.Capabilities["flock"] = false }, "flock hdf5-locking", ""},
-		"a lucky pass":                         {func(r *report.Run) { r.Mount.Departures = []report.Departure{{Name: "racy-append"}} }, "append", ""},
-		"a missing spec":                       {func(r *report.Run) { r.Specs = r.Specs[1:] }, "", "write-at-once hdf5-swmr"},
+		"a pass on one client": {func(r *report.Run) {
+			put(r, report.Spec{ID: "CONS-01", Verdict: report.Pass, Checked: &report.Checked{Times: 1, Clients: 1}})
+		}, "", "write-at-once hdf5-swmr"},
+		"no capability": {func(r *report.Run) { r.Mount.Capabilities["flock"] = false }, "flock hdf5-locking", ""},
+		"a lucky pass":  {func(r *report.Run) { r.Mount.Departures = []report.Departure{{Name: "racy-append"}} }, "append", ""},
+		"a missing spec": {func(r *report.Run) {
+			r.Specs = slices.DeleteFunc(r.Specs, func(s report.Spec) bool { return s.ID == "CONS-01" })
+		}, "", "write-at-once hdf5-swmr"},
 	} {
 		run := passing(2)
 		c.change(run)
@@ -118,5 +125,24 @@ func TestAUseInheritsTheRemedy(t *testing.T) {
 	table := Of(run)
 	if hdf5 := table[slices.IndexFunc(table, func(g report.Guarantee) bool { return g.ID == "hdf5" })]; hdf5.Remedy != "mount without nolock" {
 		t.Errorf("got %+v", hdf5)
+	}
+}
+
+func TestWhatAContractPromises(t *testing.T) {
+	for name, want := range map[string]string{
+		"posix":     strings.Join(IDs(), " "),
+		"nfs":       "write-after-close range-locks flock mpi-io hdf5 hdf5-locking pnetcdf",
+		"glusterfs": "flock hdf5-locking",
+		"seaweedfs": "",
+	} {
+		var safe []string
+		for _, g := range Promised(contract.Builtin(name).On(contract.Mount{})) {
+			if g.Safety == report.Safe {
+				safe = append(safe, g.ID)
+			}
+		}
+		if got := strings.Join(safe, " "); got != want {
+			t.Errorf("%s promises %q, want %q", name, got, want)
+		}
 	}
 }

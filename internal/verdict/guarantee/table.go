@@ -79,7 +79,10 @@ var properties = []row{
 		id: "name-at-once", text: "a new or removed name is seen at once", specs: "META-03 META-06 META-07 META-12",
 		calls: "open stat unlink", aboutNames: true, kinds: olderFile, stale: []report.Aspect{report.Name},
 	},
-	{id: "exclusive-create", text: "of clients that make one name, exactly one wins", specs: "META-01 META-02 META-12", calls: "open mkdir", aboutNames: true, needsCoherence: true},
+	{
+		id: "exclusive-create", text: "of clients that make one name, exactly one wins", specs: "META-01 META-02 META-12",
+		calls: "open mkdir", aboutNames: true, kinds: []report.Kind{report.ZerosForData}, needsCoherence: true,
+	},
 	{id: "unlinked-file", text: "an open file outlasts its name", specs: "META-05", needsCoherence: true},
 	{id: "direct-io", text: "direct I/O agrees with buffered", specs: "CONS-09 HINT-08", calls: transfers, aboutData: true, capability: "direct-io", needsCoherence: true},
 	{id: "mapped-io", text: "mapped writes are seen after msync", specs: "FLUSH-07", calls: "mmap mapped msync", aboutData: true, capability: "mmap", needsCoherence: true},

@@ -57,13 +57,15 @@ type Recording struct {
 // Start makes an empty log.
 func Start(o Order) (*Recording, error) {
 	r := &Recording{Order: o}
-	library, err := share("pfstest-recorder", o.Library, 500+rand.IntN(400))
+	var library, log int
+	var err error
+	for err == nil && log != library+1 { // The library finds the log by its own number.
+		if library, err = share("pfstest-recorder", o.Library, 500+rand.IntN(400)); err == nil {
+			log, err = share(LogName, nil, library+1)
+		}
+	}
 	if err != nil {
 		return nil, err
-	}
-	log, err := share(LogName, nil, library+1)
-	if err != nil || log != library+1 {
-		return nil, errors.Join(err, errors.New("too many descriptors are open"))
 	}
 	size := headerSize + int(o.Limit)
 	if err := unix.Ftruncate(log, int64(size)); err != nil {

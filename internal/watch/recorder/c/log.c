@@ -93,12 +93,19 @@ static void append(struct record r, const char *text)
         memcpy(&shared_log->slots[at + 1], text, r.a);
 }
 
+/* A shell has its background jobs ignore SIGINT. */
+static int background(void)
+{
+    struct sigaction now;
+    return !sigaction(SIGINT, NULL, &now) && now.sa_handler == SIG_IGN ? BACKGROUND : 0;
+}
+
 /* Asking the kernel each time notices every kind of fork. */
 static int pid_now(void)
 {
     int pid = KERNEL(getpid);
     if (pid != own_pid)
-        append((struct record) { now(), 0, own_pid, pid, .op = FORKED }, NULL), own_pid = pid;
+        append((struct record) { now(), 0, own_pid, pid, .op = FORKED, background() }, NULL), own_pid = pid;
     return pid;
 }
 

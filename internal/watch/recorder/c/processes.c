@@ -50,8 +50,11 @@ EXECUTES(execv, a, b) EXECUTES(execve, a, b) EXECUTES(execvp, a, b) EXECUTES(exe
     }
 EXECUTES_LIST(execl, execve, 0) EXECUTES_LIST(execle, execve, 1) EXECUTES_LIST(execlp, execvpe, 0)
 
-#define WAITS(name) AFTER(name, int, if (r > 0) mark(WAIT, 0, 0, 0, r))
-WAITS(wait) WAITS(waitpid) WAITS(wait3) WAITS(wait4)
+/* dash waits for its jobs by sigsuspend, and then collects them without waiting. */
+PER_THREAD int suspended;
+AFTER(sigsuspend, int, suspended = 1)
+#define WAITS(name, options) AFTER(name, int, if (r > 0) mark(WAIT, (options & WNOHANG) && !suspended ? NO_WAIT : 0, 0, 0, r); else suspended = 0)
+WAITS(wait, 0) WAITS(waitpid, c) WAITS(wait3, b) WAITS(wait4, c)
 AFTER(waitid, int, if (r == 0 && c && ((siginfo_t *) c)->si_pid > 0) mark(WAIT, 0, 0, 0, ((siginfo_t *) c)->si_pid))
 /* These start and wait for a shell from inside glibc, which keeps its pid. */
 AFTER(system, int, mark(WAIT, 0, 0, 0, 0))
@@ -169,7 +172,7 @@ __attribute__((constructor)) static void start(int argc, char **argv)
     for (; command && *command && n + strlen(*command) < sizeof text; command++)
         n = stpcpy(text + n, *command) - text + 1;
     own_pid = KERNEL(getpid);
-    put(&call, START, command ? WATCHES : 0, launcher_rank(), n, KERNEL(getppid), text);
+    put(&call, START, (command ? WATCHES : 0) | background(), launcher_rank(), n, KERNEL(getppid), text);
     adopt_descriptors(&call);
     note(&call, READY, 0, 0, 0, 0);
     examine_program();
