@@ -17,7 +17,8 @@ type process struct {
 	first  ref
 	parent *process
 	// forked says that its parent has a record of starting it. Otherwise it begins with what the parent knows at its first event.
-	forked bool
+	forked   bool
+	forkedAt ref
 	// background says that it ignores SIGINT, as a shell's background jobs do.
 	background bool
 	// command is what it ran under watch-rank, and ranks the processes that did so.
@@ -201,7 +202,7 @@ func (c *checker) onProcess(p *process, r *Record) {
 	case Fork, Spawn:
 		if child := c.childOf[r]; child != nil {
 			c.begin(child)
-			child.time = p.time
+			child.time, child.forkedAt = p.time, p.ref()
 			c.schedule(child)
 		} else if r.Op == Spawn && !r.has(Watches) && !c.cut {
 			c.unseenProgram(p.text())
@@ -257,7 +258,7 @@ func (p *process) wait(pid int32, polled bool) {
 // awaitsOtherThan reports that a shell may be running a later command in the foreground.
 func (p *process) awaitsOtherThan(job *process) bool {
 	for _, other := range p.children {
-		if other.first > job.first && (!other.background || p.background) {
+		if other.forkedAt > job.forkedAt && (!other.background || p.background) {
 			return true
 		}
 	}
