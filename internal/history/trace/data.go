@@ -107,7 +107,9 @@ func (c *checker) truncate(p *process, d *descriptor, size int64) {
 }
 
 func (c *checker) resize(p *process, d *descriptor, size int64) {
-	d.file.size, d.file.resized, d.use.lastWrite = size, p.ref(), p.ref()
+	f := d.file
+	f.size, f.resized, d.use.lastWrite = size, p.ref(), p.ref()
+	f.exposed = f.exposed || f.existed || len(f.users) > 1 || f.entry != nil && slices.ContainsFunc(f.entry.looks, func(l *look) bool { return l.by != p && l.found })
 }
 
 // change replaces a range, by a write or a truncate.
@@ -199,6 +201,7 @@ func (c *checker) pairOn(d *descriptor, earlier ref, p *process, part extent) pa
 	both.Concurrent = !c.precedes(earlier, p.here())
 	closed, synced := firstFrom(u.closes, earlier), firstFrom(u.syncs, earlier)
 	both.Closed = c.precedes(closed, d.opened)
+	both.keptOpen = both.Closed && d.beside != nil && d.beside != u.through && !c.precedes(closed, d.beside.opened)
 	both.FlushedBeforeOpen = both.Closed || c.precedes(synced, d.opened)
 	both.Flushed = both.FlushedBeforeOpen || c.precedes(closed, p.here()) || c.precedes(synced, p.here())
 	both.locks = excluding(by.heldAt(earlier), p.held(), d.file)
@@ -222,7 +225,9 @@ type pair struct {
 	locks [2]*lock
 	// oneClient says that both went through one open file, which two clients cannot share.
 	oneClient bool
-	broken    string
+	// keptOpen says that a writer has had the file open since before the close. NFS then keeps what that client has cached.
+	keptOpen bool
+	broken   string
 	// between, if set, replaces the words of Between.
 	between string
 }
@@ -243,12 +248,14 @@ func (c *checker) require(bare string, p pair) {
 	covers := func(l *lock) bool { return l.from <= p.part.from && p.part.to <= l.to }
 	switch refreshes := l[0] != nil && l[0].op != Flock && l[0].file.path == p.file; {
 	case inMPI && (p.Flushed || bare == "shared-file" || bare == "shared-page" || c.record(p.first).Op == Truncate):
-	case p.Closed:
+	case p.Closed && !p.keptOpen:
 		c.need("write-after-close", p)
 	case refreshes && covers(l[0]) && covers(l[1]):
 		c.need("range-locks", p)
 	case refreshes:
 		c.needIf(needKey{"range-locks", "the locks are on other bytes of the file than these", bare}, p)
+	case p.keptOpen:
+		c.needIf(needKey{"write-after-close", "another descriptor stayed open for writing", bare}, p)
 	case p.FlushedBeforeOpen:
 		c.needIf(needKey{"write-after-close", "the writer synced, but did not close", bare}, p)
 	default:

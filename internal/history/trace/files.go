@@ -21,6 +21,10 @@ type node struct {
 	size    int64
 	resized ref
 	written [2]ref
+	// exposed says that another process may have cached its size before the last change of that.
+	exposed bool
+	// writable has its descriptions that are open for writing, the oldest first.
+	writable []*description
 	// existed says that it is older than the trace, and removed is the call that took its name.
 	existed bool
 	removed ref
@@ -64,6 +68,8 @@ func (f *node) useBy(p *process) *use {
 type description struct {
 	file   *node
 	opened stamp
+	// beside is the oldest other that was open for writing when this one was opened, or nil.
+	beside *description
 	// descriptors counts them over all processes. replaces is the call by which it began to overwrite an older file.
 	descriptors      int
 	replaces         ref
@@ -119,6 +125,9 @@ func (c *checker) close(p *process, d *descriptor) {
 	}
 	u.firstClose = cmp.Or(u.firstClose, p.ref())
 	u.open, d.descriptors = u.open-1, d.descriptors-1
+	if i := slices.Index(d.file.writable, d.description); i >= 0 && d.descriptors == 0 {
+		d.file.writable, d.beside = slices.Delete(d.file.writable, i, i+1), nil
+	}
 	c.releaseAtClose(p, d)
 }
 

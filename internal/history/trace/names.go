@@ -171,7 +171,13 @@ func (c *checker) open(p *process, r *Record, e *entry, found bool) {
 		c.changeName(p, e, &node{})
 	}
 	f := e.opened()
-	c.install(p, r.FD, &description{file: f, opened: p.stamp(), hadData: f.existed || f.size > 0})
+	d := &description{file: f, opened: p.stamp(), hadData: f.existed || f.size > 0}
+	if len(f.writable) > 0 {
+		d.beside = f.writable[0]
+	}
+	if c.install(p, r.FD, d); r.B&Writable != 0 {
+		f.writable = append(f.writable, d)
+	}
 	if r.has(Direct) {
 		c.use("direct-io")
 	}
@@ -186,7 +192,7 @@ func (c *checker) onPath(p *process, r *Record, f *node) {
 		return
 	}
 	d := &description{file: f}
-	if writer := c.by(f.resized); !f.existed && !slices.ContainsFunc(f.users, func(u *use) bool { return u.by != writer && (u.by != p || u.open > 0 || u.size != r.B) }) {
+	if !f.exposed {
 		d.opened = p.here()
 	}
 	if r.Op == Probe {
@@ -202,7 +208,7 @@ func (c *checker) move(p *process, r *Record, from, to *entry) {
 	} else {
 		c.observe(p, to, replacing, to.state == present)
 	}
-	if f := from.opened(); !r.has(Taken) && from != to {
+	if f := from.opened(); !r.has(Taken) && from != to && from.parent != nil && to.parent != nil {
 		if r.Op == Rename {
 			c.changeName(p, from, nil)
 		}

@@ -114,7 +114,6 @@ enum { WRITABLE = %d, CREATES = %d, ONLY_NEW = %d, TRUNCATES = %d, EXISTED = %d 
 }
 
 func (r *Record) has(f Flags) bool { return r.Flags&f != 0 }
-func (r *Record) failed() bool     { return r.has(Missing | Taken) }
 
 // began is never later than the truth.
 func (r *Record) began() int64 { return r.End - int64(math.Float32frombits(uint32(r.Took)<<16)) }

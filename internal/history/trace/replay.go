@@ -62,7 +62,7 @@ func Check(logs []*Log, o Options) *report.Trace {
 		c.advance(heap.Pop(&c.due).(*process))
 	}
 	for job, seen := range c.ranksSeen {
-		if seen%job.size != 0 && !c.cut {
+		if job.size > 0 && seen%job.size != 0 && !c.cut {
 			c.unseen("%d of a job's %d ranks: on several nodes, put pfstest watch-rank before the program", job.size-seen%job.size, job.size)
 		}
 	}

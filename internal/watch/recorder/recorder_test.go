@@ -93,6 +93,9 @@ func TestWhatTwoProcessesRelyOn(t *testing.T) {
 		{"both keep it open", empty, opens + `os.write(fd, b"x"); meet(); meet()`, opens + `meet(); os.read(fd, 1); meet()`, "write-after-close write-at-once"},
 		{"the writer only exits later", empty, `fd = os.open("f", os.O_RDWR); os.write(fd, b"x"); os.write(pipes[0][1], b".")`, `os.read(pipes[0][0], 1); later(); os.read(os.open("f", 0), 1)`, "write-after-close write-at-once"},
 		{"sync, then open", empty, opens + `os.write(fd, b"x"); os.fsync(fd); meet(); meet()`, `meet(); meet(); os.read(os.open("f", 0), 1); meet()`, "write-after-close write-after-close?"},
+		{"a descriptor stays open", empty, `meet(); put("f"); meet()`, opens + `meet(); os.read(os.open("f", 0), 1)`, "write-after-close write-after-close?"},
+		{"the size of a new file, by its name", "", `put("f"); meet()`, `meet(); os.stat("f")`, "write-after-close"},
+		{"the size of an older one", `put("f")`, `put("f", "more", "a"); meet()`, `meet(); os.stat("f")`, "size-at-once write-after-close"},
 		{"one page", empty, opens + `os.pwrite(fd, b"x", 0)`, opens + `os.pwrite(fd, b"y", 9)`, "shared-file shared-page write-after-close"},
 		{"two pages", empty, opens + `os.pwrite(fd, b"x", 0)`, opens + `os.pwrite(fd, b"y", 1 << 20)`, "shared-file write-after-close"},
 		{"appends", empty, `f = open("f", "ab", 0); meet(); f.write(b"x")`, `f = open("f", "ab", 0); meet(); later(); f.write(b"y")`, "append write-after-close"},
@@ -138,11 +141,12 @@ func TestWhatACrashCouldLose(t *testing.T) {
 func TestShellScripts(t *testing.T) {
 	testenv.NeedProgram(t, "flock", "util-linux")
 	for script, want := range map[string]string{
-		`echo a >f; cat f; :`:                                                                            "write-after-close",
-		`(echo a >f; echo) | (read _; cat f)`:                                                            "write-after-close",
-		`(echo a >f) & sleep 0.3; cat f; wait`:                                                           "race?",
-		`(sleep 0.2; echo a >f) & (sleep 0.6; cat f) & wait`:                                             "race",
-		`(echo a >f) & (sleep 0.3; echo b >g) & wait; cat f g; :`:                                        "write-after-close",
+		`echo a >f; cat f; :`:                                     "write-after-close",
+		`cp /bin/true t; ./t; :`:                                  "write-after-close",
+		`(echo a >f; echo) | (read _; cat f)`:                     "write-after-close",
+		`(echo a >f) & sleep 0.3; cat f; wait`:                    "race?",
+		`(sleep 0.2; echo a >f) & (sleep 0.6; cat f) & wait`:      "race",
+		`(echo a >f) & (sleep 0.3; echo b >g) & wait; cat f g; :`: "write-after-close",
 		`: >l; echo >f; for i in 1 2; do (exec 9<l; flock 9; cat f; sleep 0.1; echo a >>f) & done; wait`: "flock write-after-close",
 	} {
 		for _, shell := range []string{"sh", "bash"} { // bash writes through stdio

@@ -93,6 +93,7 @@ AFTER(access, int, named(call, PROBE, AT_FDCWD, a, r, -1))
 AFTER(eaccess, int, named(call, PROBE, AT_FDCWD, a, r, -1))
 AFTER(euidaccess, int, named(call, PROBE, AT_FDCWD, a, r, -1))
 AFTER(faccessat, int, named(call, PROBE, a, b, r, -1))
+AFTER(chdir, int, named(call, PROBE, AT_FDCWD, a, r, -1))
 AFTER(readlink, word, named(call, PROBE, AT_FDCWD, a, r, -1))
 AFTER(readlinkat, word, named(call, PROBE, a, b, r, -1))
 

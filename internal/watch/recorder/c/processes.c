@@ -144,6 +144,18 @@ static void adopt_descriptors(const struct call *call)
         REAL(closedir)((word) all);
 }
 
+/* The kernel has read the executable, which an earlier step may have written. */
+static void note_executable(const struct call *call, char *path)
+{
+    enum { NO_DESCRIPTOR = INT_MAX };
+    int mount = within(path);
+    if (mount < 0)
+        return;
+    note_text(call, OPEN, mount, NO_DESCRIPTOR, 0, path);
+    note(call, READ, mount, NO_DESCRIPTOR, 0, 4096);
+    note(call, CLOSE, mount, NO_DESCRIPTOR, 0, 0);
+}
+
 /* The log is the descriptor after the one that this library was loaded from. */
 static void *map_log(void)
 {
@@ -176,6 +188,7 @@ __attribute__((constructor)) static void start(int argc, char **argv)
     adopt_descriptors(&call);
     note(&call, READY, 0, 0, 0, 0);
     examine_program();
+    note_executable(&call, text);
     follow_streams();
     errno = cause;
 }
