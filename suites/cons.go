@@ -573,4 +573,31 @@ var _ = Describe("consistency", func() {
 				})
 			}
 		})
+
+	Spec("CONS-31", "a new file is whole for a rank that first looks for it after its close",
+		Must("POSIX open(), write() and close(); Linux nfs(5)"), NeedsRanks(2), ExcusedBy(fsprobe.CachedNames),
+		staleData, staleHandles,
+		Means("Not even a step's new output can be handed to the next step on another node."),
+		func(r *Rank) {
+			for round, size := range []int64{100, smallPage + 1, alignedBlock, 1} {
+				for _, writer := range actors(r) {
+					base, p := fmt.Sprint("new-", round, "-", writer), r.FreshPattern()
+					names := []string{base, base + "-renamed", base + "-folder/file"}
+					r.Step("rank %d makes %s", writer, strings.Join(names, ", "))
+					onRank(r, writer, func() {
+						Expect(r.Mkdir(base + "-folder")).To(Succeed())
+						writeFile(r, base+"-temporary", size, p)
+						Expect(r.Rename(base+"-temporary", names[1])).To(Succeed())
+						writeFile(r, names[2], size, p)
+						writeFile(r, names[0], size, p)
+					})
+					for _, name := range names {
+						if round%2 == 1 { // as Fortran and most scripts do
+							must(r.Stat(name))
+						}
+						expectFile(r, name, size, p)
+					}
+				}
+			}
+		})
 })

@@ -24,7 +24,7 @@ func traceJob(t *testing.T, library, program string, args ...string) e2e.Result 
 
 func TestATraceIsHeldAgainstContractsAndResults(t *testing.T) {
 	t.Parallel()
-	traced := traceJob(t, mpich, "counter.c").Expect(report.ExitOK, "across clients it needs range-locks, write-after-close")
+	traced := traceJob(t, mpich, "counter.c").Expect(report.ExitOK, "across clients it needs new-file, range-locks, write-after-close")
 	if need := traced.Spec("NEED-range-locks", report.Info); !strings.HasSuffix(e2e.Fact(need, "first"), "at counter.c:15") || !strings.HasPrefix(e2e.Fact(need, "second"), "write(counter, 8 B at 0) by rank ") {
 		t.Errorf("got %+v", need.Facts)
 	}
@@ -32,9 +32,9 @@ func TestATraceIsHeldAgainstContractsAndResults(t *testing.T) {
 	e2e.Run(t, "needs", traced.Out, "--against=beegfs").Expect(report.ExitFailed, "UNSAFE on", "it needs range-locks")
 
 	fs := faulttest.With(t, faulttest.Named(t, "locks-local"))
-	measured := e2e.Run(t, "run", fs.Dir(), "--peer-dir", fs.Clients[1], "--ranks=2", "--no-reproducers", "--focus=^(LOCK-0[24]|CONS-30)$").Expect(report.ExitFailed)
+	measured := e2e.Run(t, "run", fs.Dir(), "--peer-dir", fs.Clients[1], "--ranks=2", "--no-reproducers", "--focus=^(LOCK-0[24]|CONS-3[01])$").Expect(report.ExitFailed)
 	e2e.Run(t, "needs", traced.Out, "--against", measured.Out).Expect(report.ExitFailed, "UNSAFE on", "counter.c:15")
-	alone := e2e.Run(t, "run", t.TempDir(), "--ranks=2", "--focus=^(LOCK-0[24]|CONS-30)$").Expect(report.ExitOK)
+	alone := e2e.Run(t, "run", t.TempDir(), "--ranks=2", "--focus=^(LOCK-0[24]|CONS-3[01])$").Expect(report.ExitOK)
 	e2e.Run(t, "needs", traced.Out, "--against", alone.Out).Expect(report.ExitNothingChecked, "NOT KNOWN on", "one client")
 	e2e.Run(t, "needs", alone.Out).Expect(report.ExitNothingChecked, "holds no trace")
 }
@@ -59,7 +59,7 @@ func TestEachWayOfOrderingRanks(t *testing.T) {
 		if slices.Sort(racing); strings.Join(racing, " ") != "against-bcast against-reduce against-send scan?" {
 			t.Errorf("%s: races on %q", library, racing)
 		}
-		traceJob(t, library, "restart.f90", ".", ".").Expect(report.ExitOK, "  across clients it needs write-after-close\n", "restart.f90:")
+		traceJob(t, library, "restart.f90", ".", ".").Expect(report.ExitOK, "  across clients it needs new-file\n", "restart.f90:")
 	}
 }
 

@@ -109,7 +109,7 @@ func (c *checker) truncate(p *process, d *descriptor, size int64) {
 func (c *checker) resize(p *process, d *descriptor, size int64) {
 	f := d.file
 	f.size, f.resized, d.use.lastWrite = size, p.ref(), p.ref()
-	f.exposed = f.exposed || f.existed || len(f.users) > 1 || f.entry != nil && slices.ContainsFunc(f.entry.looks, func(l *look) bool { return l.by != p && l.found })
+	f.changed()
 }
 
 // change replaces a range, by a write or a truncate.
@@ -128,6 +128,7 @@ func (c *checker) change(p *process, d *descriptor, all extent) {
 	if f.writes.set(all.from, all.to, p.ref()); anyRead {
 		f.reads.set(all.from, all.to, nil)
 	}
+	f.changed()
 	if d.use.lastWrite, d.use.through = p.ref(), d.description; all.to == endless {
 		return
 	} else if f.written[0] != 0 && c.by(f.written[0]) != p {
@@ -197,7 +198,7 @@ func (c *checker) seeEnd(p *process, d *descriptor, size int64) {
 func (c *checker) pairOn(d *descriptor, earlier ref, p *process, part extent) pair {
 	by := c.by(earlier)
 	u := d.file.useBy(by)
-	both := pair{first: earlier, second: p.ref(), file: d.file.path, part: part, oneClient: u.through == d.description}
+	both := pair{first: earlier, second: p.ref(), file: d.file.path, part: part, oneClient: u.through == d.description, exposed: d.file.exposed}
 	both.Concurrent = !c.precedes(earlier, p.here())
 	closed, synced := firstFrom(u.closes, earlier), firstFrom(u.syncs, earlier)
 	both.Closed = c.precedes(closed, d.opened)
@@ -227,7 +228,9 @@ type pair struct {
 	oneClient bool
 	// keptOpen says that a writer has had the file open since before the close. NFS then keeps what that client has cached.
 	keptOpen bool
-	broken   string
+	// exposed says that the file is not new to the second process's client.
+	exposed bool
+	broken  string
 	// between, if set, replaces the words of Between.
 	between string
 }
@@ -248,6 +251,8 @@ func (c *checker) require(bare string, p pair) {
 	covers := func(l *lock) bool { return l.from <= p.part.from && p.part.to <= l.to }
 	switch refreshes := l[0] != nil && l[0].op != Flock && l[0].file.path == p.file; {
 	case inMPI && (p.Flushed || bare == "shared-file" || bare == "shared-page" || c.record(p.first).Op == Truncate):
+	case p.Closed && !p.exposed:
+		c.need("new-file", p)
 	case p.Closed && !p.keptOpen:
 		c.need("write-after-close", p)
 	case refreshes && covers(l[0]) && covers(l[1]):

@@ -21,8 +21,9 @@ type node struct {
 	size    int64
 	resized ref
 	written [2]ref
-	// exposed says that another process may have cached its size before the last change of that.
-	exposed bool
+	// seenByOther says that it is old, or that another process than its creator has found it. exposed says that it has been changed since, so that a cache may be stale.
+	seenByOther, exposed bool
+	creator              *process
 	// writable has its descriptions that are open for writing, the oldest first.
 	writable []*description
 	// existed says that it is older than the trace, and removed is the call that took its name.
@@ -34,6 +35,14 @@ type node struct {
 	mappings []*mapping
 	locks    *fileLocks
 	folder   *folder
+}
+
+// changed notes who may now have a stale cache of a file. A listing can fill one too, as NFS's READDIRPLUS does.
+func (f *node) changed() {
+	if e := f.entry; !f.seenByOther && e != nil {
+		f.seenByOther = slices.ContainsFunc(e.parent.folder.listings, func(l *listing) bool { return l.by != f.creator && l.step > e.change.step })
+	}
+	f.exposed = f.seenByOther
 }
 
 // use is what one process has done to one file.

@@ -40,7 +40,7 @@ type nameChange struct {
 
 func (e *entry) file() *node {
 	if e.node == nil {
-		e.node = &node{path: e.path, entry: e, existed: true}
+		e.node = &node{path: e.path, entry: e, existed: true, seenByOther: true}
 	}
 	return e.node
 }
@@ -168,9 +168,10 @@ func (e *entry) opened() *node {
 
 func (c *checker) open(p *process, r *Record, e *entry, found bool) {
 	if !found {
-		c.changeName(p, e, &node{})
+		c.changeName(p, e, &node{creator: p})
 	}
 	f := e.opened()
+	f.seenByOther = f.seenByOther || f.creator != p
 	d := &description{file: f, opened: p.stamp(), hadData: f.existed || f.size > 0}
 	if len(f.writable) > 0 {
 		d.beside = f.writable[0]
@@ -188,7 +189,7 @@ func (c *checker) open(p *process, r *Record, e *entry, found bool) {
 
 // onPath is a look at a size, or a truncate, by name. With no open, it is sure to be fresh only if no other client can have the file cached.
 func (c *checker) onPath(p *process, r *Record, f *node) {
-	if r.B < 0 || r.Op == Probe && f.resized == 0 {
+	if f.seenByOther = f.seenByOther || f.creator != p; r.B < 0 || r.Op == Probe && f.resized == 0 {
 		return
 	}
 	d := &description{file: f}
@@ -303,13 +304,13 @@ func (c *checker) nameRace(both pair, l *look) *pending {
 	return c.pend(pending{race: r})
 }
 
-// nameGuarantee is what a client needs to see a name's last change. The row for close and open covers a file that is new.
+// nameGuarantee is what a client needs to see a name's last change.
 func (c *checker) nameGuarantee(p *process, e *entry) string {
 	changer := c.by(e.change.ref)
 	stillOpen := e.state == present && c.record(e.change.ref).Op == Open && slices.ContainsFunc(e.node.users, func(u *use) bool { return u.by == changer && !c.precedes(u.firstClose, p.here()) })
 	switch {
 	case e.state == present && !e.exposed && !stillOpen && changer != p:
-		return "write-after-close"
+		return "new-file"
 	case c.record(e.change.ref).Op == Rename:
 		return "rename"
 	}

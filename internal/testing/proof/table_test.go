@@ -85,7 +85,7 @@ func table() []row {
 		named("rename-not-atomic", "META-04 FLUSH-08"),
 		named("stale-missing-name", "META-03"),
 		named("new-file-hidden", "META-12"),
-		named("new-file-late", "META-03 META-12 CONS-30"),
+		named("new-file-late", "META-03 META-12 CONS-30 CONS-31"),
 		named("stale-name", "META-06 META-09"),
 		named("unlink-breaks-open-files", "META-05"),
 		named("listing-skips", "META-07"),

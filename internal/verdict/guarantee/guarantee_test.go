@@ -79,7 +79,7 @@ func TestEachFaultTurnsItsOwnRows(t *testing.T) {
 		"a dead mount":                         {hangs("CONS-01", report.CauseFilesystem, "pwrite", true), "", "write-at-once hdf5-swmr"},
 		"a missing file in a lock's spec":      {refuses("LOCK-07", "open", unix.ENOENT), "", "flock hdf5-locking"},
 		"an error from the lock":               {refuses("LOCK-07", "flock", unix.ENOLCK), "flock hdf5-locking", ""},
-		"junk in any spec":                     {set("FLUSH-05", report.Junk), "write-at-once write-after-close shared-page shared-file direct-io mapped-io mpi-io hdf5 hdf5-swmr pnetcdf checkpoint", ""},
+		"junk in any spec":                     {set("FLUSH-05", report.Junk), "write-at-once write-after-close new-file shared-page shared-file direct-io mapped-io mpi-io hdf5 hdf5-swmr pnetcdf checkpoint", ""},
 		"another spec's finding":               {staleAfterOpen("META-02", report.Must, judge.OtherClient), "write-at-once write-after-close mpi-io hdf5 hdf5-swmr pnetcdf checkpoint", "exclusive-create"},
 		"the same on one client":               {staleAfterOpen("META-02", report.Must, judge.SameClient), "", "write-at-once write-after-close exclusive-create mpi-io hdf5 hdf5-swmr pnetcdf checkpoint"},
 		"the same, tolerated":                  {staleAfterOpen("META-02", report.Should, judge.OtherClient), "", "exclusive-create"},
@@ -131,7 +131,7 @@ func TestAUseInheritsTheRemedy(t *testing.T) {
 func TestWhatAContractPromises(t *testing.T) {
 	for name, want := range map[string]string{
 		"posix":     strings.Join(IDs(), " "),
-		"nfs":       "write-after-close range-locks flock mpi-io hdf5 hdf5-locking pnetcdf",
+		"nfs":       "write-after-close new-file range-locks flock mpi-io hdf5 hdf5-locking pnetcdf",
 		"glusterfs": "flock hdf5-locking",
 		"seaweedfs": "",
 	} {

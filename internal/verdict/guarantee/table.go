@@ -65,6 +65,10 @@ var properties = []row{
 		id: "write-after-close", text: "it sees a write after close and open", specs: "CONS-30",
 		calls: transfers + " open close", aboutData: true, aboutNames: true, seenAfter: afterClose, stale: []report.Aspect{report.Data, report.Size, report.Name}, reopens: true,
 	},
+	{
+		id: "new-file", text: "it sees a new file after its close", specs: "CONS-31",
+		calls: transfers + " open close stat", aboutData: true, aboutNames: true, stale: []report.Aspect{report.Data, report.Size, report.Name}, reopens: true,
+	},
 	{id: "size-at-once", text: "it sees a new size at once", specs: "CONS-02", calls: "fstat lseek", kinds: sizes, seenAfter: afterAnything, stale: []report.Aspect{report.Size}, unsynced: true},
 	{id: "shared-page", text: "neighbours may share a page, with no lock", specs: sharedPageSpecs, calls: transfers, aboutData: true, needsCoherence: true},
 	{id: "shared-file", text: "clients may write other pages of one file at once", specs: "CONS-04", calls: transfers + " close", aboutData: true, needsCoherence: true},

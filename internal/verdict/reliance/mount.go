@@ -84,12 +84,13 @@ var (
 	reopen     = alternative{"have the first process close the file, and the second open it only after that", []string{"write-after-close"}}
 	lockRange  = alternative{"hold an fcntl lock on those bytes for each of the two calls", []string{"range-locks"}}
 	flockApart = alternative{"take a flock on a file of its own, and open and close the data file while you hold it", []string{"flock", "write-after-close"}}
+	newFile    = alternative{"write each version to a new name, which nobody looks for before it is closed", []string{"new-file"}}
 	useFcntl   = alternative{"use an fcntl lock in its place", []string{"range-locks"}}
 	useFlock   = alternative{"use a flock in its place, on a file that is never removed", []string{"flock"}}
 
 	alternatives = map[string][]alternative{
 		"write-at-once": {reopen, lockRange}, "size-at-once": {reopen}, "shared-page": {reopen, lockRange}, "shared-file": {reopen}, "mapped-io": {reopen},
-		"append": {lockRange, flockApart}, "range-locks": {flockApart}, "flock": {useFcntl}, "exclusive-create": {useFlock, useFcntl}, "write-after-close": {lockRange},
+		"append": {lockRange, flockApart}, "range-locks": {flockApart}, "flock": {useFcntl}, "exclusive-create": {useFlock, useFcntl}, "write-after-close": {lockRange, newFile},
 	}
 )
 
