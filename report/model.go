@@ -240,7 +240,7 @@ func (r *Run) Judge() int {
 		code = max(code, spec.ExitCode(r.Strict))
 		checked = checked || spec.Verdict.Checked()
 	}
-	if code == ExitOK && (!checked || r.Trace != nil && r.Trace.Safety == NotChecked) || r.Acceptance != nil && r.Acceptance.Answer == Undecided {
+	if code == ExitOK && (!checked || r.Trace != nil && (r.Trace.Safety == NotChecked || r.Trace.Calls == 0)) || r.Acceptance != nil && r.Acceptance.Answer == Undecided {
 		return ExitNothingChecked
 	}
 	return code

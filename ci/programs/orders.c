@@ -44,6 +44,10 @@ int main(int argc, char **argv)
     ON_BOTH("gather", MPI_Gather(&x, 1, MPI_INT, indices, 1, MPI_INT, 1, W));
     ON_BOTH("allreduce", MPI_Allreduce(&x, &y, 1, MPI_INT, MPI_SUM, W));
     ON_BOTH("ibarrier", (MPI_Ibarrier(W, &requests[1]), test_until_done()));
+    CASE("probe", SEND, MPI_Probe(0, 7, W, MPI_STATUS_IGNORE));
+    if (rank == 1)
+        MPI_Recv(&x, 1, MPI_INT, 0, 7, W, MPI_STATUS_IGNORE);
+    ON_BOTH("empty", MPI_Bcast(&x, 0, MPI_INT, 0, W));
     ON_BOTH("scan", MPI_Scan(&x, &y, 1, MPI_INT, MPI_SUM, W));
     ON_BOTH("against-bcast", MPI_Bcast(&x, 1, MPI_INT, 1, W));
     ON_BOTH("against-reduce", MPI_Reduce(&x, &y, 1, MPI_INT, MPI_SUM, 0, W));

@@ -83,11 +83,14 @@ func mountOf(s *settings.Settings, against string) (*reliance.Mount, error) {
 	case !answered:
 		return nil, fmt.Errorf("--against: %s does not answer", path)
 	case err != nil:
-		return nil, fmt.Errorf("--against: %w", err)
+		return nil, fmt.Errorf("--against takes the results that pfstest accept or run has written about a mount: %w", err)
 	case measured != nil && (measured.Mount == nil || len(measured.Cells) > 0):
 		return nil, fmt.Errorf("--against: %s does not hold the results of one accept or run", against)
 	case measured != nil:
 		return reliance.Measured(fmt.Sprintf("%s (%s), as measured in %s", measured.Dir, measured.Mount.Type, against), measured), nil
+	}
+	if byType := contract.ClaimedBy(contract.Mount{Type: strings.ToLower(against)}); byType.Name != contract.POSIX {
+		against = byType.Name
 	}
 	own := settings.New()
 	if own.Base = s.Base; own.Expect.Set(against) != nil {

@@ -56,7 +56,7 @@ func TestEachWayOfOrderingRanks(t *testing.T) {
 				racing = append(racing, name)
 			}
 		}
-		if slices.Sort(racing); strings.Join(racing, " ") != "against-bcast against-reduce against-send scan?" {
+		if slices.Sort(racing); strings.Join(racing, " ") != "against-bcast against-reduce against-send empty? scan?" {
 			t.Errorf("%s: races on %q", library, racing)
 		}
 		traceJob(t, library, "restart.f90", ".", ".").Expect(report.ExitOK, "  across clients it needs new-file\n", "restart.f90:")

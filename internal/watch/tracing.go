@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
@@ -91,8 +92,8 @@ func (t *Tracing) check(given func(flag string) bool) error {
 	}
 	if t.Limit = cmp.Or(t.Limit, defaultTraceLimit); t.Limit < leastTraceLimit || t.Limit > mostTraceLimit {
 		return fmt.Errorf("--trace-limit must be from %s to %s", words.Size(leastTraceLimit), words.Size(mostTraceLimit))
-	} else if given("trace") && t.Folder == "" {
-		return errors.New("--trace needs a folder")
+	} else if given("trace") && (t.Folder == "" || strings.HasPrefix(t.Folder, "-")) {
+		return errors.New("--trace takes the folder that the program keeps its files in, as in --trace /lustre/t")
 	}
 	return nil
 }

@@ -78,21 +78,37 @@ func (c *checker) keepName(e *entry) {
 	}
 }
 
-// published is for a file that a rename or a link has put in place.
-func (c *checker) published(p *process, f *node) {
-	for _, u := range f.users {
-		synced := firstFrom(u.syncs, u.lastWrite)
-		if u.lastWrite != 0 && f.size > 0 && !c.precedes(synced, p.here()) {
-			c.advise(advice{
-				id: "renamed-unsynced", text: "a file gets its name before it is synced, so a crash can leave that name on an empty or partial file; call fsync first",
-				calls: []ref{u.lastWrite, p.ref()}, files: []string{f.path, f.path},
-			})
-			break
-		}
+// published is for a file or a folder that a rename or a link has put in place.
+func (c *checker) published(p *process, f *node, from string) {
+	if write, file := c.unsyncedIn(p, f, from, 0); write != 0 {
+		c.advise(advice{
+			id: "renamed-unsynced", text: "a file is put in place before it is synced, so a crash can leave an empty or partial file there; call fsync first",
+			calls: []ref{write, p.ref()}, files: []string{file, f.path},
+		})
 	}
-	if f.size > 0 {
+	if f.size > 0 || f.folder != nil {
 		c.keepName(f.entry)
 	}
+}
+
+// unsyncedIn finds a write to a file, or under a folder, that a process does not know to be on disk.
+func (c *checker) unsyncedIn(p *process, f *node, name string, depth int) (_ ref, file string) {
+	const deepest = 8
+	for _, u := range f.users {
+		if u.lastWrite != 0 && f.size > 0 && !c.precedes(firstFrom(u.syncs, u.lastWrite), p.here()) {
+			return u.lastWrite, name
+		}
+	}
+	if f.folder != nil && depth < deepest {
+		for child, e := range f.folder.entries {
+			if e.state != present || e.node == nil {
+				continue
+			} else if write, file := c.unsyncedIn(p, e.node, name+"/"+child, depth+1); write != 0 {
+				return write, file
+			}
+		}
+	}
+	return 0, ""
 }
 
 // overwrites is for each write.

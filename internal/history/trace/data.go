@@ -24,7 +24,8 @@ func (c *checker) readData(p *process, d *descriptor, r *Record) {
 		to++
 	}
 	if u.overtaken && u.lastWrite == 0 {
-		u.polls, p.takes = true, append(p.takes, p.time)
+		u.polls = true
+		p.mayHaveWaited(byPolling)
 	}
 	c.meetMappings(p, f, false)
 	for part, w := range f.writes.within(r.A, to) {
@@ -73,7 +74,7 @@ func (c *checker) write(p *process, d *descriptor, r *Record) {
 	if r.B == 0 {
 		return
 	}
-	if c.meetMappings(p, f, true); d.hadData && from == 0 && d.replaces == 0 && p.held() == nil {
+	if c.meetMappings(p, f, true); from == 0 && d.replaces == 0 && p.held() == nil && c.hasOlderStart(d) {
 		d.replaces = p.ref()
 	}
 	c.overwrites(p, d)
@@ -93,6 +94,16 @@ func (c *checker) write(p *process, d *descriptor, r *Record) {
 	if r.has(Synced) {
 		c.sync(p, d.use)
 	}
+}
+
+// hasOlderStart reports that a file's first byte was there before it was opened.
+func (c *checker) hasOlderStart(d *descriptor) bool {
+	for _, w := range d.file.writes.within(0, 1) {
+		if w != 0 {
+			return c.record(w).Op == Write && c.precedes(w, d.opened)
+		}
+	}
+	return d.file.existed
 }
 
 func (c *checker) truncate(p *process, d *descriptor, size int64) {
@@ -149,6 +160,9 @@ func (c *checker) afterWrite(p *process, d *descriptor, w ref, part extent) {
 	case cuts && now.Op != Write && now.Op != Read: // Two truncates leave the same hole in either order.
 	case madeIt && (now.Op == Read || !both.Concurrent): // It cut off nothing.
 	case !cuts && now.Op == Write && earlier.has(Appends) && now.has(Appends):
+	case !cuts && both.oneClient && earlier.has(AtPosition) && now.has(AtPosition): // The kernel keeps them apart, but their offsets were read too late.
+	case now.Op == Read && now.has(Earlier) && !c.precedes(w, p.origin):
+		c.unseen("when %s loaded %s", p.name(), d.file.path)
 	case both.Concurrent && !c.unordered(both, reader):
 	case cuts && now.Op == Write:
 		c.require("size-at-once", both)
@@ -171,7 +185,8 @@ func (c *checker) besideWrite(p *process, d *descriptor, w ref, guarantee string
 func (c *checker) seeSize(p *process, d *descriptor, size int64) {
 	u := d.use
 	if u.sawSize && u.size != size && u.lastWrite == 0 && !c.precedes(d.file.resized, p.here()) {
-		u.polls, p.takes = true, append(p.takes, p.time)
+		u.polls = true
+		p.mayHaveWaited(byPolling)
 	}
 	u.size, u.sawSize = size, true
 	c.seeEnd(p, d, size)
@@ -277,7 +292,7 @@ func (c *checker) unordered(p pair, reader *use) (mayBeRight bool) {
 	r := race{pair: p, reader: reader, lost: first.Op == Read || second.Op == Read && c.by(p.first).timeOf(first) > c.by(p.second).timeOf(second)}
 	read := map[bool]*Record{true: first, false: second}[first.Op == Read]
 	switch {
-	case first.has(InMPI) || second.has(InMPI):
+	case first.has(InMPI) && c.by(p.first).mpi.sieves || second.has(InMPI) && c.by(p.second).mpi.sieves:
 		r.doubt = "MPI-IO may touch more bytes than the program asks for"
 	case read.Op == Read && read.A < p.part.from && read.B <= 128<<10 && !coversStart(read, first, second):
 		r.doubt = "the read may only have filled a buffer with those bytes"

@@ -80,9 +80,9 @@ type description struct {
 	// beside is the oldest other that was open for writing when this one was opened, or nil.
 	beside *description
 	// descriptors counts them over all processes. replaces is the call by which it began to overwrite an older file.
-	descriptors      int
-	replaces         ref
-	hadData, advised bool
+	descriptors int
+	replaces    ref
+	advised     bool
 }
 
 type descriptor struct {
@@ -180,73 +180,5 @@ func (c *checker) onDescriptor(p *process, r *Record) {
 		c.onLock(p, d, r)
 	case Map:
 		c.mapFile(p, d, r)
-	}
-}
-
-// mapping stands for the whole file, since no load or store through it is seen.
-type mapping struct {
-	made           ref
-	writable, live bool
-}
-
-func (c *checker) mapFile(p *process, d *descriptor, r *Record) {
-	m, f := &mapping{p.ref(), r.B&Writable != 0, true}, d.file
-	c.use("mmap")
-	c.meetMappings(p, f, m.writable)
-	for _, last := range f.written {
-		if last != 0 && c.by(last) != p {
-			c.require("write-at-once", c.pairOn(d, last, p, extent{0, endless}))
-		}
-	}
-	if p.mappings == nil {
-		p.mappings = map[int64]*mapping{}
-	}
-	// One of each kind for a process is enough to show the need.
-	i := slices.IndexFunc(f.mappings, func(old *mapping) bool { return old.writable == m.writable && (!old.live || c.by(old.made) == p) })
-	if i < 0 {
-		f.mappings = append(f.mappings, m)
-	} else if !f.mappings[i].live {
-		f.mappings[i] = m
-	} else {
-		delete(p.mappings, c.record(f.mappings[i].made).A) // It now lasts as long as the process.
-		p.mappings[-int64(m.made)] = f.mappings[i]
-		return
-	}
-	p.mappings[r.A] = m
-	if i := slices.IndexFunc(f.users, func(u *use) bool { return u.by != p && u.open > 0 }); m.writable && i >= 0 {
-		c.unseen("stores to a mapping of %s", f.path)
-	}
-}
-
-// meetMappings is for any access to a file's data.
-func (c *checker) meetMappings(p *process, f *node, changes bool) {
-	for _, m := range f.mappings {
-		other := c.by(m.made)
-		if other == p || !m.writable && (!changes || !m.live) {
-			continue
-		}
-		both := pair{first: m.made, second: p.ref(), file: f.path}
-		if c.need("mapped-io", both); m.live {
-			c.need("write-at-once", both)
-			p.sharesMemory, other.sharesMemory = true, true
-		}
-		if m.writable || p.current().Op == Map {
-			c.unseen("stores to a mapping of %s", f.path)
-		} else {
-			c.unseen("loads from a mapping of %s", f.path)
-		}
-	}
-}
-
-func (c *checker) unmap(p *process, address int64) {
-	if m := p.mappings[address]; m != nil {
-		m.live = false
-		delete(p.mappings, address)
-	}
-}
-
-func (c *checker) unmapAll(p *process) {
-	for address := range p.mappings {
-		c.unmap(p, address)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/pfstest/pfstest/report"
@@ -129,8 +130,8 @@ func (c *checker) needIf(key needKey, p pair) {
 
 func (c *checker) race(r race) {
 	call := func(r ref) [2]uint32 { return [2]uint32{uint32(c.record(r).Op), c.record(r).Site} }
-	if r.doubt == "" && c.mayBeOrdered(r.pair) {
-		r.doubt = "they also talk by a socket, a signal, a file elsewhere or a call of MPI that the trace does not follow"
+	if r.doubt == "" {
+		r.doubt = c.mayBeOrdered(r.pair)
 	}
 	key := raceKey{call(r.first), call(r.second), r.doubt, r.lost, r.reader}
 	if c.races[key] == nil {
@@ -140,15 +141,29 @@ func (c *checker) race(r race) {
 	c.races[key].count += max(r.count, 1)
 }
 
-// mayBeOrdered reports that the first process may have woken another between the calls, or the second may have waited for one.
-func (c *checker) mayBeOrdered(p pair) bool {
+var ways = map[int64]string{
+	byIPC:       "a socket, a signal or a queue, which the trace does not follow, may order them",
+	byOtherFile: "a file outside the folder may order them",
+	byMPI:       "a call of MPI that need not wait, or that the trace does not follow, may order them",
+	byPipe:      "a pipe or a socket whose writer was not seen may order them",
+	byPolling:   "the second had polled a file, which may order them",
+}
+
+// mayBeOrdered says how the first process may have woken another between the calls, or the second may have waited for one.
+func (c *checker) mayBeOrdered(p pair) string {
 	a, b := c.by(p.first), c.by(p.second)
 	from, to := a.record(p.first).began()+int64(a.log.Offset)-c.skew, b.timeOf(b.record(p.second))+c.skew
-	within := func(times []int64) bool {
-		i, _ := slices.BinarySearch(times, from)
-		return i < len(times) && times[i] <= to
+	for ended := a; ended != nil && b.ref() == p.second; ended = ended.parent {
+		if c.precedes(ended.reaped, b.here()) {
+			return "the first had ended and been reaped, and the trace cannot show whether its parent would have waited"
+		}
 	}
-	return within(a.gives) || within(b.takes)
+	for _, signals := range [][]signal{a.gives, b.takes} {
+		if i := sort.Search(len(signals), func(i int) bool { return signals[i].time >= from }); i < len(signals) && signals[i].time <= to {
+			return cmp.Or(ways[signals[i].way], ways[byIPC])
+		}
+	}
+	return ""
 }
 
 func (c *checker) result() *report.Trace {
@@ -234,7 +249,7 @@ func (c *checker) describe(p pair, count int64) report.Pair {
 
 var callNames = map[Op]string{
 	Read: "read", Write: "write", Truncate: "truncate", TruncatePath: "truncate", Grow: "fallocate", Size: "fstat", Sync: "fsync", Close: "close", Duplicate: "dup",
-	RangeLock: "fcntl lock", OFDLock: "fcntl lock", Flock: "flock", Map: "mmap", Adopt: "open", Open: "open", Probe: "stat", Make: "mkdir",
+	RangeLock: "fcntl lock", OFDLock: "fcntl lock", Flock: "flock", Map: "mmap", Adopt: "open", Open: "open", Probe: "stat", Use: "lookup", Make: "mkdir",
 	Remove: "unlink", Rename: "rename", Link: "link", List: "readdir",
 }
 
@@ -255,14 +270,16 @@ func (c *checker) call(r ref, file string) report.Call {
 		call.Offset, call.Length = record.A, record.B
 	case (record.Op == RangeLock || record.Op == OFDLock) && record.B != endless:
 		call.Offset, call.Length = record.A, record.B-record.A
+	case record.Op == Make && record.B != 0:
+		call.Name = "symlink"
 	case record.Op == Open && record.B&(Creates|Existed) == Creates:
 		call.Name = "create"
 	case record.Op == Open && record.B&Truncates != 0:
 		call.Name = "open with O_TRUNC"
 	}
-	if record.has(Missing) {
+	if transfers := record.Op == Read || record.Op == Write; record.has(Missing) && !transfers {
 		call.Outcome = "it found no such file"
-	} else if record.has(Taken) {
+	} else if record.has(Taken) && !transfers {
 		call.Outcome = "it was refused, as another had it"
 	}
 	if record.has(Peer) {

@@ -51,7 +51,8 @@ func (c *checker) onChannel(p *process, r *Record) {
 			p.learn(ch.unread[0].stamp)
 		}
 		if r.B == 0 || ch.received > ch.sent { // A writer may not have been seen, or have closed by exiting.
-			ch.received, p.takes = min(ch.received, ch.sent), append(p.takes, p.time)
+			ch.received = min(ch.received, ch.sent)
+			p.mayHaveWaited(byPipe)
 		}
 		if r.B == 0 {
 			p.learn(ch.all.view())
@@ -70,10 +71,10 @@ func (c *checker) onChannel(p *process, r *Record) {
 		}
 	case Unfollowed:
 		if p.sharesMemory = p.sharesMemory || r.has(SharesMemory); r.has(Gives) {
-			p.gives = append(p.gives, p.time)
+			p.gives = append(p.gives, signal{p.time, r.A})
 		}
 		if r.has(Takes) {
-			p.takes = append(p.takes, p.time)
+			p.mayHaveWaited(r.A)
 		}
 	}
 }
@@ -91,6 +92,8 @@ type mpiProcess struct {
 	open map[int32]entered
 	// inFile is the collective routine of MPI-IO that it is in.
 	inFile *collective
+	// sieves says that it has set a view or made a collective transfer, for which MPI-IO may touch more bytes than it is asked to.
+	sieves bool
 }
 
 type entered struct {
@@ -144,11 +147,15 @@ func (c *checker) onMPI(p *process, r *Record) (done bool) {
 			box.sent = append(box.sent, p.stamp())
 		case len(box.sent) > 0:
 			p.learn(box.sent[0])
-			box.sent = box.sent[1:]
+			if !r.has(NoWait) {
+				box.sent = box.sent[1:]
+			}
 		case !p.retried:
 			return false
 		default:
-			box.owed, p.takes = box.owed+1, append(p.takes, p.time)
+			if p.mayHaveWaited(byMPI); !r.has(NoWait) {
+				box.owed++
+			}
 		}
 		if c.mailboxes[key] = box; box.owed == 0 && len(box.sent) == 0 {
 			delete(c.mailboxes, key)
@@ -177,7 +184,7 @@ func (c *checker) enter(p *process, r *Record) {
 		call.given = true
 	}
 	if m.open[r.FD] = (entered{call, r.Flags}); r.has(InFile) {
-		m.inFile = call
+		m.inFile, m.sieves = call, m.sieves || r.has(NotContiguous)
 	}
 }
 
@@ -191,7 +198,7 @@ func (c *checker) leave(p *process, r *Record) (done bool) {
 	if early := takes && call.flags&InFile == 0 && (!call.given || fromAll && call.entered < call.size); early && !p.retried {
 		return false
 	} else if early {
-		p.takes = append(p.takes, p.time)
+		p.mayHaveWaited(byMPI)
 	}
 	if takes {
 		p.learn(call.view())

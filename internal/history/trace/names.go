@@ -104,7 +104,9 @@ func (c *checker) walk(p *process, path string, reached bool) *entry {
 		if e.parent != nil && reached {
 			c.observe(p, e, passing, true)
 		} else if e.parent != nil && e.state != present {
-			*e.lookBy(p) = look{by: p, ref: p.ref(), saw: e.change.ref}
+			l := e.lookBy(p)
+			l.pending.withdraw()
+			*l = look{by: p, ref: p.ref(), saw: e.change.ref}
 		}
 		e = e.file().child(name)
 	}
@@ -141,10 +143,10 @@ func (c *checker) onName(p *process, r *Record) (done bool) {
 	c.observe(p, e, kind, found)
 	switch {
 	case r.has(Missing):
-		p.missed = p.missed || r.Op == Open
+		p.missed = p.missed || r.Op == Open || r.Op == Use
 	case r.Op == Rename || r.Op == Link:
 		c.move(p, r, e, c.walk(p, target, true))
-	case r.has(Taken):
+	case r.has(Taken), r.Op == Use:
 	case r.Op == Make:
 		e.file().existed = false
 		c.changeName(p, e, e.node)
@@ -172,7 +174,7 @@ func (c *checker) open(p *process, r *Record, e *entry, found bool) {
 	}
 	f := e.opened()
 	f.seenByOther = f.seenByOther || f.creator != p
-	d := &description{file: f, opened: p.stamp(), hadData: f.existed || f.size > 0}
+	d := &description{file: f, opened: p.stamp()}
 	if len(f.writable) > 0 {
 		d.beside = f.writable[0]
 	}
@@ -217,7 +219,7 @@ func (c *checker) move(p *process, r *Record, from, to *entry) {
 			f.links++
 		}
 		c.changeName(p, to, f)
-		c.published(p, f)
+		c.published(p, f, from.path)
 	}
 }
 
@@ -279,7 +281,7 @@ func (c *checker) foundUnasked(p *process, e *entry, l *look, both pair) {
 	case l.kind == probing && p.held() != nil: // It asks as part of a protocol of locks.
 		c.needOfName(c.nameGuarantee(p, e), both)
 		return
-	case l.kind == passing || l.kind == probing || !l.found:
+	case l.kind == passing && (p.current().Op == Probe || p.current().Op == Make) || l.kind == probing || !l.found:
 		r.doubt = "its first look found that, so the trace cannot show whether it would have waited"
 	case p.missed:
 		r.doubt = "it has coped with a missing file before"
@@ -296,9 +298,9 @@ func (c *checker) foundUnasked(p *process, e *entry, l *look, both pair) {
 // nameRace is for a look that came before a change, and that nothing kept from coming after it.
 func (c *checker) nameRace(both pair, l *look) *pending {
 	r := race{pair: both, lost: !l.found}
-	if l.kind == passing || l.kind == probing && l.by.heldAt(l.ref) != nil {
+	if l.kind == passing && l.found || l.kind == probing && l.by.heldAt(l.ref) != nil {
 		return nil
-	} else if l.kind == probing || l.found || !c.WentWrong {
+	} else if c.record(l.ref).Op == Probe || l.found || !c.WentWrong {
 		r.doubt = "it may cope with either answer"
 	}
 	return c.pend(pending{race: r})

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -35,16 +34,20 @@ type process struct {
 	started, ended bool
 
 	knowledge
+	// origin is what it knew when it began to run its program.
+	origin      stamp
 	lane        int
 	ticksBefore uint32
 	children    map[int32]*process
-	// collected is what a shell's next "wait" will tell it.
+	// collected is the ends of the children that it has reaped, but may not have been waiting for.
 	collected knowledge
+	// reaped is the wait of its parent's by which it was one of those.
+	reaped ref
 
 	rank     int
 	programs []program
 	// gives and takes are the times at which it may have woken another process, or waited for one, in a way that is not followed.
-	gives, takes []int64
+	gives, takes []signal
 	sharesMemory bool
 
 	descriptors, inherited map[int32]*descriptor
@@ -56,6 +59,11 @@ type process struct {
 	usedPeer bool
 	mpi      mpiProcess
 }
+
+// signal is a time, and one of the ways that are not followed.
+type signal struct{ time, way int64 }
+
+func (p *process) mayHaveWaited(way int64) { p.takes = append(p.takes, signal{p.time, way}) }
 
 // program is the executable that a process runs from an event on.
 type program struct {
@@ -95,7 +103,7 @@ func (c *checker) readLog(l *Log) (root *process) {
 			p = &process{log: l, pid: r.PID, parent: latest[int32(r.B)], rank: -1}
 			latest[r.PID], c.processes, root = p, append(c.processes, p), cmp.Or(root, p)
 		}
-		p.background = p.background || (r.Op == Forked || r.Op == Start) && r.has(Background)
+		p.background = p.background || r.Op == Background
 		if p.events = append(p.events, slot); r.Op == Fork || r.Op == Spawn {
 			forks[[2]int32{r.PID, int32(r.B)}] = append(forks[[2]int32{r.PID, int32(r.B)}], slot)
 		} else if r.Op == Start && r.has(Watches) {
@@ -149,6 +157,7 @@ func (c *checker) begin(p *process) {
 	p.started, p.descriptors, p.lane = true, map[int32]*descriptor{}, c.lanes
 	if parent := p.parent; parent != nil && parent.started {
 		p.learn(parent.here())
+		p.forkedAt, p.origin = parent.ref(), parent.stamp()
 		if parent.children == nil {
 			parent.children = map[int32]*process{}
 		}
@@ -172,8 +181,11 @@ func (c *checker) end(p *process) {
 			p.learn(rank.here())
 		}
 	}
+	if !p.isShell() { // A launcher ends when its ranks have.
+		p.learn(p.collected.view())
+	}
 	c.closeAll(p, p.descriptors)
-	c.unmapAll(p)
+	p.unmapAll()
 	if last := p.record(p.ref()); p.executes() && !last.has(Watches) && !c.cut {
 		c.unseenProgram(p.log.text(p.events[p.lastExec()]))
 	} else if p.watches && p.ranks == nil && !p.watchedBelow {
@@ -202,7 +214,7 @@ func (c *checker) onProcess(p *process, r *Record) {
 	case Fork, Spawn:
 		if child := c.childOf[r]; child != nil {
 			c.begin(child)
-			child.time, child.forkedAt = p.time, p.ref()
+			child.time = p.time
 			c.schedule(child)
 		} else if r.Op == Spawn && !r.has(Watches) && !c.cut {
 			c.unseenProgram(p.text())
@@ -210,8 +222,9 @@ func (c *checker) onProcess(p *process, r *Record) {
 	case Start:
 		executable, _, _ := strings.Cut(p.text(), "\x00")
 		p.programs, p.rank, p.sharesMemory = append(p.programs, program{p.ref(), executable}), int(r.FD), false
+		p.origin = p.stamp()
 		p.inherited, p.descriptors = p.descriptors, map[int32]*descriptor{}
-		c.unmapAll(p)
+		p.unmapAll()
 		watched := false
 		for q := p; q != nil; q = q.parent {
 			watched = watched || q.watches && q.log == p.log
@@ -223,44 +236,8 @@ func (c *checker) onProcess(p *process, r *Record) {
 		c.closeAll(p, p.inherited)
 		p.inherited = nil
 	case Wait:
-		p.wait(int32(r.B), r.has(NoWait))
+		p.wait(r)
 	case Unseen:
 		c.unseen("of %s, %s", p.name(), p.text())
 	}
-}
-
-func (p *process) wait(pid int32, polled bool) {
-	reaped := []*process{p.children[pid]}
-	if pid == 0 {
-		reaped = slices.DeleteFunc(slices.Collect(maps.Values(p.children)), func(child *process) bool { return child.forked || !child.ended })
-	}
-	for _, child := range reaped {
-		if child == nil {
-			continue
-		}
-		switch isJob := child.background && strings.HasSuffix(p.name(), "sh"); {
-		case isJob && (polled || p.awaitsOtherThan(child)):
-			// A shell collects a background job as soon as it can. That orders nothing until a "wait", which may then make no call.
-			child.gives = append(child.gives, p.time)
-			p.collected.learn(child.here())
-		case isJob:
-			p.learn(p.collected.view())
-			fallthrough
-		default:
-			p.learn(child.here())
-		}
-		if p.watchedBelow = p.watchedBelow || child.watches; child.ended {
-			delete(p.children, child.pid)
-		}
-	}
-}
-
-// awaitsOtherThan reports that a shell may be running a later command in the foreground.
-func (p *process) awaitsOtherThan(job *process) bool {
-	for _, other := range p.children {
-		if other.forkedAt > job.forkedAt && (!other.background || p.background) {
-			return true
-		}
-	}
-	return false
 }

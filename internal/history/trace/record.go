@@ -36,12 +36,13 @@ const (
 	Fork          // -, the child
 	Ready         // ends the descriptors that a program has inherited
 	ExecFailed    //
+	Background    // it ignores SIGINT
 	Wait          // -, the child, or 0 for a shell
 	Send          // a pipe or a socket, bytes; 0 bytes is a close
 	Receive       // the same; 0 bytes is the end
 	Pair          // two sockets
 	Semaphore     // its key
-	Unfollowed    // something else that may order processes
+	Unfollowed    // a way, of those that may order processes and are not followed
 	MPIStart      // rank, size
 	MPISend       // a group, two ranks; FD is the tag
 	MPIReceive    // the same
@@ -70,7 +71,8 @@ const (
 	Adopt        // the path; B is the mode
 	Open         // the same
 	Probe        // the path; B is the size, or -1
-	Make         // the path of a folder or a symbolic link
+	Use          // the path, for any other call that needs it to be there
+	Make         // the path; B is 0 for a folder, and 1 for a symbolic link
 	Remove       // the path
 	TruncatePath // the path; B is the size
 	Rename       // two paths; B is the mode
@@ -78,20 +80,33 @@ const (
 	List         // the path
 )
 
-var opNames = strings.Fields(`UNWRITTEN FORKED FORK READY EXEC_FAILED WAIT SEND RECEIVE PAIR SEMAPHORE UNFOLLOWED MPI_START MPI_SEND MPI_RECEIVE ENTER LEAVE SYNC_ALL UNMAP
-	READ WRITE TRUNCATE GROW SIZE SYNC CLOSE DUPLICATE RANGE_LOCK OFD_LOCK FLOCK MAP START SPAWN EXEC UNSEEN ADOPT OPEN PROBE MAKE REMOVE TRUNCATE_PATH RENAME LINK LIST`)
+var opNames = strings.Fields(`UNWRITTEN FORKED FORK READY EXEC_FAILED BACKGROUND WAIT SEND RECEIVE PAIR SEMAPHORE UNFOLLOWED MPI_START MPI_SEND MPI_RECEIVE ENTER LEAVE SYNC_ALL UNMAP
+	READ WRITE TRUNCATE GROW SIZE SYNC CLOSE DUPLICATE RANGE_LOCK OFD_LOCK FLOCK MAP START SPAWN EXEC UNSEEN ADOPT OPEN PROBE USE MAKE REMOVE TRUNCATE_PATH RENAME LINK LIST`)
 
 // Flags qualify a record.
 type Flags uint8
 
-// Any record may have the first two and the last two. The bits between are each kind's own.
+// Any record may have the first two. The other bits are each kind's own.
 const (
-	Peer, InMPI                        Flags = 1, 2
-	Appends, Direct, Synced, Short     Flags = 4, 8, 16, 32
-	Unlocks, Exclusive, NoWait         Flags = 4, 8, 16
-	Gives, Takes, SharesMemory, InFile Flags = 4, 8, 16, 32
-	Watches, Background                Flags = 4, 8
-	Missing, Taken                     Flags = 64, 128
+	Peer, InMPI Flags = 1, 2
+	// Of a transfer. AtPosition says that the descriptor gave the offset, and Earlier that a read was at some time before.
+	Appends, Direct, Synced, Short, AtPosition, Earlier Flags = 4, 8, 16, 32, 64, 128
+	// Of a lock, or of a call on a name. NoWait is also for a wait that does not block, and for a probe of a message.
+	Unlocks, Exclusive, NoWait, Missing, Taken Flags = 4, 8, 16, 64, 128
+	// Of what orders processes.
+	Gives, Takes, SharesMemory, InFile, NotContiguous Flags = 4, 8, 16, 32, 64
+	TriedBefore, ForAny, InThread                     Flags = 4, 8, 32
+	// Watches is for a program whose arguments name watch-rank.
+	Watches Flags = 4
+)
+
+// The ways that are not followed.
+const (
+	byIPC = iota
+	byOtherFile
+	byMPI
+	byPipe
+	byPolling
 )
 
 // The bits of a mode.
@@ -105,12 +120,17 @@ const (
 
 // Constants declares the kinds, flags and modes in C.
 func Constants() string {
-	return fmt.Sprintf(`enum { %s };
-enum { PEER = %d, IN_MPI = %d, APPENDS = %d, DIRECT = %d, SYNCED = %d, SHORT = %d, UNLOCKS = %d, EXCLUSIVE = %d, NO_WAIT = %d };
-enum { GIVES = %d, TAKES = %d, SHARES_MEMORY = %d, IN_FILE = %d, WATCHES = %d, BACKGROUND = %d, MISSING = %d, TAKEN = %d };
-enum { WRITABLE = %d, CREATES = %d, ONLY_NEW = %d, TRUNCATES = %d, EXISTED = %d };
-`, strings.Join(opNames, ", "), Peer, InMPI, Appends, Direct, Synced, Short, Unlocks, Exclusive, NoWait,
-		Gives, Takes, SharesMemory, InFile, Watches, Background, Missing, Taken, Writable, Creates, OnlyNew, Truncates, Existed)
+	text := "enum { " + strings.Join(opNames, ", ") + " };\n"
+	for name, value := range map[string]Flags{
+		"PEER": Peer, "IN_MPI": InMPI, "APPENDS": Appends, "DIRECT": Direct, "SYNCED": Synced, "SHORT": Short, "AT_POSITION": AtPosition, "EARLIER": Earlier,
+		"UNLOCKS": Unlocks, "EXCLUSIVE": Exclusive, "NO_WAIT": NoWait, "MISSING": Missing, "TAKEN": Taken, "WATCHES": Watches,
+		"GIVES": Gives, "TAKES": Takes, "SHARES_MEMORY": SharesMemory, "IN_FILE": InFile, "NOT_CONTIGUOUS": NotContiguous,
+		"TRIED_BEFORE": TriedBefore, "FOR_ANY": ForAny, "IN_THREAD": InThread, "BY_IPC": byIPC, "BY_OTHER_FILE": byOtherFile, "BY_MPI": byMPI,
+		"WRITABLE": Writable, "CREATES": Creates, "ONLY_NEW": OnlyNew, "TRUNCATES": Truncates, "EXISTED": Existed,
+	} {
+		text += fmt.Sprintf("enum { %s = %d };\n", name, value)
+	}
+	return text
 }
 
 func (r *Record) has(f Flags) bool { return r.Flags&f != 0 }

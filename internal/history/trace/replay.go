@@ -120,7 +120,7 @@ func (p *process) dueAt() int64 {
 		if p.inherited != nil {
 			return p.time
 		}
-	case Write, Truncate, Grow, Send, Fork, Spawn, Open, Probe, Make, Remove, TruncatePath, Rename, Link:
+	case Write, Truncate, Grow, Send, Fork, Spawn, Open, Probe, Use, Make, Remove, TruncatePath, Rename, Link:
 		return max(p.time, r.began()+int64(p.log.Offset))
 	case RangeLock, OFDLock, Flock:
 		if r.has(Unlocks) {
@@ -159,7 +159,7 @@ func (c *checker) advance(p *process) {
 // replay reports false if the event must be put off.
 func (c *checker) replay(p *process, r *Record) (done bool) {
 	switch r.Op {
-	case Forked, Fork, Spawn, Start, Ready, Exec, ExecFailed, Wait, Unseen:
+	case Forked, Fork, Spawn, Start, Ready, Exec, ExecFailed, Background, Wait, Unseen:
 		c.onProcess(p, r)
 	case Send, Receive, Pair, Semaphore, Unfollowed:
 		c.onChannel(p, r)
@@ -168,7 +168,7 @@ func (c *checker) replay(p *process, r *Record) (done bool) {
 	case SyncAll:
 		c.syncAll()
 	case Unmap:
-		c.unmap(p, r.A)
+		p.unmap(r.A)
 	default:
 		return c.onCall(p, r)
 	}
@@ -189,7 +189,7 @@ func (c *checker) onCall(p *process, r *Record) (done bool) {
 	if routine != nil {
 		routine.learn(p.here())
 	}
-	if r.Op != Adopt && r.Op != Duplicate && (r.Op != Probe || r.A > 0) { // A launcher looks at its working folder.
+	if r.Op != Adopt && r.Op != Duplicate && (r.Op != Probe && r.Op != Use || r.A > 0) { // A launcher looks at its working folder.
 		c.count(p, r)
 	}
 	return true

@@ -228,7 +228,8 @@ func (e *Experiment) onBoth(workaround *Trial, c Circumstances) answer {
 		}
 		return a
 	}
-	if race, decisive := c.Calls.race(); race != nil && (race.Doubt == "" || race.Lost) {
+	race, decisive := c.Calls.race()
+	if race != nil && race.Lost {
 		a := raced(race, "it goes wrong on the control folder too, and nothing orders these two calls")
 		if a.doubt = cmp.Or(race.Doubt, "no trace shows that this race is what went wrong"); decisive {
 			a.certainty = string(report.Sure) + ": in a run that went wrong the look came before the change, and in one that went right it did not"
@@ -238,6 +239,9 @@ func (e *Experiment) onBoth(workaround *Trial, c Circumstances) answer {
 	a := answer{
 		blame: blame.Program, reason: "it goes wrong on the control folder too, and with every setting: neither the filesystem nor a part of MPI-IO makes a difference",
 		doubt: "a fault of HDF5, or of a part of the MPI library that no setting replaces, would look alike",
+	}
+	if race != nil && race.Doubt == "" {
+		a.facts = append([]report.Fact{{Label: "also", Text: "it has a race, though no trace shows that this is what went wrong"}}, reliance.Facts(race.Pair)...)
 	}
 	if c.OneFilesystem && slices.Contains(e.Given.symptoms, failure) {
 		return undecided("no setting avoids it, and %s", shared)

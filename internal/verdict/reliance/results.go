@@ -32,7 +32,7 @@ func Judge(t *report.Trace, m *Mount) (results []report.Spec) {
 		results = append(results, raceResult(i, r))
 		if r.Doubt == "" {
 			note(report.Unsafe, "the program races")
-		} else {
+		} else if unsafe == nil {
 			note(report.NotChecked, "the program may race")
 		}
 	}

@@ -107,7 +107,7 @@ func TestWhatTwoProcessesRelyOn(t *testing.T) {
 		{"a listing", "", `put("f"); meet()`, `meet(); os.listdir()`, "name-at-once"},
 		{"a wait for a marker", "", `meet(); later(); put("f"); put("done", "")`, `meet(); until(lambda: os.path.exists("done")); get("f")`, "new-file"},
 		{"a wait for a folder", "", `meet(); later(); os.mkdir("t"); put("t/f"); os.rename("t", "d")`, `meet(); until(lambda: os.path.exists("d/f")); get("d/f")`, "new-file"},
-		{"a wait by listing", `os.mkdir("d")`, `meet(); later(); put("d/f"); put("done", "")`, `meet(); until(lambda: "done" in os.listdir()); get("d/f")`, "new-file"},
+		{"a wait by listing", `os.mkdir("d")`, `meet(); later(); put("d/f"); put("done", "")`, `meet(); until(lambda: "done" in os.listdir()); get("d/f")`, "name-at-once new-file"},
 		{"a checkpoint", `put("f")`, `put("t"); os.rename("t", "f")`, `later(); get("f")`, "new-file rename"},
 		{"a lock by mkdir", empty, `os.mkdir("l"); put("f"); os.rmdir("l")`, `later(); os.mkdir("l"); get("f")`, "exclusive-create new-file write-after-close"},
 		{"an open file loses its name", `put("f")`, opens + `meet(); os.read(fd, 1)`, `meet(); os.unlink("f"); meet()`, "new-file unlinked-file"},
@@ -124,6 +124,12 @@ func TestWhatTwoProcessesRelyOn(t *testing.T) {
 			`put("f"); socket.create_connection(s.getsockname()).send(b".")`, `s.accept()[0].recv(1); get("f")`, "race?",
 		},
 		{"a mapping", `put("f")`, opens + `m = mmap.mmap(fd, 4); m[0] = 1; meet(); meet()`, opens + `meet(); os.read(fd, 1); meet()`, "mapped-io new-file write-at-once unseen"},
+		{"a mapping that is only read", `put("f")`, `put("f", "more", "r+")`, `later(); mmap.mmap(os.open("f", 0), 4, prot=mmap.PROT_READ)`, "new-file write-after-close write-at-once race?"},
+		{"a change of folder", "", `os.mkdir("d")`, `later(); os.chdir("d")`, "race"},
+		{"a library that is loaded", "", `import shutil, _bz2; shutil.copyfile(_bz2.__file__, "l.so")`, `later(); import ctypes; ctypes.CDLL("./l.so"); sys.exit()`, "race unseen"},
+		{"one descriptor for both", `fd = os.open("f", os.O_WRONLY | os.O_CREAT)`, `[os.write(fd, b"x") for _ in range(9999)]`, `[os.write(fd, b"y") for _ in range(9999)]`, ""},
+		{"a child that is found ended", "", `os.fork() or (put("f"), os._exit(0)); later(); os.waitpid(-1, os.WNOHANG); get("f")`, "", "race?"},
+		{"a child by vfork", "", `import subprocess; subprocess.run(["cp", "/etc/passwd", "f"]); get("f")`, "", "new-file"},
 		{"a child with no environment", "", `os.execve("/bin/true", ["true"], {})`, "", "unseen"},
 	})
 }
@@ -133,6 +139,8 @@ func TestWhatACrashCouldLose(t *testing.T) {
 	runPython(t, true, []pythonCase{
 		{"all is synced", "", synced + `os.rename("t", "f"); os.fsync(os.open(".", 0)); put("done", "")`, "", ""},
 		{"the file is not", "", `put("t"); os.rename("t", "f"); os.fsync(os.open(".", 0))`, "", "renamed-unsynced"},
+		{"a file in a renamed folder is not", "", `os.mkdir("t"); put("t/a"); os.rename("t", "d"); os.fsync(os.open(".", 0))`, "", "renamed-unsynced"},
+		{"two parts of a new file", `put("f", "")`, `os.pwrite(os.open("f", 2), b"x", 9999); meet()`, `meet(); os.pwrite(os.open("f", 2), b"x", 0)`, ""},
 		{"the folder is not", "", synced + `os.rename("t", "f")`, "", "folder-not-synced"},
 		{"in place", `put("f")`, `put("f")`, "", "overwritten-in-place"},
 		{"another rank's data is not", "", `put("f"); meet()`, `meet(); put("DONE", "")`, "marker-before-data"},
@@ -144,6 +152,8 @@ func TestShellScripts(t *testing.T) {
 	for script, want := range map[string]string{
 		`echo a >f; cat f; :`:                                     "new-file",
 		`cp /bin/true t; ./t; :`:                                  "new-file",
+		`echo a >f & sleep 0.3; cat f; wait`:                      "race?",
+		`(sleep 1; ./t; :) & cp /bin/true t; wait`:                "race",
 		`(echo a >f; echo) | (read _; cat f)`:                     "new-file",
 		`(echo a >f) & sleep 0.3; cat f; wait`:                    "race?",
 		`(sleep 0.2; echo a >f) & (sleep 0.6; cat f) & wait`:      "race",

@@ -5,11 +5,11 @@ static void transferred(const struct call *call, int op, int fd, int64_t offset,
 {
     struct descriptor d = bytes < 0 ? (struct descriptor) { IGNORED } : classify(call, fd);
     if (d.kind == TRACED && asked > 0)
-        note(call, op, d.flags | ((size_t) bytes < asked ? SHORT : 0), fd, offset < 0 ? KERNEL(lseek, fd, 0L, SEEK_CUR) - bytes : offset, bytes);
+        note(call, op, d.flags | ((size_t) bytes < asked ? SHORT : 0) | (offset < 0 ? AT_POSITION : 0), fd, offset < 0 ? KERNEL(lseek, fd, 0L, SEEK_CUR) - bytes : offset, bytes);
     else if ((d.kind == PIPE || d.kind == SOCKET) && !in_mpi && !mpi_starting && asked > 0)
         note(&(struct call) { call->began, call->ended }, op == WRITE ? SEND : RECEIVE, 0, fd, d.channel, bytes);
     else if (d.kind == OUTSIDE && op == WRITE && fd > 2)
-        unfollowed(GIVES);
+        unfollowed(GIVES, BY_OTHER_FILE);
 }
 
 static size_t total(word r, word vector, int count)
@@ -74,7 +74,7 @@ static void locked(const struct call *call, int op, int fd, word r, int flags, i
 {
     int refused = r < 0 && (call->errnum == EAGAIN || call->errnum == EACCES);
     if (!traced(call, fd))
-        unfollowed(GIVES | TAKES);
+        unfollowed(GIVES | TAKES, BY_OTHER_FILE);
     else if (r == 0 || refused)
         note(call, op, (remembered(fd).flags & PEER) | flags | (refused ? TAKEN : 0), fd, length < 0 ? start + length : start,
             length == 0 || length > INT64_MAX - start ? INT64_MAX : length < 0 ? start : start + length);
@@ -108,7 +108,7 @@ static void mapped(const struct call *call, word address, int protection, int fl
         mappings[__atomic_fetch_add(&next, 1, __ATOMIC_RELAXED) % 256] = address;
         note(call, MAP, remembered(fd).flags & PEER, fd, address, shared && (protection & PROT_WRITE || protection == PROT_NONE) ? WRITABLE : 0);
     } else if (shared && (protection & PROT_WRITE)) {
-        unfollowed(SHARES_MEMORY);
+        unfollowed(SHARES_MEMORY, BY_OTHER_FILE);
     }
 }
 

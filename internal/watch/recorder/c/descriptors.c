@@ -79,7 +79,7 @@ static int64_t mode_of(int mode)
 
 static struct descriptor remember(int fd, struct descriptor d)
 {
-    if ((unsigned) fd < sizeof descriptors / sizeof d)
+    if ((unsigned) fd < sizeof descriptors / sizeof d && !borrows_memory())
         descriptors[fd] = d;
     return d;
 }
@@ -116,10 +116,11 @@ static int traced(const struct call *call, int fd) { return classify(call, fd).k
 static void closing(const struct call *call, int fd)
 {
     struct descriptor d = remembered(fd);
+    if (d.kind == UNKNOWN || borrows_memory()) /* The program that it runs will list its own. */
+        return;
     if (d.kind == TRACED || (d.kind == PIPE && !in_mpi))
         note(call, d.kind == PIPE ? SEND : CLOSE, d.flags, fd, d.channel, 0);
-    if (d.kind != UNKNOWN)
-        remember(fd, (struct descriptor) { UNKNOWN });
+    remember(fd, (struct descriptor) { UNKNOWN });
 }
 
 static void closing_range(const struct call *call, unsigned first, unsigned last)
@@ -130,7 +131,7 @@ static void closing_range(const struct call *call, unsigned first, unsigned last
 
 static void duplicated(const struct call *call, int old, int fd)
 {
-    if (fd < 0 || fd == old)
+    if (fd < 0 || fd == old || borrows_memory())
         return;
     closing(call, fd);
     struct descriptor d = remember(fd, classify(call, old));

@@ -93,19 +93,23 @@ static void append(struct record r, const char *text)
         memcpy(&shared_log->slots[at + 1], text, r.a);
 }
 
-/* A shell has its background jobs ignore SIGINT. */
-static int background(void)
-{
-    struct sigaction now;
-    return !sigaction(SIGINT, NULL, &now) && now.sa_handler == SIG_IGN ? BACKGROUND : 0;
-}
-
-/* Asking the kernel each time notices every kind of fork. */
-static int pid_now(void)
+/* Runs in the child of a fork. */
+static void forked(void)
 {
     int pid = KERNEL(getpid);
-    if (pid != own_pid)
-        append((struct record) { now(), 0, own_pid, pid, .op = FORKED, background() }, NULL), own_pid = pid;
+    append((struct record) { now(), 0, own_pid, pid, .op = FORKED }, NULL);
+    own_pid = pid;
+}
+
+/* A child of vfork has its parent's memory, and must leave that as it is. */
+static int borrows_memory(void) { return KERNEL(getpid) != own_pid; }
+
+static int pid_now(void)
+{
+    PER_THREAD int borrower;
+    int pid = KERNEL(getpid);
+    if (pid != own_pid && pid != borrower)
+        append((struct record) { now(), 0, own_pid, borrower = pid, .op = FORKED }, NULL);
     return pid;
 }
 
@@ -129,10 +133,10 @@ static void mark(int op, int flags, int fd, int64_t a, int64_t b)
 static void unseen(const char *what) { note_text(&(struct call) { now(), now() }, UNSEEN, 0, 0, 0, what); }
 
 /* Notes a way of waiting for another process, or of waking one, that is not followed. */
-static void unfollowed(int flags)
+static void unfollowed(int flags, int way)
 {
     if (!in_mpi && !mpi_starting)
-        mark(UNFOLLOWED, flags, 0, 0, 0);
+        mark(UNFOLLOWED, flags, 0, way, 0);
 }
 
 static uint64_t hash(const void *data, size_t size)

@@ -8,7 +8,7 @@ static void named(const struct call *call, int op, int at, word name, word r, in
     if (mount >= 0)
         note_text(call, op, mount | how, -1, detail, path);
     else if (r >= 0 && (op == MAKE || op == REMOVE))
-        unfollowed(GIVES);
+        unfollowed(GIVES, BY_OTHER_FILE);
 }
 
 /* The open makes the same lookup at once. */
@@ -30,7 +30,7 @@ static void opened(const struct call *call, int at, word name, int mode, int exi
     }
     if (mount < 0 || (mode & O_TMPFILE) == O_TMPFILE) {
         if (fd >= 0 && (mode & O_CREAT))
-            unfollowed(GIVES);
+            unfollowed(GIVES, BY_OTHER_FILE);
     } else if (mode & O_PATH) {
         note_text(call, PROBE, mount | how, -1, -1, path);
         remember(fd, (struct descriptor) { IGNORED });
@@ -93,15 +93,21 @@ AFTER(access, int, named(call, PROBE, AT_FDCWD, a, r, -1))
 AFTER(eaccess, int, named(call, PROBE, AT_FDCWD, a, r, -1))
 AFTER(euidaccess, int, named(call, PROBE, AT_FDCWD, a, r, -1))
 AFTER(faccessat, int, named(call, PROBE, a, b, r, -1))
-AFTER(chdir, int, named(call, PROBE, AT_FDCWD, a, r, -1))
+AFTER(realpath, word, named(call, PROBE, AT_FDCWD, a, r ? 0 : -1, -1))
+AFTER(__realpath_chk, word, named(call, PROBE, AT_FDCWD, a, r ? 0 : -1, -1))
+AFTER(canonicalize_file_name, word, named(call, PROBE, AT_FDCWD, a, r ? 0 : -1, -1))
 AFTER(readlink, word, named(call, PROBE, AT_FDCWD, a, r, -1))
 AFTER(readlinkat, word, named(call, PROBE, a, b, r, -1))
+
+#define USES(name, at, path) AFTER(name, int, named(call, USE, at, path, r, 0))
+USES(chdir, AT_FDCWD, a) USES(chmod, AT_FDCWD, a) USES(fchmodat, a, b) USES(chown, AT_FDCWD, a) USES(fchownat, a, b) USES(utime, AT_FDCWD, a) USES(utimensat, a, b)
+USES(statfs, AT_FDCWD, a) USES(statfs64, AT_FDCWD, a) USES(statvfs, AT_FDCWD, a) USES(statvfs64, AT_FDCWD, a)
 
 AFTER(mkdir, int, named(call, MAKE, AT_FDCWD, a, r, 0))
 AFTER(mkdirat, int, named(call, MAKE, a, b, r, 0))
 AFTER(mkdtemp, word, if (r) named(call, MAKE, AT_FDCWD, a, 0, 0))
-AFTER(symlink, int, named(call, MAKE, AT_FDCWD, b, r, 0))
-AFTER(symlinkat, int, named(call, MAKE, b, c, r, 0))
+AFTER(symlink, int, named(call, MAKE, AT_FDCWD, b, r, 1))
+AFTER(symlinkat, int, named(call, MAKE, b, c, r, 1))
 AFTER(unlink, int, named(call, REMOVE, AT_FDCWD, a, r, 0))
 AFTER(unlinkat, int, named(call, REMOVE, a, b, r, 0))
 AFTER(rmdir, int, named(call, REMOVE, AT_FDCWD, a, r, 0))
@@ -122,7 +128,7 @@ static void moved(const struct call *call, int op, int from_at, word from, int t
     } else if (r == 0 && old >= 0 && op == RENAME) {
         note_text(call, REMOVE, old, -1, 0, paths);
     } else if (r == 0) {
-        unfollowed(GIVES);
+        unfollowed(GIVES, BY_OTHER_FILE);
     }
 }
 

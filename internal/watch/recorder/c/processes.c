@@ -15,23 +15,14 @@ static void running(const struct call *call, int op, int pid, word path, word ar
     note_text(&(struct call) { call->began, call->ended }, op, watched_command((char **) argv) ? WATCHES : 0, 0, pid, path ? TEXT(path) : "a program");
 }
 
-#define FORKS(name) AROUND(name, int, pid_now(), if (r > 0) note(&(struct call) { call->began, call->ended }, FORK, 0, 0, 0, r))
+/* The parent of a vfork needs no record, since it does nothing until the child has made its own. */
+#define FORKS(name) AFTER(name, int, if (r > 0) note(&(struct call) { call->began, call->ended }, FORK, 0, 0, 0, r); else if (r == 0 && borrows_memory()) forked())
 FORKS(fork) FORKS(_Fork)
-
-/* A wrapper cannot return twice on one stack, and POSIX lets vfork be fork. The kernel's own runs no handlers, as vfork does not. */
-EXPORT(vfork, void)
-{
-    struct call call = { now() };
-    word pid = (shared_log ? pid_now() : 0, KERNEL(clone, SIGCHLD, 0L, 0L, 0L, 0L));
-    if (pid > 0 && shared_log)
-        call.ended = now(), note(&call, FORK, 0, 0, 0, pid);
-    return pid;
-}
 
 #define SPAWNS(name) AROUND(name, int, if (!a) a = (word) &kept, if (r == 0) running(call, SPAWN, *(pid_t *) a, b, e))
 SPAWNS(posix_spawn) SPAWNS(posix_spawnp)
 
-#define EXECUTES(name, path, argv) AROUND(name, int, running(call, EXEC, 0, path, argv), mark(EXEC_FAILED, 0, 0, 0, 0))
+#define EXECUTES(name, path, argv) AROUND(name, int, running(call, EXEC, 0, path, argv), mark(EXEC_FAILED, 0, 0, 0, 0); named(call, USE, AT_FDCWD, path, -1, 0))
 EXECUTES(execv, a, b) EXECUTES(execve, a, b) EXECUTES(execvp, a, b) EXECUTES(execvpe, a, b) EXECUTES(fexecve, 0, b) EXECUTES(execveat, b, c)
 
 #define EXECUTES_LIST(name, by, has_environment) \
@@ -50,15 +41,39 @@ EXECUTES(execv, a, b) EXECUTES(execve, a, b) EXECUTES(execvp, a, b) EXECUTES(exe
     }
 EXECUTES_LIST(execl, execve, 0) EXECUTES_LIST(execle, execve, 1) EXECUTES_LIST(execlp, execvpe, 0)
 
-/* dash waits for its jobs by sigsuspend, and then collects them without waiting. */
-PER_THREAD int suspended;
+/* A wait that does not block is a real one if it has been tried before, or follows a sigsuspend, as in dash. */
+PER_THREAD int tried, suspended;
 AFTER(sigsuspend, int, suspended = 1)
-#define WAITS(name, options) AFTER(name, int, if (r > 0) mark(WAIT, (options & WNOHANG) && !suspended ? NO_WAIT : 0, 0, 0, r); else suspended = 0)
-WAITS(wait, 0) WAITS(waitpid, c) WAITS(wait3, b) WAITS(wait4, c)
-AFTER(waitid, int, if (r == 0 && c && ((siginfo_t *) c)->si_pid > 0) mark(WAIT, 0, 0, 0, ((siginfo_t *) c)->si_pid))
+
+static void waited(int child, int for_any, int options)
+{
+    int polls = (options & WNOHANG) && !suspended;
+    if (child > 0)
+        mark(WAIT, (polls ? NO_WAIT : 0) | (tried ? TRIED_BEFORE : 0) | (for_any ? FOR_ANY : 0) | (KERNEL(gettid) != own_pid ? IN_THREAD : 0), 0, 0, child);
+    tried = child == 0, suspended &= child > 0;
+}
+
+AFTER(wait, int, waited(r, 1, 0))
+AFTER(wait3, int, waited(r, 1, b))
+AFTER(waitpid, int, waited(r, (int) a <= 0, c))
+AFTER(wait4, int, waited(r, (int) a <= 0, c))
+AFTER(waitid, int, if (r == 0 && c) waited(((siginfo_t *) c)->si_pid, (int) a == P_ALL || (int) a == P_PGID, d))
+
+/* A shell has its background jobs ignore SIGINT. */
+static void note_background(void)
+{
+    struct sigaction current;
+    if (!(int) REAL(sigaction)(SIGINT, NULL, &current) && current.sa_handler == SIG_IGN)
+        mark(BACKGROUND, 0, 0, 0, 0);
+}
+
+AFTER(sigaction, int, if ((int) a == SIGINT && b) note_background())
+AFTER(signal, word, if ((int) a == SIGINT) note_background())
+
 /* These start and wait for a shell from inside glibc, which keeps its pid. */
-AFTER(system, int, mark(WAIT, 0, 0, 0, 0))
-AROUND(pclose, int, fflush((FILE *) a); closing(call, fileno((FILE *) a)), mark(WAIT, 0, 0, 0, 0))
+#define SHELL_ENDED mark(WAIT, KERNEL(gettid) != own_pid ? IN_THREAD : 0, 0, 0, 0)
+AFTER(system, int, SHELL_ENDED)
+AROUND(pclose, int, fflush((FILE *) a); closing(call, fileno((FILE *) a)), SHELL_ENDED)
 
 static void paired(const struct call *call, const int *ends)
 {
@@ -84,7 +99,7 @@ static void semaphore_made(word address, uint64_t key)
     unsigned i = __atomic_fetch_add(&semaphore_count, 1, __ATOMIC_RELAXED);
     semaphores[i % 1024].address = address, semaphores[i % 1024].key = key;
     if (i == 1024)
-        unfollowed(SHARES_MEMORY);
+        unfollowed(SHARES_MEMORY, BY_IPC);
 }
 
 static void semaphore_used(word address, int flags)
@@ -101,9 +116,9 @@ AROUND(sem_post, int, semaphore_used(a, GIVES), )
 #define AWAITS(name) AFTER(name, int, if (r == 0) semaphore_used(a, TAKES))
 AWAITS(sem_wait) AWAITS(sem_trywait) AWAITS(sem_timedwait) AWAITS(sem_clockwait)
 
-#define NOT_FOLLOWED(name) AROUND(name, word, unfollowed(GIVES), unfollowed(TAKES))
+#define NOT_FOLLOWED(name) AROUND(name, word, unfollowed(GIVES, BY_IPC), unfollowed(TAKES, BY_IPC))
 NOT_FOLLOWED(kill) NOT_FOLLOWED(killpg) NOT_FOLLOWED(semop) NOT_FOLLOWED(semtimedop) NOT_FOLLOWED(msgsnd) NOT_FOLLOWED(mq_send) NOT_FOLLOWED(connect)
-AFTER(shmat, word, unfollowed(SHARES_MEMORY))
+AFTER(shmat, word, unfollowed(SHARES_MEMORY, BY_IPC))
 
 static int note_program(struct dl_phdr_info *program, size_t size, void *unused)
 {
@@ -144,17 +159,30 @@ static void adopt_descriptors(const struct call *call)
         REAL(closedir)((word) all);
 }
 
-/* The kernel has read the executable, which an earlier step may have written. */
-static void note_executable(const struct call *call, char *path)
+/* The kernel or the loader has read a file, which an earlier step may have written. */
+static void note_loaded(const char *name, int flags)
 {
     enum { NO_DESCRIPTOR = INT_MAX };
-    int mount = within(path);
+    char path[PATH_MAX];
+    struct call call = { now(), now() };
+    int mount = locate(AT_FDCWD, name, path);
     if (mount < 0)
         return;
-    note_text(call, OPEN, mount, NO_DESCRIPTOR, 0, path);
-    note(call, READ, mount, NO_DESCRIPTOR, 0, 4096);
-    note(call, CLOSE, mount, NO_DESCRIPTOR, 0, 0);
+    note_text(&call, OPEN, mount, NO_DESCRIPTOR, 0, path);
+    note(&call, READ, mount | flags, NO_DESCRIPTOR, 0, 4096);
+    note(&call, CLOSE, mount, NO_DESCRIPTOR, 0, 0);
 }
+
+static int note_library(struct dl_phdr_info *library, size_t size, void *unused) { return note_loaded(library->dlpi_name, EARLIER), 0; }
+
+/* dlopen goes by its caller's address, so it cannot be wrapped. Libraries are noted when they are about to go. */
+__attribute__((destructor)) static void note_libraries(void)
+{
+    if (shared_log)
+        dl_iterate_phdr(note_library, NULL);
+}
+
+AROUND(dlclose, int, struct link_map *library; if (!dlinfo((void *) a, RTLD_DI_LINKMAP, &library)) note_loaded(library->l_name, EARLIER), )
 
 /* The log is the descriptor after the one that this library was loaded from. */
 static void *map_log(void)
@@ -184,11 +212,13 @@ __attribute__((constructor)) static void start(int argc, char **argv)
     for (; command && *command && n + strlen(*command) < sizeof text; command++)
         n = stpcpy(text + n, *command) - text + 1;
     own_pid = KERNEL(getpid);
-    put(&call, START, (command ? WATCHES : 0) | background(), launcher_rank(), n, KERNEL(getppid), text);
+    put(&call, START, command ? WATCHES : 0, launcher_rank(), n, KERNEL(getppid), text);
     adopt_descriptors(&call);
     note(&call, READY, 0, 0, 0, 0);
     examine_program();
-    note_executable(&call, text);
+    note_loaded(text, 0);
+    note_background();
+    pthread_atfork(NULL, NULL, forked);
     follow_streams();
     errno = cause;
 }
