@@ -78,13 +78,13 @@ func (c *checker) pend(p pending) *pending {
 }
 
 func (c *checker) count(p *process, r *Record) {
-	if c.trace.Calls++; !p.usedFolder || r.has(Peer) != p.usedPeer {
+	if c.trace.Calls++; p.calls == 0 || r.has(Peer) != p.usedPeer {
 		c.clients[client{p.log.Node, r.has(Peer)}] = true
 	}
-	if !p.usedFolder {
+	if p.calls == 0 {
 		c.trace.Processes++
 	}
-	p.usedFolder, p.usedPeer, c.trace.MPIIO = true, r.has(Peer), c.trace.MPIIO || r.has(InMPI)
+	p.calls, p.usedPeer, c.trace.MPIIO = p.calls+1, r.has(Peer), c.trace.MPIIO || r.has(InMPI)
 }
 
 func (c *checker) use(capability string) {
@@ -146,6 +146,7 @@ var ways = map[int64]string{
 	byOtherFile: "a file outside the folder may order them",
 	byMPI:       "a call of MPI that need not wait, or that the trace does not follow, may order them",
 	byPipe:      "a pipe or a socket whose writer was not seen may order them",
+	byMutex:     "a mutex may order them, by something in the memory that it guards",
 	byPolling:   "the second had polled a file, which may order them",
 }
 

@@ -9,6 +9,9 @@ type channel struct {
 	unread  []write
 	all     knowledge
 	writers []*process
+	// holder has taken a semaphore, when it had made that many calls.
+	holder    *process
+	callsThen int64
 }
 
 type write struct {
@@ -64,11 +67,7 @@ func (c *checker) onChannel(p *process, r *Record) {
 			ch.writers = nil
 		}
 	case Semaphore:
-		if ch := c.channel(p, r.A); r.has(Gives) {
-			ch.all.learn(p.here())
-		} else {
-			p.learn(ch.all.view())
-		}
+		c.onSemaphore(p, r)
 	case Unfollowed:
 		if p.sharesMemory = p.sharesMemory || r.has(SharesMemory); r.has(Gives) {
 			p.gives = append(p.gives, signal{p.time, r.A})
@@ -77,6 +76,22 @@ func (c *checker) onChannel(p *process, r *Record) {
 			p.mayHaveWaited(r.A)
 		}
 	}
+}
+
+// onSemaphore tells a signal from a mutex, which its taker gives back. One that has guarded no call on the folder orders by chance, as a queue's does.
+func (c *checker) onSemaphore(p *process, r *Record) {
+	ch := c.channel(p, r.A)
+	switch {
+	case r.has(Takes):
+		p.learn(ch.all.view())
+		ch.holder, ch.callsThen = p, p.calls
+		return
+	case ch.holder == p && ch.callsThen == p.calls:
+		p.gives = append(p.gives, signal{p.time, byMutex})
+	default:
+		ch.all.learn(p.here())
+	}
+	ch.holder = nil
 }
 
 // mpiJob is the ranks that one launcher has started.

@@ -53,8 +53,9 @@ type process struct {
 	descriptors, inherited map[int32]*descriptor
 	mappings               map[int64]*mapping
 	locks                  []heldLocks
-	// usedFolder says that it has made a call there, and missed that an open of its own has found no file.
-	usedFolder, missed bool
+	// calls counts those on the folder. missed says that an open of its own has found no file.
+	calls  int64
+	missed bool
 	// usedPeer says which mount its last call went through.
 	usedPeer bool
 	mpi      mpiProcess

@@ -107,6 +107,7 @@ const (
 	byMPI
 	byPipe
 	byPolling
+	byMutex
 )
 
 // The bits of a mode.

@@ -84,6 +84,7 @@ func runPython(t *testing.T, withAdvice bool, cases []pythonCase) {
 func TestWhatTwoProcessesRelyOn(t *testing.T) {
 	const (
 		empty, opens = `put("f", "")`, `fd = os.open("f", os.O_RDWR); meet(); `
+		mutex        = `import multiprocessing; m = multiprocessing.Lock()`
 		lockAll      = `fcntl.lockf(fd, fcntl.LOCK_EX); `
 		raises       = `l = open("l"); fcntl.flock(l, fcntl.LOCK_EX); put("f", get("f") + "."); later(); l.close()`
 	)
@@ -129,6 +130,9 @@ func TestWhatTwoProcessesRelyOn(t *testing.T) {
 		{"a library that is loaded", "", `import shutil, _bz2; shutil.copyfile(_bz2.__file__, "l.so")`, `later(); import ctypes; ctypes.CDLL("./l.so"); sys.exit()`, "race unseen"},
 		{"one descriptor for both", `fd = os.open("f", os.O_WRONLY | os.O_CREAT)`, `[os.write(fd, b"x") for _ in range(9999)]`, `[os.write(fd, b"y") for _ in range(9999)]`, ""},
 		{"a child that is found ended", "", `os.fork() or (put("f"), os._exit(0)); later(); os.waitpid(-1, os.WNOHANG); get("f")`, "", "race?"},
+		{"a mutex round the calls", empty + "; " + mutex, `with m: put("f")`, "later()\nwith m: get('f')", "new-file write-after-close"},
+		{"a mutex between them", mutex, "put('f')\nwith m: pass", "later()\nwith m: pass\nget('f')", "race?"},
+		{"a semaphore", mutex + "; m.acquire()", `put("f"); m.release()`, `m.acquire(); get("f")`, "new-file"},
 		{"a child by vfork", "", `import subprocess; subprocess.run(["cp", "/etc/passwd", "f"]); get("f")`, "", "new-file"},
 		{"a child with no environment", "", `os.execve("/bin/true", ["true"], {})`, "", "unseen"},
 	})
