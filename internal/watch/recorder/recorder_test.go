@@ -189,6 +189,12 @@ func TestAPairHasItsLinesInTheSource(t *testing.T) {
 	}
 }
 
+func TestAProgramThatOnlyStandsInTheFolderMakesNoCallThere(t *testing.T) {
+	if got := check(t, "sh", "-c", "cd . && /bin/true"); got.Calls != 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAStaticProgramIsNotSeen(t *testing.T) {
 	static := load(t, "-static")
 	for _, command := range [][]string{{static, "f", "2", "10", "8"}, {"sh", "-c", static + " f 2 10 8; touch g"}} {

@@ -165,7 +165,7 @@ static void note_loaded(const char *name, int flags)
     enum { NO_DESCRIPTOR = INT_MAX };
     char path[PATH_MAX];
     struct call call = { now(), now() };
-    int mount = locate(AT_FDCWD, name, path);
+    int mount = strchr(name, '/') ? locate(AT_FDCWD, name, path) : -1; /* The vDSO is no file. */
     if (mount < 0)
         return;
     note_text(&call, OPEN, mount, NO_DESCRIPTOR, 0, path);
