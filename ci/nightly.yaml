@@ -55,6 +55,11 @@ matrix:
     - name: faults-of-recovery
       stall: 10m
       command: go test -tags nightly -count=1 -timeout 2h ./internal/explore/outage
+    - name: traces
+      stall: 5m
+      command: >-
+        sh -ec 'ci/compare-traces trace .build/nightly .build/traces;
+        for bed in glusterfs moosefs seaweedfs; do ci/bed $bed ci/compare-traces try .build/nightly .build/traces 2; done'
     - {name: accept-ext4, stall: 2m, command: ci/bed ext4 ci/accept .build/nightly accept}
     - {name: accept-seaweedfs, stall: 2m, command: ci/bed seaweedfs ci/accept .build/nightly reject --recover remount-clients}
     - {name: accept-sshfs, stall: 2m, command: ci/bed sshfs ci/accept .build/nightly reject}

@@ -19,8 +19,8 @@ func (v *View) Reliance(run *report.Run) {
 		v.Line("\nUNSAFE on %s: %s.", run.Trace.Against, whole.Summary)
 	default:
 		v.Line("\nNOT KNOWN on %s: %s.", run.Trace.Against, whole.Summary)
-		for _, fact := range whole.Facts { // A skip's own lines are not shown.
-			v.Line("  %s  %s", fact.Label, fact.Text)
+		for _, what := range run.Trace.Unseen { // A skip's own lines are not shown.
+			v.Line("  not seen  %s", what)
 		}
 	}
 }

@@ -85,6 +85,9 @@ func conclude(t *report.Trace, m *Mount, unsafe, open []string) report.Spec {
 	default:
 		t.Safety, t.Against = report.Safe, m.name
 	}
+	if m != nil {
+		whole.Add("against", "%s", m.name)
+	}
 	rule(&whole, f, "traced call", t.Calls)
 	return whole
 }
