@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -25,7 +26,7 @@ const peerField = "{peer}"
 // counted apart from the others, so that whatever tracing changes cannot sway the comparison.
 func (c *application) trace(ctx context.Context) {
 	given := c.experiment.Given
-	c.calls.Promised = c.places[blame.OnDir].Promised()
+	c.calls.Promised, c.calls.Apart = c.places[blame.OnDir].Promised(), c.settings.PeerDir != "" || c.spansNodes()
 	for _, at := range []struct {
 		place blame.Place
 		tries int
@@ -33,8 +34,10 @@ func (c *application) trace(ctx context.Context) {
 	}{{blame.OnDir, max(c.experiment.Repeat, 4*given.Runs), &c.calls.Wrong}, {blame.OnControl, 3, &c.calls.Right}} {
 		t := &experiment.Trial{Change: experiment.Change{Name: "traced", Part: experiment.Tracing}, Place: at.place}
 		c.traced = append(c.traced, t)
+		earlier := c.problem // A dead mount does not stop the run on the control folder.
 		for c.places[at.place] != nil && *at.got == nil && t.Runs < at.tries && !c.cannotTrace && c.runOnce(ctx, t) {
 		}
+		c.problem = cmp.Or(earlier, c.problem)
 	}
 	for _, t := range c.calls.Traces() {
 		if len(t.Unseen) > 0 {

@@ -67,7 +67,7 @@ func (e *Experiment) OwnCallHung(result *report.Spec, reason string, calls Calls
 	} else if blame.Of(result) != blame.Filesystem {
 		return undecided("%s", reason).stored()
 	}
-	return answer{blame: blame.Filesystem, reason: reason, certainty: string(report.Sure) + ": pfstest's own call did not return, with no MPI library"}.stored()
+	return answer{blame: blame.Filesystem, reason: reason, facts: calls.unpromised(), certainty: string(report.Sure) + ": pfstest's own call did not return, with no MPI library"}.stored()
 }
 
 // Answer says whose fault the runs show.

@@ -17,6 +17,8 @@ type Calls struct {
 	Wrong, Right *report.Trace
 	// Promised is the contract of the folder under test.
 	Promised contract.Contract
+	// Apart says that the ranks were put on different clients there.
+	Apart bool
 }
 
 // The kinds of answer that a trace can give. They are stored in results.
@@ -57,7 +59,7 @@ func (c Calls) race() (_ *report.Race, decisive bool) {
 	return &all[max(slices.IndexFunc(all, func(r report.Race) bool { return r.Doubt == "" }), 0)], false
 }
 
-// needs has those that were put to the test, as their calls were on different clients. A lock comes first, since the rest may follow from its failing.
+// needs has those that were put to the test, as their calls were on different clients.
 func (c Calls) needs() (all []report.Need) {
 	for _, t := range c.Traces() {
 		for _, n := range t.Needs {
@@ -69,11 +71,30 @@ func (c Calls) needs() (all []report.Need) {
 			}
 		}
 	}
+	slices.SortStableFunc(all, byWeight)
+	return all
+}
+
+// byWeight puts a lock before other needs, since those may follow from its failing.
+func byWeight(a, b report.Need) int {
 	weight := func(n report.Need) string {
 		return fmt.Sprint(n.Broken == "", n.Guarantee != "range-locks" && n.Guarantee != "flock", n.Doubt != "")
 	}
-	slices.SortStableFunc(all, func(a, b report.Need) int { return cmp.Compare(weight(a), weight(b)) })
-	return all
+	return cmp.Compare(weight(a), weight(b))
+}
+
+// unpromised is for a mount that died before the program could be traced there. It names what the program would lack even on a live one.
+func (c Calls) unpromised() []report.Fact {
+	if c.Right == nil || !c.Apart {
+		return nil
+	}
+	for _, n := range slices.SortedStableFunc(slices.Values(c.Right.Needs), byWeight) {
+		if safety, why := reliance.Promised("", c.Promised).Gives(n); safety == report.Unsafe {
+			text := fmt.Sprintf("as traced in a run that went right, the program needs %s, which this mount does not promise: %s", n.Guarantee, why)
+			return append([]report.Fact{{Label: "also", Text: text}}, reliance.Facts(n.Pair)...)
+		}
+	}
+	return nil
 }
 
 func raced(r *report.Race, reason string) answer {

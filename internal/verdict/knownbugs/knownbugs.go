@@ -22,7 +22,7 @@ type Bug struct {
 	Component string
 	// Only names the one library that has the bug, where the others with that component do not.
 	Only string
-	// Since is the first release of Open MPI with the bug, if that is known.
+	// Since is the first release of Open MPI, or of the library above MPI, with the bug, if that is known.
 	Since string
 	// Fixed gives, for each library by name, the first release of each series that has the fix, oldest first.
 	Fixed map[string][]string

@@ -104,4 +104,9 @@ var table = []Bug{
 		Fixed:    map[string][]string{"PnetCDF": {"1.15.0"}},
 		Programs: []string{"wrong-data record redef datasets write"},
 	},
+	{
+		Report: "https://github.com/Parallel-NetCDF/PnetCDF/pull/238", Text: "a rank that writes nothing to a record variable leaves the others waiting for the count of records", Engine: "pnetcdf",
+		Since:    "1.15",
+		Programs: []string{"hang idle-rank record write", "error-close idle-rank record write"},
+	},
 }
