@@ -80,12 +80,8 @@ func (c *checker) write(p *process, d *descriptor, r *Record) {
 	c.overwrites(p, d)
 	if other := f.written[map[bool]int{true: 1}[c.by(f.written[0]) == p]]; other != 0 && c.by(other) != p {
 		c.besideWrite(p, d, other, "shared-file")
-		for _, edge := range []extent{{from / pageSize * pageSize, from}, {to, (to + pageSize - 1) / pageSize * pageSize}} {
-			for _, neighbour := range f.writes.within(edge.from, edge.to) {
-				if neighbour != 0 && c.by(neighbour) != p && c.record(neighbour).Op == Write {
-					c.besideWrite(p, d, neighbour, "shared-page")
-				}
-			}
+		if neighbour := c.inSamePage(p, f, extent{from, to}); neighbour != 0 {
+			c.besideWrite(p, d, neighbour, "shared-page")
 		}
 	}
 	if c.change(p, d, extent{from, to}); to > f.size {
@@ -94,6 +90,27 @@ func (c *checker) write(p *process, d *descriptor, r *Record) {
 	if r.has(Synced) {
 		c.sync(p, d.use)
 	}
+}
+
+// inSamePage finds another process's write beside a range, and prefers one that is not known to have come before. It looks
+// at a few on each side. Where a page has more, one of them has met the others.
+func (c *checker) inSamePage(p *process, f *node, own extent) (found ref) {
+	const few = 6
+	start, end := own.from/pageSize*pageSize, (own.to+pageSize-1)/pageSize*pageSize
+	for _, side := range [...]extent{{max(own.from-1, start), own.from}, {own.to, end}, {start, own.from}} {
+		looked := 0
+		for _, w := range f.writes.within(side.from, side.to) {
+			if w != 0 && c.by(w) != p && c.record(w).Op == Write {
+				if found = max(found, w); !c.precedes(w, p.here()) {
+					return w
+				}
+			}
+			if looked++; looked == few {
+				break
+			}
+		}
+	}
+	return found
 }
 
 // hasOlderStart reports that a file's first byte was there before it was opened.

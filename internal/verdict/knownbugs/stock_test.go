@@ -101,6 +101,7 @@ func TestTheShippedRecordIsInOrderAndExcusesNoPlainCall(t *testing.T) {
 	for _, e := range stock() {
 		for _, plain := range []report.Generated{
 			{Symptom: e.Symptom, Traits: []string{"collective", "ranks", "write"}, Steps: 2}, {Symptom: e.Symptom, Traits: []string{"chunked", "ranks", "write"}, Steps: 3},
+			{Symptom: e.Symptom, Traits: []string{"collective", "memory-type", "nested", "write"}, Steps: 2}, {Symptom: e.Symptom, Traits: []string{"memory-type", "nested", "read"}, Steps: 2},
 			{Symptom: "wrong-data", Traits: []string{"chunked", "filtered", "write"}, Steps: 3},
 		} {
 			if e.excuses(plain) || e.hasVariant(plain) {

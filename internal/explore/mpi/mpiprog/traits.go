@@ -104,6 +104,7 @@ func (m *Model) noteType(t, unit *datatype.Type) {
 	}
 	for node := range t.Nodes() {
 		m.traitIf("pair", node.Kind == datatype.ShortInt || node.Kind == datatype.DoubleInt)
+		m.traitIf("negative", node.Lower < 0 || node.Stride < 0 || slices.ContainsFunc(node.Places, func(place int64) bool { return place < 0 }))
 		m.traitIf("empty-block", node.HasEmptyBlock())
 		m.traitIf("nested", slices.ContainsFunc(node.Of, func(part *datatype.Type) bool { return !part.Predefined() }))
 		m.traitIf(string(node.Kind), !node.Predefined() && node.Kind != datatype.Contiguous && node.Kind != datatype.HVector && node.Kind != datatype.HIndexed)
