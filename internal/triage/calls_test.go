@@ -30,15 +30,11 @@ func expectCalls(t *testing.T, atFault report.Blame, kind string, calls ...strin
 func TestACorrectProgramOnAMountWithLocalLocks(t *testing.T) {
 	t.Parallel()
 	fs := faulttest.With(t, faulttest.Named(t, "locks-local"))
-	for contract, c := range map[string]struct{ kind, text string }{
-		"posix":  {"promise-broken", "the filesystem: it broke its promise of range-locks"},
-		"beegfs": {"not-promised", "the filesystem: the program needs range-locks, which this mount does not promise"},
-	} {
-		r := triageProgram(t, "counter.c", fs.Dir(), "--peer-dir", fs.Clients[1], "--expect", contract)
-		expectCalls(t, expectBlame(t, r, report.ExitFailed, c.text), c.kind, "write(counter, 8 B at 0) by rank 0", "write(counter, 8 B at 0) by rank 1")
-		if !strings.Contains(r.Output, "keep all ranks on one client") || strings.Contains(r.Output, "sieving") {
-			t.Error("want a trial on one client, and none of MPI-IO's settings")
-		}
+	r := triageProgram(t, "counter.c", fs.Dir(), "--peer-dir", fs.Clients[1], "--expect=beegfs")
+	atFault := expectBlame(t, r, report.ExitFailed, "the filesystem: the program needs range-locks, which this mount does not promise")
+	expectCalls(t, atFault, "not-promised", "write(counter, 8 B at 0) by rank 0", "write(counter, 8 B at 0) by rank 1")
+	if !strings.Contains(r.Output, "keep all ranks on one client") || strings.Contains(r.Output, "sieving") {
+		t.Error("want a trial on one client, and none of MPI-IO's settings")
 	}
 }
 

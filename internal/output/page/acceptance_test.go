@@ -40,6 +40,6 @@ func setsMountsSideBySide(_ *testing.T, b *browser) {
 	b.open([]*report.Run{report.Merge(cells)}, "")
 	b.picture("side-by-side")
 	b.wantTrue("each cell's staleness under its name", `[1, 2].every(i => $$("#comparison tr")[2].cells[i].textContent === {"actimeo=3": "2.98 s", noac: "none"}[$("#comparison tr").cells[i].textContent])`)
-	b.wantCount("#comparison tr", 1+len(report.Aspects)+16)
+	b.wantCount("#comparison tr", 1+len(report.Aspects)+21)
 	b.wantAccessible()
 }

@@ -283,7 +283,7 @@ func showsGuaranteesAndExploredPrograms(_ *testing.T, b *browser) {
 	b.open(explored(), "#spec=EXPLORE-wrong-data-clients-truncate-direct")
 	b.picture("guarantees")
 	b.want("#detail dd pre", "2. rank 0: pread")
-	b.want("#guarantees [open] > summary", "2 unsafe, 1 safe")
+	b.want("#guarantees [open] > summary", "2 unsafe, 2 safe")
 	b.want("#guarantees tr", "unsafeanother client sees a write at onceolder data, on another client: CONS-01")
 	b.click("#guarantees a")
 	b.want("#detail h2", "CONS-01: fail")

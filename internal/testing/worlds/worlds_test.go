@@ -46,13 +46,13 @@ type world struct {
 	oneClient bool
 }
 
-const dataRows = "write-at-once write-after-close shared-page direct-io mapped-io mpi-io hdf5 hdf5-swmr pnetcdf checkpoint"
+const dataRows = "write-at-once write-after-close new-file shared-page shared-file direct-io mapped-io mpi-io hdf5 hdf5-swmr pnetcdf checkpoint"
 
 func worlds(t *testing.T) []world {
 	once := faultfs.When{Calls: []faultfs.Call{faultfs.Write}, Nth: 1}
 	return []world{
 		{name: "corrupts", broken: data, fault: faultfs.Fault{When: faultfs.On(faultfs.Read), Do: faultfs.Corrupt()}, guilty: blame.Filesystem, breaks: dataRows},
-		{name: "hides new files", broken: names, fault: faulttest.Named(t, "new-file-hidden"), guilty: blame.Filesystem},
+		{name: "hides new files", broken: names, fault: faulttest.Named(t, "new-file-hidden"), guilty: blame.Filesystem, breaks: "name-at-once exclusive-create"},
 		{
 			name: "locks locally", broken: locks, fault: faulttest.Named(t, "locks-local"), guilty: blame.Filesystem,
 			breaks: "range-locks flock mpi-io hdf5 hdf5-locking pnetcdf",

@@ -71,7 +71,7 @@ var properties = []row{
 	},
 	{id: "size-at-once", text: "it sees a new size at once", specs: "CONS-02", calls: "fstat lseek", kinds: sizes, seenAfter: afterAnything, stale: []report.Aspect{report.Size}, unsynced: true},
 	{id: "shared-page", text: "neighbours may share a page, with no lock", specs: sharedPageSpecs, calls: transfers, aboutData: true, needsCoherence: true},
-	{id: "shared-file", text: "clients may write other pages of one file at once", specs: "CONS-04", calls: transfers + " close", aboutData: true, needsCoherence: true},
+	{id: "shared-file", text: "several may write one file at once", specs: "CONS-04", calls: transfers + " close", aboutData: true, needsCoherence: true},
 	{id: "append", text: "appends are neither lost nor torn", specs: "CONS-05", calls: "write writev", needsCoherence: true},
 	{
 		id: "range-locks", text: "byte-range locks exclude, and refresh data", specs: "LOCK-02 LOCK-04",
@@ -84,7 +84,7 @@ var properties = []row{
 		calls: "open stat unlink", aboutNames: true, kinds: olderFile, stale: []report.Aspect{report.Name},
 	},
 	{
-		id: "exclusive-create", text: "of clients that make one name, exactly one wins", specs: "META-01 META-02 META-12",
+		id: "exclusive-create", text: "of those that make one name, one wins", specs: "META-01 META-02 META-12",
 		calls: "open mkdir", aboutNames: true, kinds: []report.Kind{report.ZerosForData}, needsCoherence: true,
 	},
 	{id: "unlinked-file", text: "an open file outlasts its name", specs: "META-05", needsCoherence: true},

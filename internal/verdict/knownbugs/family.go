@@ -28,6 +28,15 @@ func essence(traits []string) []string {
 	return left
 }
 
+// distinctive is essence, less a resize beside something else, which mostly serves only to keep that type valid as a view.
+func distinctive(traits []string) []string {
+	left := essence(traits)
+	if len(left) > 1 {
+		return slices.DeleteFunc(left, func(trait string) bool { return trait == "resized" })
+	}
+	return left
+}
+
 // compatible reports two symptoms that one fault can give. One that misplaces data can give any, but a wrong count or a lost error is another matter.
 func compatible(a, b string) bool {
 	apart := []string{"wrong-count", "lost-error"}
@@ -37,12 +46,13 @@ func compatible(a, b string) bool {
 // Related reports whether two programs, of which the first is shrunk, are likely to show one fault. With one symptom they must have
 // something unusual in common, and with two they must be unusual in just the same way. If the second is not shrunk, it may have more.
 func Related(a, b report.Generated) bool {
-	ours, theirs := essence(a.Traits), essence(b.Traits)
+	ours, theirs := distinctive(a.Traits), distinctive(b.Traits)
 	if !b.Shrunk && slices.ContainsFunc(ours, func(trait string) bool { return !slices.Contains(broad, trait) }) {
 		theirs = slices.DeleteFunc(theirs, func(trait string) bool { return !slices.Contains(ours, trait) })
 	}
 	if len(ours) > 0 && slices.Equal(ours, theirs) {
 		return compatible(a.Symptom, b.Symptom)
 	}
-	return a.Symptom == b.Symptom && slices.ContainsFunc(ours, func(trait string) bool { return slices.Contains(theirs, trait) && !slices.Contains(broad, trait) })
+	twin := strings.NewReplacer("wrong-read", "wrong-file").Replace
+	return twin(a.Symptom) == twin(b.Symptom) && slices.ContainsFunc(ours, func(trait string) bool { return slices.Contains(theirs, trait) && !slices.Contains(broad, trait) })
 }

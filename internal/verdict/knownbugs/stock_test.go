@@ -118,6 +118,8 @@ func TestRelatedFindings(t *testing.T) {
 	}{
 		{"wrong-count file-gaps past-end read view", "wrong-count cb-read collective past-end read", true},
 		{"crash collective free-early nonblocking write", "wrong-size collective free-early nonblocking nothing write", true},
+		{"wrong-read empty-block memory-type nested read", "error empty-block nested resized view", true},
+		{"wrong-file etype external32 nonblocking view write", "wrong-read collective etype external32 read shared view", true},
 		{"wrong-count past-end read", "hang nonblocking past-end read", false},
 		{"crash bottom external32 write", "wrong-file external32 nonblocking write", false},
 		{"wrong-file collective write", "wrong-file file-gaps view write", false},
