@@ -28,13 +28,12 @@ func essence(traits []string) []string {
 	return left
 }
 
-// distinctive is essence, less a resize beside something else, which mostly serves only to keep that type valid as a view.
+// distinctive is essence, less a type's bounds if there is something else. Those then mostly serve only to keep it valid as a view.
 func distinctive(traits []string) []string {
-	left := essence(traits)
-	if len(left) > 1 {
-		return slices.DeleteFunc(left, func(trait string) bool { return trait == "resized" })
+	if left := slices.DeleteFunc(essence(traits), func(trait string) bool { return trait == "resized" || trait == "lower-bound" }); len(left) > 0 {
+		return left
 	}
-	return left
+	return essence(traits)
 }
 
 // compatible reports two symptoms that one fault can give. One that misplaces data can give any, but a wrong count or a lost error is another matter.

@@ -120,6 +120,7 @@ func TestRelatedFindings(t *testing.T) {
 		{"crash collective free-early nonblocking write", "wrong-size collective free-early nonblocking nothing write", true},
 		{"wrong-read empty-block memory-type nested read", "error empty-block nested resized view", true},
 		{"wrong-file etype external32 nonblocking view write", "wrong-read collective etype external32 read shared view", true},
+		{"error empty-block file-gaps nested view", "wrong-file empty-block file-gaps lower-bound nested view write", true},
 		{"wrong-count past-end read", "hang nonblocking past-end read", false},
 		{"crash bottom external32 write", "wrong-file external32 nonblocking write", false},
 		{"wrong-file collective write", "wrong-file file-gaps view write", false},
