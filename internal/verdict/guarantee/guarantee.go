@@ -199,16 +199,21 @@ func (r row) doubtedBy(fault report.Fault, id string) bool {
 		slices.ContainsFunc(r.seenAfter, func(s judge.Sync) bool { return f.Crossed == s.String() || f.Crossed == "" })
 }
 
+// Compare puts the weaker answer first.
+func Compare(a, b report.Safety) int {
+	order := []report.Safety{report.Unsafe, report.NotChecked, report.Safe}
+	return slices.Index(order, a) - slices.Index(order, b)
+}
+
 // weaker combines two answers that must both be safe.
 func weaker(a, b report.Guarantee) report.Guarantee {
-	order := []report.Safety{report.Unsafe, report.NotChecked, report.Safe}
 	switch {
 	case a.Safety == b.Safety:
 		a.Specs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Specs, b.Specs))))
 		if a.Remedy == "" && b.Remedy != "" { // what has a documented cause says more
 			a.Reason, a.Remedy = b.Reason, b.Remedy
 		}
-	case slices.Index(order, b.Safety) < slices.Index(order, a.Safety):
+	case Compare(b.Safety, a.Safety) < 0:
 		return b
 	}
 	return a

@@ -66,9 +66,22 @@ func (m *Mount) Gives(n report.Need) (_ report.Safety, why string) {
 	}
 }
 
-func (m *Mount) degree(n report.Need) int {
-	safety, _ := m.Gives(n)
-	return slices.Index([]report.Safety{report.Unsafe, report.NotChecked, report.Safe}, safety)
+// compare puts first the need that the mount meets less.
+func (m *Mount) compare(a, b report.Need) int {
+	ofA, _ := m.Gives(a)
+	ofB, _ := m.Gives(b)
+	return guarantee.Compare(ofA, ofB)
+}
+
+// Has says whether the mount takes a kind of call, and why not. A contract lists all its departures, and none refuses a call.
+func (m *Mount) Has(capability string) (_ report.Safety, why string) {
+	switch has, probed := m.capabilities[capability]; {
+	case has || !m.measured:
+		return report.Safe, ""
+	case probed:
+		return report.Unsafe, "it uses " + capability + ", which that mount lacks"
+	}
+	return report.NotChecked, "it uses " + capability + ", for which that mount was not probed"
 }
 
 // Doubt says why even a program that needs nothing may not be safe there, or is "".
@@ -110,7 +123,10 @@ const NoRemedy = "none is known to work there; keep the two processes on one cli
 
 // Remedies lists the ways round a guarantee that the mount lacks. Each says what it rests on.
 func (m *Mount) Remedies(id string) (remedies []string) {
-	g, grounds := m.row(id), map[bool]string{true: "measured there", false: "promised by the contract"}[m.measured]
+	g, grounds := m.row(id), "promised by the contract"
+	if m.measured {
+		grounds = "measured there"
+	}
 	for _, a := range alternatives[id] {
 		if !slices.ContainsFunc(a.needs, func(id string) bool { return m.row(id).Safety != report.Safe }) {
 			remedies = append(remedies, fmt.Sprintf("%s (%s)", a.change, grounds))

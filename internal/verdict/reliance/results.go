@@ -22,17 +22,17 @@ const (
 
 // Judge gives a trace its answer, and returns a result for each need, race and piece of advice, and one for the whole. The mount may be nil.
 func Judge(t *report.Trace, m *Mount) (results []report.Spec) {
-	var unsafe, open []string
+	reasons := map[report.Safety][]string{}
 	note := func(safety report.Safety, text string) {
-		if list := map[report.Safety]*[]string{report.Unsafe: &unsafe, report.NotChecked: &open}[safety]; list != nil && !slices.Contains(*list, text) {
-			*list = append(*list, text)
+		if !slices.Contains(reasons[safety], text) {
+			reasons[safety] = append(reasons[safety], text)
 		}
 	}
 	for i, r := range t.Races {
 		results = append(results, raceResult(i, r))
 		if r.Doubt == "" {
 			note(report.Unsafe, "the program races")
-		} else if unsafe == nil {
+		} else if reasons[report.Unsafe] == nil {
 			note(report.NotChecked, "the program may race")
 		}
 	}
@@ -42,17 +42,18 @@ func Judge(t *report.Trace, m *Mount) (results []report.Spec) {
 			continue
 		}
 		result, safety := needResult(alike, m)
-		results = append(results, result)
-		note(safety, "it needs "+id+map[bool]string{true: ", which that mount lacks", false: ", which is not known to be enough or to hold there"}[safety == report.Unsafe])
+		if results = append(results, result); safety == report.Unsafe {
+			note(safety, "it needs "+id+", which that mount lacks")
+		} else {
+			note(safety, "it needs "+id+", which is not known to be enough or to hold there")
+		}
 	}
 	for _, a := range t.Advice {
 		results = append(results, adviceResult(a))
 	}
 	if t.Safety, t.Against = "", ""; m != nil {
 		for _, capability := range t.Uses {
-			if has, probed := m.capabilities[capability]; probed && !has {
-				note(report.Unsafe, "it uses "+capability+", which that mount lacks")
-			}
+			note(m.Has(capability))
 		}
 		if m.doubt != "" {
 			note(report.NotChecked, m.doubt)
@@ -66,7 +67,7 @@ func Judge(t *report.Trace, m *Mount) (results []report.Spec) {
 	case t.Unfinished:
 		note(report.NotChecked, "the traced run did not end well, so it may not have made all its calls")
 	}
-	return append(results, conclude(t, m, unsafe, open))
+	return append(results, conclude(t, m, reasons[report.Unsafe], reasons[report.NotChecked]))
 }
 
 func conclude(t *report.Trace, m *Mount, unsafe, open []string) report.Spec {
@@ -140,7 +141,7 @@ func raceResult(i int, r report.Race) report.Spec {
 func needResult(alike []report.Need, m *Mount) (report.Spec, report.Safety) {
 	n := alike[0]
 	if m != nil {
-		n = slices.MinFunc(alike, func(a, b report.Need) int { return m.degree(a) - m.degree(b) })
+		n = slices.MinFunc(alike, m.compare)
 	}
 	result := report.Spec{ID: "NEED-" + n.Guarantee, Text: guarantee.Text(n.Guarantee), Facts: Facts(n.Pair)}
 	if n.Broken != "" {
