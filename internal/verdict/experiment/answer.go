@@ -1,7 +1,6 @@
 package experiment
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -108,9 +107,11 @@ func (e *Experiment) attribute(c Circumstances) answer {
 	if workarounds := e.workarounds(); len(workarounds) > 0 {
 		workaround = workarounds[0]
 	}
-	if a, caught := e.caught(c.Calls); caught && inFilesystem {
-		a.facts = append(a.facts, report.Fact{Label: "also", Text: "some runs hang in a call that the filesystem does not answer"})
-		return a
+	if inFilesystem {
+		if a, caught := e.caught(c.Calls); caught {
+			a.facts = append(a.facts, report.Fact{Label: "also", Text: "some runs hang in a call that the filesystem does not answer"})
+			return a
+		}
 	}
 	switch {
 	case e.vanished:
@@ -197,9 +198,7 @@ func onlyHere(own *report.Run, control *Trial, calls Calls) answer {
 	wrong := slices.DeleteFunc(slices.Concat(own.Specs, own.Problems), func(s report.Spec) bool { return blame.Of(&s) != blame.Filesystem })
 	doubt, risk := "the program's calls were not all seen, so it may have a race of its own", "a race in the program may show on one filesystem only"
 	if race, _ := calls.race(); race != nil {
-		a := undecided("%s; but the program may race: %s", reason, race.Doubt)
-		a.facts = reliance.Facts(race.Pair)
-		return a
+		return undecidedBy(race, "%s; but the program may race: %s", reason, race.Doubt)
 	} else if calls.Whole() {
 		doubt, risk = "its calls, which have no race, do not show which fault it met", "its calls have no race either, so it may depend on time or on something outside the folder"
 	}
@@ -230,8 +229,8 @@ func (e *Experiment) onBoth(workaround *Trial, c Circumstances) answer {
 	}
 	race, decisive := c.Calls.race()
 	if race != nil && race.Lost {
-		a := raced(race, "it goes wrong on the control folder too, and nothing orders these two calls")
-		if a.doubt = cmp.Or(race.Doubt, "no trace shows that this race is what went wrong"); decisive {
+		a := c.Calls.raced(race, "it goes wrong on the control folder too, and nothing orders these two calls")
+		if decisive {
 			a.certainty = string(report.Sure) + ": in a run that went wrong the look came before the change, and in one that went right it did not"
 		}
 		return a

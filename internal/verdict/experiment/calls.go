@@ -38,7 +38,13 @@ func (c Calls) Whole() bool {
 	return slices.ContainsFunc(c.Traces(), func(t *report.Trace) bool { return len(t.Unseen) == 0 && t.Calls > 0 })
 }
 
-// race is the likeliest to be the cause. Decisive says that it came out one way in the run that went wrong, and not in the one that went right.
+// partial reports that some run was not seen whole. What was missed may order two calls, or hold a race of its own.
+func (c Calls) partial() bool {
+	return slices.ContainsFunc(c.Traces(), func(t *report.Trace) bool { return len(t.Unseen) > 0 })
+}
+
+// race is the likeliest to be the cause. Decisive says that it came out one way in the run that went wrong, and not in
+// the one that went right, and that both were seen whole.
 func (c Calls) race() (_ *report.Race, decisive bool) {
 	alike := func(a, b report.Call) bool { return a.Name == b.Name && a.Source == b.Source }
 	var all []report.Race
@@ -50,7 +56,7 @@ func (c Calls) race() (_ *report.Race, decisive bool) {
 		if r.Lost && !slices.ContainsFunc(c.Right.Races, func(other report.Race) bool {
 			return other.Lost && alike(r.First, other.First) && alike(r.Second, other.Second)
 		}) {
-			return &r, r.Doubt == ""
+			return &r, r.Doubt == "" && !c.partial()
 		}
 	}
 	if len(all) == 0 {
@@ -97,62 +103,93 @@ func (c Calls) unpromised() []report.Fact {
 	return nil
 }
 
-func raced(r *report.Race, reason string) answer {
-	return answer{blame: blame.Program, kind: raceInProgram, suspect: "it races", reason: reason, facts: reliance.Facts(r.Pair)}
+// raced blames the program. That is only likely, unless the caller gives a certainty.
+func (c Calls) raced(r *report.Race, reason string) answer {
+	a := answer{blame: blame.Program, kind: raceInProgram, suspect: "it races", reason: reason, facts: reliance.Facts(r.Pair)}
+	if a.doubt = r.Doubt; a.doubt == "" && c.partial() {
+		a.doubt = "part of the program was not seen, and may order them"
+	}
+	a.doubt = cmp.Or(a.doubt, "no trace shows that this race is what went wrong")
+	return a
+}
+
+// undecidedBy is for a race that leaves the answer open.
+func undecidedBy(r *report.Race, format string, args ...any) answer {
+	a := undecided(format, args...)
+	a.facts = reliance.Facts(r.Pair)
+	return a
+}
+
+// suspects has the needs that could explain the fault. One across clients cannot, if it comes on one client too.
+func (e *Experiment) suspects(calls Calls) []report.Need {
+	return slices.DeleteFunc(calls.needs(), func(n report.Need) bool { return n.Crossed && e.Persists(e.oneClient()) })
 }
 
 // byCalls is for a command that no setting mends, and that is not known to go wrong on the control folder. It reports false if the traces decide nothing.
 func (e *Experiment) byCalls(c Circumstances) (_ answer, decided bool) {
 	race, decisive := c.Calls.race()
-	needs, oneClient := c.Calls.needs(), e.oneClient()
 	var mount *reliance.Mount
-	var unmet []report.Need
-	if len(needs) > 0 {
-		mount = reliance.Measured("", c.CheckMount(reliance.Rows(needs)...))
-		unmet = slices.DeleteFunc(needs, func(n report.Need) bool {
+	unmet := e.suspects(c.Calls)
+	if len(unmet) > 0 {
+		mount = reliance.Measured("", c.CheckMount(reliance.Rows(unmet)...))
+		unmet = slices.DeleteFunc(unmet, func(n report.Need) bool {
 			safety, _ := mount.Gives(n)
-			return n.Broken == "" && safety != report.Unsafe || n.Crossed && e.Persists(oneClient)
+			return n.Broken == "" && safety != report.Unsafe
 		})
 	}
 	sure := race != nil && race.Doubt == ""
 	switch {
 	case len(unmet) > 0 && (unmet[0].Broken != "" && !decisive || !sure):
-		return e.unmet(unmet, mount, oneClient, c.Calls), true
+		return e.unmet(unmet, mount, c.Calls), true
 	case len(unmet) > 0:
-		a := undecided("the program races, and it also needs %s, which this mount lacks: mend the race first", unmet[0].Guarantee)
-		a.facts = reliance.Facts(race.Pair)
-		return a, true
+		return undecidedBy(race, "the program races, and it also needs %s, which this mount lacks: mend the race first", unmet[0].Guarantee), true
 	case decisive:
-		a := raced(race, "nothing orders these two calls, and in a run that went wrong the look came before the change")
+		a := c.Calls.raced(race, "nothing orders these two calls, and in a run that went wrong the look came before the change")
 		a.certainty = string(report.Sure) + ": that order is one that any filesystem may give, and the run that went right did not have it"
 		return a, true
 	case race == nil || !sure && !race.Lost:
 		return answer{}, false
 	}
-	if doubt := reliance.Measured("", c.CheckMount()).Doubt(); doubt != "" {
-		a := undecided("the program may race, but the mount is not cleared either: %s", doubt)
-		a.facts = reliance.Facts(race.Pair)
-		return a, true
+	if doubt := e.notCleared(reliance.Measured("", c.CheckMount()), c.Calls); doubt != "" {
+		return undecidedBy(race, "the program may race, but the mount is not cleared either: %s", doubt), true
+	} else if e.Persists(e.oneClient()) {
+		return c.Calls.raced(race, "nothing orders these two calls, and it goes wrong with all ranks on one client too"), true
 	}
-	a := raced(race, "nothing orders these two calls, and the mount gives all that the program's other calls need")
-	a.doubt = cmp.Or(race.Doubt, "no trace shows that this race is what went wrong")
-	return a, true
+	return c.Calls.raced(race, "nothing orders these two calls, and the mount gives all that the other traced calls need"), true
 }
 
-// caught is for a mount that has begun to hang, so that no spec can run. It reports whether a trace had already shown a fault of it.
+// notCleared says why a mount may have a part in the fault, or is "".
+func (e *Experiment) notCleared(mount *reliance.Mount, calls Calls) string {
+	reasons := []string{mount.Doubt()}
+	for _, n := range e.suspects(calls) {
+		if safety, why := mount.Gives(n); safety != report.Safe {
+			reasons = append(reasons, fmt.Sprintf("it needs %s, which is not known to be enough or to hold here (%s)", n.Guarantee, why))
+		}
+	}
+	for _, t := range calls.Traces() {
+		for _, capability := range t.Uses {
+			_, why := mount.Has(capability)
+			reasons = append(reasons, why)
+		}
+	}
+	return cmp.Or(reasons...)
+}
+
+// caught is for a mount that has begun to hang, so that no spec can run. It reports whether a trace had already
+// shown a fault of it, and nothing else explains the run that went wrong.
 func (e *Experiment) caught(calls Calls) (answer, bool) {
-	needs := slices.DeleteFunc(calls.needs(), func(n report.Need) bool { return n.Broken == "" })
-	if len(needs) == 0 {
+	needs := slices.DeleteFunc(e.suspects(calls), func(n report.Need) bool { return n.Broken == "" })
+	if _, decisive := calls.race(); decisive || len(needs) == 0 {
 		return answer{}, false
 	}
-	return e.unmet(needs, reliance.Promised("", calls.Promised), e.oneClient(), calls), true
+	return e.unmet(needs, reliance.Promised("", calls.Promised), calls), true
 }
 
 func (e *Experiment) oneClient() *Trial { return e.find(Placement, func(*Trial) bool { return true }) }
 
 // unmet tells a mount that never promised what the program needs from one that broke its promise.
-func (e *Experiment) unmet(needs []report.Need, mount *reliance.Mount, oneClient *Trial, calls Calls) answer {
-	n := needs[0]
+func (e *Experiment) unmet(needs []report.Need, mount *reliance.Mount, calls Calls) answer {
+	n, oneClient := needs[0], e.oneClient()
 	a := answer{blame: blame.Filesystem, kind: promiseBroken, guarantee: n.Guarantee, facts: reliance.Facts(n.Pair)}
 	a.suspect = fmt.Sprintf("it broke its promise of %s", n.Guarantee)
 	if safety, why := reliance.Promised("", calls.Promised).Gives(report.Need{Guarantee: n.Guarantee}); safety != report.Safe && n.Crossed {
