@@ -96,6 +96,7 @@ func (r Record) compare(result *report.Spec, library report.Library, reported *M
 	})
 	// A report speaks for the releases before its fix, and for a race that the record of a release has missed.
 	vouched := reported != nil && layer.IsLibrary() && len(result.Faults()) == 1 && (reported.FirstWithout != "" || unrecorded < 0)
+	elsewhere, notYetMended := r.inOtherRelease(g, library, suspects[0])
 	switch {
 	case layer == blame.Together:
 		s.Release, s.Reason = "", "it needs this filesystem, and the record was made on a local one"
@@ -107,8 +108,10 @@ func (r Record) compare(result *report.Spec, library report.Library, reported *M
 		s.Standing, s.Release = report.AsInStock, suspects[0]
 	case unrecorded >= 0:
 		s.Reason = "pfstest has no record of its " + kind + " under " + suspects[unrecorded]
-	case g != nil && r.inOtherRelease(*g, library, suspects[0]):
-		s.Release, s.MayBeStock, s.Reason = suspects[0], true, "other stock releases have it, and this one was not tried with it"
+	case elsewhere && notYetMended:
+		s.Release, s.MayBeStock, s.Reason = suspects[0], true, "a later stock release has it, and this one was not tried with it"
+	case elsewhere:
+		s.Reason = "only other stock releases are known to have it, so it may have come back in this build"
 	case layer == blame.Undecided:
 		s.Reason = "the record does not have it, but it may not be the library's"
 	case g != nil && !g.Shrunk:
@@ -123,13 +126,32 @@ func (r Record) compare(result *report.Spec, library report.Library, reported *M
 	return s
 }
 
-// inOtherRelease reports a fault that the record of a release may lack only because that was not explored for long.
-func (r Record) inOtherRelease(g report.Generated, library report.Library, release string) bool {
-	name, _, component := split(release)
-	akin := func(other string) bool { n, _, c := split(other); return n == name && c == component }
-	return slices.ContainsFunc(r, func(e *Entry) bool {
-		return e.Engine == engineOf(library) && slices.ContainsFunc(e.Wrong, akin) && !slices.Contains(e.Right, release) && (e.excuses(g) || e.hasVariant(g))
-	})
+// inOtherRelease reports a fault that the record of a release may lack only because that was not explored for long. It excuses
+// the release only if a later one still has it, with none between them right. An older one's may have been mended since.
+func (r Record) inOtherRelease(g *report.Generated, library report.Library, release string) (elsewhere, notYetMended bool) {
+	_, own, _ := split(release)
+	for _, e := range r {
+		if g == nil || e.Engine != engineOf(library) || slices.Contains(e.Right, release) || !e.excuses(*g) && !e.hasVariant(*g) {
+			continue
+		}
+		for _, wrong := range versions(e.Wrong, release) {
+			between := func(right []int) bool { return slices.Compare(own, right) < 0 && slices.Compare(right, wrong) < 0 }
+			elsewhere = true
+			notYetMended = notYetMended || slices.Compare(own, wrong) < 0 && (!e.steady() || !slices.ContainsFunc(versions(e.Right, release), between))
+		}
+	}
+	return elsewhere, notYetMended
+}
+
+// versions has those of the releases that are of one's library and component.
+func versions(releases []string, like string) (all [][]int) {
+	name, _, component := split(like)
+	for _, other := range releases {
+		if n, version, c := split(other); n == name && c == component {
+			all = append(all, version)
+		}
+	}
+	return all
 }
 
 func losesData(result *report.Spec) bool {
@@ -168,12 +190,7 @@ func (e *Entry) steady() bool {
 // firstWithout is the oldest recorded release that was right, after all that were wrong.
 func (e *Entry) firstWithout(release string) (first string) {
 	name, _, component := split(release)
-	var lastWrong, best []int
-	for _, other := range e.Wrong {
-		if n, version, c := split(other); n == name && c == component && slices.Compare(version, lastWrong) > 0 {
-			lastWrong = version
-		}
-	}
+	lastWrong, best := slices.MaxFunc(versions(e.Wrong, release), slices.Compare), []int(nil)
 	for _, other := range e.Right {
 		if n, version, c := split(other); n == name && c == component && e.steady() && slices.Compare(version, lastWrong) > 0 && (best == nil || slices.Compare(version, best) < 0) {
 			best, first = version, strings.TrimSuffix(other, " "+c)

@@ -160,11 +160,25 @@ func TestAFindingThatWasNotShrunkMayBeAKnownCauses(t *testing.T) {
 	}
 }
 
-func TestAFaultOfOtherReleasesIsNewOnlyInOneThatWasRight(t *testing.T) {
-	r, untried := example(t), library("Open MPI v4.1.5", "ompio")
-	explored := report.Spec{ID: "EXPLORE", Verdict: report.Info, Seconds: 600}
-	r.Add([]*report.Run{runOn(untried, "", explored), runOn(mended, "", explored)})
-	if maybe, fresh := r.compare(&gaps, untried, nil), r.compare(&gaps, mended, nil); !maybe.MayBeStock || fresh.Standing != report.NewInBuild {
-		t.Errorf("got %q and %q", maybe, fresh)
+func TestOnlyALaterReleaseExcusesAFaultThatTheRecordLacks(t *testing.T) {
+	var r Record
+	release := func(version string) report.Library { return library("Open MPI v"+version, "ompio") }
+	explored, right := report.Spec{ID: "EXPLORE", Verdict: report.Info, Seconds: 600}, report.Spec{ID: gaps.ID, Verdict: report.Pass}
+	r.Add([]*report.Run{runOn(release("4.0.0"), "", gaps), runOn(release("3.0.0"), "", right), runOn(release("5.0.0"), "", right)})
+	for version, want := range map[string]struct {
+		standing report.Standing
+		excused  bool
+	}{
+		"2.0.0": {report.NotCompared, false}, // It came in after this one.
+		"3.0.0": {report.NewInBuild, false},
+		"3.1.0": {report.NotCompared, true},
+		"4.1.0": {report.NotCompared, false}, // It may have been mended, and have come back.
+		"5.0.0": {report.NewInBuild, false},
+		"5.1.0": {report.NotCompared, false},
+	} {
+		r.Add([]*report.Run{runOn(release(version), "", explored)})
+		if got := r.compare(&gaps, release(version), nil); got.Standing != want.standing || got.MayBeStock != want.excused {
+			t.Errorf("%s: got %+v", version, *got)
+		}
 	}
 }
