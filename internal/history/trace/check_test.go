@@ -2,6 +2,8 @@ package trace
 
 import (
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 	"unsafe"
@@ -51,6 +53,14 @@ func TestAMessageOrdersNodesWhoseClocksDisagree(t *testing.T) {
 		}
 	}
 	if got := Check(logs, Options{}); got.Races != nil || got.Unseen != nil || len(got.Needs) != 1 || got.Needs[0].Guarantee != "write-at-once" || !got.Needs[0].Crossed {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestLogsWithMoreRecordsThanRefsCanNumberAreNotChecked(t *testing.T) {
+	const size = 64 << 20
+	logs := slices.Repeat([]*Log{{Data: make([]byte, size)}}, MostBytes/size+1)
+	if got := Check(logs, Options{}); len(got.Unseen) != 1 || !strings.Contains(got.Unseen[0], "--trace-limit") {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -1,9 +1,15 @@
 package trace
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // A ref numbers a record among those of all processes, from 1. After a process's last record comes one more number, for its end.
 type ref uint32
+
+// MostBytes is as much as refs can number of all logs together, even if each record is a process of its own.
+const MostBytes = math.MaxUint32 / 2 * RecordSize
 
 // A clock has, for each lane, how many of its events are known to have come before. A lane is a line of processes of which
 // each had ended before the next began, so that a script's clocks are as wide as its processes at one time.

@@ -156,7 +156,7 @@ func (c *checker) awaited(e *entry) {
 
 func (c *checker) adviseOnFolders() {
 	for _, n := range c.folders {
-		if e := n.folder.unsynced; e != nil && e.state == present && !c.cut {
+		if e := n.folder.unsynced; e != nil && e.state == present && !c.cut() {
 			n.folder.unsynced = nil
 			c.advise(advice{
 				id: "folder-not-synced", text: "a folder is not synced after it gets a new name, so a crash can lose the name; open the folder, and call fsync on it",

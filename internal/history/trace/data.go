@@ -78,7 +78,11 @@ func (c *checker) write(p *process, d *descriptor, r *Record) {
 		d.replaces = p.ref()
 	}
 	c.overwrites(p, d)
-	if other := f.written[map[bool]int{true: 1}[c.by(f.written[0]) == p]]; other != 0 && c.by(other) != p {
+	other := f.written[0]
+	if c.by(other) == p {
+		other = f.written[1]
+	}
+	if other != 0 && c.by(other) != p {
 		c.besideWrite(p, d, other, "shared-file")
 		if neighbour := c.inSamePage(p, f, extent{from, to}); neighbour != 0 {
 			c.besideWrite(p, d, neighbour, "shared-page")
@@ -136,6 +140,11 @@ func (c *checker) truncate(p *process, d *descriptor, size int64) {
 
 func (c *checker) resize(p *process, d *descriptor, size int64) {
 	f := d.file
+	for ; f.looks != nil; f.looks = f.looks.rest {
+		if !c.precedes(f.looks.read, p.here()) {
+			c.unorderedSize(c.pairOn(d, f.looks.read, p, extent{0, 1}))
+		}
+	}
 	f.size, f.resized, d.use.lastWrite = size, p.ref(), p.ref()
 	f.changed()
 }
@@ -172,7 +181,10 @@ func (c *checker) afterWrite(p *process, d *descriptor, w ref, part extent) {
 		return
 	}
 	earlier, now, both := c.record(w), p.current(), c.pairOn(d, w, p, part)
-	cuts, reader := earlier.Op != Write, map[bool]*use{true: d.use}[now.Op == Read]
+	cuts, reader := earlier.Op != Write, d.use
+	if now.Op != Read {
+		reader = nil
+	}
 	switch madeIt := earlier.Op == Open && earlier.B&Existed == 0; {
 	case cuts && now.Op != Write && now.Op != Read: // Two truncates leave the same hole in either order.
 	case madeIt && (now.Op == Read || !both.Concurrent): // It cut off nothing.
@@ -207,15 +219,34 @@ func (c *checker) seeSize(p *process, d *descriptor, size int64) {
 	}
 	u.size, u.sawSize = size, true
 	c.seeEnd(p, d, size)
+	look := &reader{p.ref(), 1, c.stillReading(p, d.file.looks, len(d.file.users))}
+	if d.file.looks = look; look.rest != nil {
+		look.length += look.rest.length
+	}
 }
 
-// seeEnd does not call it a race if nothing orders the two, since most programs ask for sizes that they do not use.
+// unorderedSize is never sure of a race, since most programs ask for sizes that they do not use.
+func (c *checker) unorderedSize(p pair) {
+	if p.locks[0] != nil {
+		c.require("size-at-once", p)
+	} else {
+		c.race(race{pair: p, doubt: "the program may not use the size that it asks for"})
+	}
+}
+
+// seeEnd judges a look at the size, or a read that met the end, against the last change of that.
 func (c *checker) seeEnd(p *process, d *descriptor, size int64) {
 	f, now := d.file, p.current()
-	if f.resized == 0 || c.by(f.resized) == p || !c.precedes(f.resized, p.here()) {
+	if f.resized == 0 || c.by(f.resized) == p {
 		return
 	}
 	both := c.pairOn(d, f.resized, p, extent{0, 1})
+	if both.Concurrent {
+		if now.Op != Read { // A read races by the bytes that it missed.
+			c.unorderedSize(both)
+		}
+		return
+	}
 	if size < f.size && (now.Op == Size || now.Op == Read && now.B == 0) {
 		both.broken = fmt.Sprintf("the second found the file's end at %d, though the first had put it at %d", size, f.size)
 	}
@@ -307,15 +338,15 @@ func (c *checker) unordered(p pair, reader *use) (mayBeRight bool) {
 	}
 	first, second := c.record(p.first), c.record(p.second)
 	r := race{pair: p, reader: reader, lost: first.Op == Read || second.Op == Read && c.by(p.first).timeOf(first) > c.by(p.second).timeOf(second)}
-	read := map[bool]*Record{true: first, false: second}[first.Op == Read]
+	read := second
+	if first.Op == Read {
+		read, reader.overtaken = first, true
+	}
 	switch {
 	case first.has(InMPI) && c.by(p.first).mpi.sieves || second.has(InMPI) && c.by(p.second).mpi.sieves:
 		r.doubt = "MPI-IO may touch more bytes than the program asks for"
 	case read.Op == Read && read.A < p.part.from && read.B <= 128<<10 && !coversStart(read, first, second):
 		r.doubt = "the read may only have filled a buffer with those bytes"
-	}
-	if first.Op == Read {
-		reader.overtaken = true
 	}
 	c.race(r)
 	return r.doubt != "" || reader != nil && reader.polls

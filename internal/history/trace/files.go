@@ -21,6 +21,8 @@ type node struct {
 	size    int64
 	resized ref
 	written [2]ref
+	// looks has the calls that have asked for the size since it last changed.
+	looks *reader
 	// seenByOther says that it is old, or that another process than its creator has found it. exposed says that it has been changed since, so that a cache may be stale.
 	seenByOther, exposed bool
 	creator              *process

@@ -170,7 +170,7 @@ func (c *checker) mayBeOrdered(p pair) string {
 func (c *checker) result() *report.Trace {
 	for _, p := range c.pending {
 		switch {
-		case p.withdrawn || c.cut: // It may have looked again after the cut.
+		case p.withdrawn || c.cut(): // It may have looked again after the cut.
 		case p.guarantee != "":
 			c.need(p.guarantee, p.pair)
 		default:
@@ -242,8 +242,10 @@ func (c *checker) describe(p pair, count int64) report.Pair {
 	default:
 		between = "the second comes " + p.Sync().String()
 	}
-	if l := p.locks[0]; l != nil {
-		between = fmt.Sprintf("each holds %s on %s", map[bool]string{true: "a flock", false: "a byte-range lock"}[l.op == Flock], l.file.path)
+	if l := p.locks[0]; l != nil && l.op == Flock {
+		between = "each holds a flock on " + l.file.path
+	} else if l != nil {
+		between = "each holds a byte-range lock on " + l.file.path
 	}
 	return report.Pair{First: c.call(p.first, p.file), Second: c.call(p.second, p.file), Between: between, Count: count, Crossed: c.crossed(p)}
 }

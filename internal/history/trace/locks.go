@@ -100,7 +100,11 @@ func (c *checker) onLock(p *process, d *descriptor, r *Record) {
 	if r.Op == RangeLock {
 		l.owner = p
 	}
-	c.use(map[bool]string{true: "flock", false: "byte-range-locks"}[r.Op == Flock])
+	if r.Op == Flock {
+		c.use("flock")
+	} else {
+		c.use("byte-range-locks")
+	}
 	if !r.has(Taken) {
 		c.release(p, l)
 	}
@@ -126,7 +130,11 @@ func (c *checker) onLock(p *process, d *descriptor, r *Record) {
 		if last == nil {
 			continue
 		}
-		for _, h := range []handOver{last.shared, last.exclusive}[map[bool]int{false: 1}[l.exclusive]:] {
+		excluded := []handOver{last.shared, last.exclusive}
+		if !l.exclusive {
+			excluded = excluded[1:]
+		}
+		for _, h := range excluded {
 			switch {
 			case h.taken == 0 || c.by(h.taken) == p:
 			case !p.here().knows(h.lane, h.tick):

@@ -191,7 +191,7 @@ func (c *checker) open(p *process, r *Record, e *entry, found bool) {
 
 // onPath is a look at a size, or a truncate, by name. With no open, it is sure to be fresh only if no other client can have the file cached.
 func (c *checker) onPath(p *process, r *Record, f *node) {
-	if f.seenByOther = f.seenByOther || f.creator != p; r.B < 0 || r.Op == Probe && f.resized == 0 {
+	if f.seenByOther = f.seenByOther || f.creator != p; r.B < 0 {
 		return
 	}
 	d := &description{file: f}

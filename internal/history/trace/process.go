@@ -187,7 +187,7 @@ func (c *checker) end(p *process) {
 	}
 	c.closeAll(p, p.descriptors)
 	p.unmapAll()
-	if last := p.record(p.ref()); p.executes() && !last.has(Watches) && !c.cut {
+	if last := p.record(p.ref()); p.executes() && !last.has(Watches) && !c.cut() {
 		c.unseenProgram(p.log.text(p.events[p.lastExec()]))
 	} else if p.watches && p.ranks == nil && !p.watchedBelow {
 		c.unseen("the ranks that %s was to start under watch-rank", p.name())
@@ -217,7 +217,7 @@ func (c *checker) onProcess(p *process, r *Record) {
 			c.begin(child)
 			child.time = p.time
 			c.schedule(child)
-		} else if r.Op == Spawn && !r.has(Watches) && !c.cut {
+		} else if r.Op == Spawn && !r.has(Watches) && !c.cut() {
 			c.unseenProgram(p.text())
 		}
 	case Start:

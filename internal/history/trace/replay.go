@@ -26,9 +26,8 @@ type checker struct {
 	// ended has the processes whose lanes are free.
 	ended []*process
 	lanes int
-	// skew is how far apart two logs' clocks may be. cut says that the replay stops at until, as a log ran out of room.
+	// skew is how far apart two logs' clocks may be. The replay stops at until, if a log ran out of room.
 	skew, until int64
-	cut         bool
 	// step counts the events that have been replayed.
 	step int
 
@@ -45,6 +44,13 @@ type checker struct {
 
 // Check takes the log of the watch itself first. The result's Folder is left to the caller.
 func Check(logs []*Log, o Options) *report.Trace {
+	size := 0
+	for _, l := range logs {
+		size += len(l.Data)
+	}
+	if size > MostBytes { // The limit is for each job, and a command may run many.
+		return &report.Trace{Unseen: []string{"any call, since the logs of all its jobs are too large to check: lower --trace-limit"}}
+	}
 	c := &checker{
 		Options: o, childOf: map[*Record]*process{}, until: endless, root: &node{path: "."},
 		channels: map[channelKey]*channel{}, otherEnd: map[channelKey]int64{},
@@ -62,12 +68,14 @@ func Check(logs []*Log, o Options) *report.Trace {
 		c.advance(heap.Pop(&c.due).(*process))
 	}
 	for job, seen := range c.ranksSeen {
-		if job.size > 0 && seen%job.size != 0 && !c.cut {
+		if job.size > 0 && seen%job.size != 0 && !c.cut() {
 			c.unseen("%d of a job's %d ranks: on several nodes, put pfstest watch-rank before the program", job.size-seen%job.size, job.size)
 		}
 	}
 	return c.result()
 }
+
+func (c *checker) cut() bool { return c.until != endless }
 
 func (c *checker) read(logs []*Log) {
 	var roots []*process
@@ -83,7 +91,7 @@ func (c *checker) read(logs []*Log) {
 			for _, p := range c.processes[begun:] {
 				last = max(last, p.timeOf(l.record(p.events[len(p.events)-1])))
 			}
-			c.cut, c.until = true, min(c.until, last)
+			c.until = min(c.until, last)
 		}
 	}
 	launchers := slices.DeleteFunc(slices.Clone(c.processes), func(p *process) bool { return !p.watches })

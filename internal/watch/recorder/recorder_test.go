@@ -86,6 +86,7 @@ func TestWhatTwoProcessesRelyOn(t *testing.T) {
 		empty, opens = `put("f", "")`, `fd = os.open("f", os.O_RDWR); meet(); `
 		mutex        = `import multiprocessing; m = multiprocessing.Lock()`
 		lockAll      = `fcntl.lockf(fd, fcntl.LOCK_EX); `
+		atEnd        = `os.pwrite(fd, b"x", os.fstat(fd).st_size)`
 		raises       = `l = open("l"); fcntl.flock(l, fcntl.LOCK_EX); put("f", get("f") + "."); later(); l.close()`
 	)
 	runPython(t, false, []pythonCase{
@@ -124,6 +125,11 @@ func TestWhatTwoProcessesRelyOn(t *testing.T) {
 			"an order by a socket", `s = socket.create_server(("127.0.0.1", 0))`,
 			`put("f"); socket.create_connection(s.getsockname()).send(b".")`, `s.accept()[0].recv(1); get("f")`, "race?",
 		},
+		{"a size, after a sleep", empty, opens + `os.write(fd, b"x")`, opens + `later(); os.fstat(fd)`, "new-file race?"},
+		{"a size, before a sleep", empty, opens + `later(); os.write(fd, b"x")`, opens + `os.lseek(fd, 0, os.SEEK_END)`, "new-file race?"},
+		{"a size by name, after a sleep", empty, `put("f", "x", "a")`, `later(); os.stat("f")`, "new-file race?"},
+		{"a size by name, before a sleep", `put("f")`, `later(); put("f", "x", "a")`, `os.stat("f")`, "new-file race?"},
+		{"writes at the end, with no lock", empty, opens + atEnd, opens + `later(); ` + atEnd, "new-file shared-file shared-page race?"},
 		{"a mapping", `put("f")`, opens + `m = mmap.mmap(fd, 4); m[0] = 1; meet(); meet()`, opens + `meet(); os.read(fd, 1); meet()`, "mapped-io new-file write-at-once unseen"},
 		{"a mapping that is only read", `put("f")`, `put("f", "more", "r+")`, `later(); mmap.mmap(os.open("f", 0), 4, prot=mmap.PROT_READ)`, "new-file write-after-close write-at-once race?"},
 		{"a change of folder", "", `os.mkdir("d")`, `later(); os.chdir("d")`, "race"},
