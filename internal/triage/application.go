@@ -166,9 +166,10 @@ func (c *application) runOnce(ctx context.Context, t *experiment.Trial) (goOn bo
 	c.started++
 	folder := filepath.Join(at.Scratch[0], fmt.Sprint("run-", c.started))
 	c.run.View.Status(fmt.Sprintf("%s, run %d", cellOf(t), t.Runs+1), 0, 0)
-	config, err := c.config(ctx, t, folder)
+	peer := peerOf(t, folder, at.Scratch)
+	config, err := c.config(ctx, t, folder, peer)
 	if err == nil {
-		err = at.makeFolder(ctx, folder, c.peerOf(t, folder))
+		err = at.makeFolder(ctx, folder, peer)
 	}
 	if c.problem = err; err != nil {
 		return false
@@ -201,9 +202,9 @@ func (c *application) runOnce(ctx context.Context, t *experiment.Trial) (goOn bo
 	return true
 }
 
-func (c *application) config(ctx context.Context, t *experiment.Trial, folder string) (runconfig.Config, error) {
+func (c *application) config(ctx context.Context, t *experiment.Trial, folder, peer string) (runconfig.Config, error) {
 	s := c.settings
-	command, err := withFolder(c.commandOf(t), folder, c.peerOf(t, folder))
+	command, err := withFolder(c.commandOf(t), folder, peer)
 	if err != nil {
 		return nil, err
 	} else if !c.takes(dirField) { // A shell changes to the folder, since chdir may block.
@@ -217,7 +218,7 @@ func (c *application) config(ctx context.Context, t *experiment.Trial, folder st
 		}
 	}
 	config["failover-wait"] = s.FailoverWait.String() // also if it is 0, where watch's own default is not
-	c.placeRanks(config, t, folder)
+	c.placeRanks(config, t, folder, peer)
 	for name, value := range t.Env {
 		config[runconfig.Env+name] = value
 	}

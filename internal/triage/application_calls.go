@@ -126,12 +126,12 @@ func onOneNode(command []string, node string, ranks int, library *report.Library
 	return append(line, command[min(i, len(command)):]...)
 }
 
-// peerOf is a run's folder as its odd ranks see it.
-func (c *application) peerOf(t *experiment.Trial, folder string) string {
-	if scratch := c.places[t.Place].Scratch; t.Part != experiment.Placement {
-		return filepath.Join(scratch[len(scratch)-1], filepath.Base(folder))
+// peerOf is a run's folder as its odd ranks see it. Parents has the folder that holds it, through each mount.
+func peerOf(t *experiment.Trial, folder string, parents []string) string {
+	if t.Part == experiment.Placement {
+		return folder
 	}
-	return folder
+	return filepath.Join(parents[len(parents)-1], filepath.Base(folder))
 }
 
 // preparePeer builds the library that moves odd ranks, unless the command takes the second folder itself.
@@ -150,8 +150,7 @@ func (c *application) preparePeer() (err error) {
 }
 
 // placeRanks adds to a run what its clients and its trace need.
-func (c *application) placeRanks(config runconfig.Config, t *experiment.Trial, folder string) {
-	peer := c.peerOf(t, folder)
+func (c *application) placeRanks(config runconfig.Config, t *experiment.Trial, folder, peer string) {
 	if config[runconfig.Env+"PFSTEST_PEER_DIR"] = peer; peer != folder && c.peerLibrary != "" {
 		for _, entry := range recorder.Preloading(c.peerLibrary, os.Getenv("LD_PRELOAD")) {
 			name, value, _ := strings.Cut(entry, "=")

@@ -89,10 +89,7 @@ func (c *application) repeat(t *experiment.Trial) string {
 	if strings.Contains(program, "/") {
 		program = c.settings.Abs(program)
 	}
-	peer := folder
-	if folders := c.places[t.Place].Folders(); t.Part != experiment.Placement {
-		peer = filepath.Join(folders[len(folders)-1], filepath.Base(folder))
-	}
+	peer := peerOf(t, folder, c.places[t.Place].Folders())
 	if peer != folder && c.peerLibrary != "" { // Only triage moves the odd ranks.
 		return shellquote.Join(slices.Concat([]string{program, "triage", c.places[t.Place].Folder(), "--peer-dir", filepath.Dir(peer), "--"}, c.command)...)
 	}
