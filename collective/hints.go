@@ -21,22 +21,27 @@ type Status string
 
 // What can become of a hint.
 const (
-	Applied     Status = "applied"
-	Adjusted    Status = "adjusted" // to Value
-	NotApplied  Status = "not applied"
-	Unsupported Status = "unsupported here"
-	Unknown     Status = "unknown"
+	Applied     Status = "applied"          // it is in effect; a layout hint was read back from the filesystem
+	Adjusted    Status = "adjusted"         // another value is in effect, as for cb_nodes=9 with 3 ranks
+	NotApplied  Status = "not applied"      // it could have had an effect and had none, as for striping_unit on a file that exists
+	Unsupported Status = "unsupported here" // this filesystem or this library has no such setting, as for striping_factor on ext4
+	Unknown     Status = "unknown"          // there is no such hint, and the reason names the nearest
 )
 
 // An Outcome says what became of one hint.
 type Outcome struct {
-	Key    string `json:"key"` // as it was given
-	Asked  string `json:"asked"`
+	// Key is the hint's name, as it was given.
+	Key string `json:"key"`
+	// Asked is the value that was given.
+	Asked string `json:"asked"`
+	// Status is what became of it.
 	Status Status `json:"status"`
-	Value  string `json:"value,omitempty"`  // in effect; for a layout, as the filesystem reads it back
-	Reason string `json:"reason,omitempty"` // unless Applied
-	// Ignored marks a layout request that is NotApplied although the filesystem
-	// accepted it, in a way that the filesystem does not document.
+	// Value is the value in effect. For a layout, it is as the filesystem reads it back.
+	Value string `json:"value,omitempty"`
+	// Reason says why, unless it was applied.
+	Reason string `json:"reason,omitempty"`
+	// Ignored marks a layout request that was not applied although the filesystem accepted it, in a way that the filesystem does not
+	// document.
 	Ignored bool `json:"ignored,omitempty"`
 }
 

@@ -7,16 +7,18 @@ type Answer string
 
 // The answers.
 const (
-	Accept    Answer = "accept"
-	Reject    Answer = "reject"
-	Undecided Answer = "undecided"
+	Accept    Answer = "accept"    // every spec that the mount can run has run, all that the contract demands was checked, and nothing broke it
+	Reject    Answer = "reject"    // the filesystem broke the contract
+	Undecided Answer = "undecided" // nothing is known against the filesystem, but the evidence is not whole
 )
 
 // Acceptance is the conclusion of pfstest accept.
 type Acceptance struct {
+	// Answer is whether the mount meets its contract.
 	Answer Answer `json:"answer"`
+	// Reason says why, in a sentence.
 	Reason string `json:"reason"`
-	// Causes are the ways in which the mount broke the contract, the worst first.
+	// Causes lists the ways in which the mount broke the contract, the worst first.
 	Causes []Breach `json:"causes,omitempty"`
 	// Allowed has a line for each departure that was seen, and that is no breach.
 	Allowed []string `json:"allowed,omitempty"`
@@ -28,22 +30,27 @@ type Acceptance struct {
 
 // Breach is one way in which a mount broke its contract.
 type Breach struct {
+	// Title names the cause, as "Locks do not exclude".
 	Title string `json:"title"`
 	// Summary is one instance of it, from the first of Specs.
-	Summary    string   `json:"summary"`
-	Specs      []string `json:"specs"`
+	Summary string `json:"summary"`
+	// Specs lists the ids of the results that show it.
+	Specs []string `json:"specs"`
+	// Signatures lists their signatures.
 	Signatures []string `json:"signatures,omitempty"`
-	// Confirmed says that the reproducer's C file showed the fault on the mount. Confirmation says so in words, or why not.
-	Confirmed    bool        `json:"confirmed"`
-	Confirmation string      `json:"confirmation"`
-	Reproducer   *Reproducer `json:"reproducer,omitempty"`
-	// Folder holds what a ticket needs. It is relative to the output folder.
+	// Confirmed says that the reproducer's C file showed the fault on the mount.
+	Confirmed bool `json:"confirmed"`
+	// Confirmation says that in words, or why it did not.
+	Confirmation string `json:"confirmation"`
+	// Reproducer holds the C file and the saved program.
+	Reproducer *Reproducer `json:"reproducer,omitempty"`
+	// Folder is the folder with all that a ticket needs, relative to the output folder.
 	Folder string `json:"folder"`
 }
 
 // Contract is what a run held the mount to.
 type Contract struct {
-	// Name is that of a built-in contract, or the path of a file.
+	// Name is the name of a built-in contract, or the path of a file.
 	Name string `json:"name"`
 	// Terms has a line for each thing that it allows or demands.
 	Terms []string `json:"terms,omitempty"`
@@ -54,11 +61,11 @@ type Rate string
 
 // The rates. The first two count bytes, and the others count names.
 const (
-	WriteRate  Rate = "write"
-	ReadRate   Rate = "read"
-	CreateRate Rate = "create"
-	StatRate   Rate = "stat"
-	ListRate   Rate = "list"
+	WriteRate  Rate = "write"  // bytes that were written and synced
+	ReadRate   Rate = "read"   // bytes that were read, with the page cache dropped
+	CreateRate Rate = "create" // files that were made in one folder
+	StatRate   Rate = "stat"   // calls of stat on those files
+	ListRate   Rate = "list"   // names that were listed
 )
 
 // Rates lists them all, in the order in which reports show them.

@@ -8,13 +8,17 @@ import (
 
 // Generated describes the finding of a generated program under a library, in terms that other runs share.
 type Generated struct {
-	Symptom string   `json:"symptom"`
-	Traits  []string `json:"traits,omitempty"`
-	Steps   int      `json:"steps"`
+	// Symptom is how the program went wrong.
+	Symptom string `json:"symptom"`
+	// Traits lists the features that the program uses.
+	Traits []string `json:"traits,omitempty"`
+	// Steps counts its steps.
+	Steps int `json:"steps"`
 	// Shrunk says that shrinking went to its end, so that the fault needs each trait.
-	Shrunk    bool `json:"shrunk,omitempty"`
+	Shrunk bool `json:"shrunk,omitempty"`
+	// LosesData says that wrong data was stored or returned, with no error.
 	LosesData bool `json:"loses_data,omitempty"`
-	// Variants are other findings that are likely to have the same cause.
+	// Variants lists other findings that are likely to have the same cause.
 	Variants []Generated `json:"variants,omitempty"`
 }
 
@@ -23,25 +27,27 @@ type Standing string
 
 // The standings.
 const (
-	AsInStock  Standing = "stock"
-	NewInBuild Standing = "new"
-	// NotCompared is for a release with no record, or a result that says too little.
-	NotCompared Standing = "not compared"
+	AsInStock   Standing = "stock"        // the stock release is known to have this fault
+	NewInBuild  Standing = "new"          // controls put the fault in the library, and the record of the release does not have it
+	NotCompared Standing = "not compared" // the release has no record, or the result says too little
 )
 
-// Stock is that comparison.
+// Stock is how a result under a library compares with the stock release.
 type Stock struct {
+	// Standing is the answer.
 	Standing Standing `json:"standing"`
-	// Release is the one that it was compared with, and Reason says why it was not.
+	// Release is the release that it was compared with.
 	Release string `json:"release,omitempty"`
-	Reason  string `json:"reason,omitempty"`
+	// Reason says why it was not compared.
+	Reason string `json:"reason,omitempty"`
 	// MayBeStock says of one that is not compared that a fault of the release could account for it.
 	MayBeStock bool `json:"may_be_stock,omitempty"`
 	// LosesData says that wrong data was stored or returned, with no error.
 	LosesData bool `json:"loses_data,omitempty"`
-	// FirstWithout is the next release that is known not to have the fault. Each of Avoid is variables that keep it away.
-	FirstWithout string   `json:"first_without,omitempty"`
-	Avoid        []string `json:"avoid,omitempty"`
+	// FirstWithout is the next release that is known not to have the fault.
+	FirstWithout string `json:"first_without,omitempty"`
+	// Avoid lists settings of variables, of which any one keeps the fault away.
+	Avoid []string `json:"avoid,omitempty"`
 }
 
 // Details words all but the standing, and may be "".

@@ -8,12 +8,14 @@ import (
 
 // Checked is what was observed, and so what a pass or a safe guarantee rests on.
 type Checked struct {
-	// What was tried, in the singular, and how many Times it came out right.
-	What  string `json:"what"`
-	Times int    `json:"times"`
-	// Clients counts the clients that took part, and On names them, with nodes as ranges.
-	Clients int    `json:"clients,omitempty"`
-	On      string `json:"on,omitempty"`
+	// What is the thing that was tried, in the singular, such as "assertion".
+	What string `json:"what"`
+	// Times is how often it came out right.
+	Times int `json:"times"`
+	// Clients counts the clients that took part.
+	Clients int `json:"clients,omitempty"`
+	// On names those clients, with nodes as ranges.
+	On string `json:"on,omitempty"`
 }
 
 // String reads as "412 assertions, on 2 clients (n[1-2])".

@@ -7,30 +7,32 @@ type Kind string
 
 // The kinds of finding that accuse the filesystem or the library.
 const (
-	OlderData      Kind = "older data"
-	OtherData      Kind = "another writer's data"
-	ZerosForData   Kind = "zeros for data"
-	Junk           Kind = "junk" // bytes that nobody wrote at that offset
-	ShortFile      Kind = "a short file"
-	LongFile       Kind = "a file that is too long"
-	SkippedData    Kind = "data skipped by SEEK_DATA"
-	NotAtomic      Kind = "a result that no order of the calls explains"
-	StaleName      Kind = "a stale name or listing"
-	StaleAttribute Kind = "a stale attribute"
-	LockNotHeld    Kind = "a lock that does not exclude"
-	LostName       Kind = "a name that is lost, or is back"
-	DoneTwice      Kind = "a call that took effect twice"
-	WrongLayout    Kind = "a layout or hint that is not as asked"
-	Refusal        Kind = "a refusal"
-	ShortTransfer  Kind = "a transfer that stops early, and has to be carried on"
-	Unclassified   Kind = "a failed assertion"
+	OlderData      Kind = "older data"                                            // the bytes of an earlier write to that place
+	OtherData      Kind = "another writer's data"                                 // the bytes of another rank's write to that place
+	ZerosForData   Kind = "zeros for data"                                        // zeros where something was written
+	Junk           Kind = "junk"                                                  // bytes that nobody wrote at that offset, or a buffer that a read counted and did not fill
+	ShortFile      Kind = "a short file"                                          // a size that is too small, or a read that ends too early
+	LongFile       Kind = "a file that is too long"                               // a size that is too large, or a read that goes past the end
+	SkippedData    Kind = "data skipped by SEEK_DATA"                             // a hole where there is data
+	NotAtomic      Kind = "a result that no order of the calls explains"          // torn appends, or a lost update
+	StaleName      Kind = "a stale name or listing"                               // a name as it was before another rank changed it
+	StaleAttribute Kind = "a stale attribute"                                     // a mode or a time as it was before another rank changed it
+	LockNotHeld    Kind = "a lock that does not exclude"                          // a lock that was granted while another rank held it
+	LostName       Kind = "a name that is lost, or is back"                       // an outage undid a change to a name
+	DoneTwice      Kind = "a call that took effect twice"                         // an outage repeated a call
+	WrongLayout    Kind = "a layout or hint that is not as asked"                 // other stripes, OSTs or hints than those requested
+	Refusal        Kind = "a refusal"                                             // an error from a call, or a count that no read or write may return
+	ShortTransfer  Kind = "a transfer that stops early, and has to be carried on" // a short read, or EINTR from an asynchronous one, where going on gives the right data
+	Unclassified   Kind = "a failed assertion"                                    // anything else
 )
 
 // Finding is the observation that decided a fail or a deviation.
 type Finding struct {
+	// Kind is what went wrong.
 	Kind Kind `json:"kind"`
-	// Call and Errno describe a Refusal, such as "open" and "ESTALE".
-	Call  string `json:"call,omitempty"`
+	// Call is the call that was refused, such as "open".
+	Call string `json:"call,omitempty"`
+	// Errno is the error that it gave, such as "ESTALE".
 	Errno string `json:"errno,omitempty"`
 	// Subject is what was being checked, for a kind that does not say so itself. It holds no rank, offset or size.
 	Subject string `json:"subject,omitempty"`
@@ -89,11 +91,14 @@ func (f Finding) AboutData() bool {
 
 // Fault is one way in which a result went wrong.
 type Fault struct {
+	// Verdict is the verdict that it would have had alone.
 	Verdict Verdict `json:"verdict"`
-	// Signature is "" in a result of an earlier release that did not record enough for one.
-	Signature string   `json:"signature,omitempty"`
-	Finding   *Finding `json:"finding,omitempty"`
-	Summary   string   `json:"summary,omitempty"`
+	// Signature is how it went wrong. It is empty in a result of an earlier release that did not record enough for one.
+	Signature string `json:"signature,omitempty"`
+	// Finding is what was observed.
+	Finding *Finding `json:"finding,omitempty"`
+	// Summary is one line about it.
+	Summary string `json:"summary,omitempty"`
 }
 
 // Like reports that two faults are the same, as far as both say.

@@ -13,34 +13,40 @@ type Safety string
 
 // The answers.
 const (
-	Safe       Safety = "safe"
-	Unsafe     Safety = "unsafe"
-	NotChecked Safety = "not checked"
+	Safe       Safety = "safe"        // all of the row's specs passed across clients, and the mount's documents name no departure
+	Unsafe     Safety = "unsafe"      // the mount broke the row, or lacks the call, or its documents say that it does not hold
+	NotChecked Safety = "not checked" // the run used one client, or one of the specs gave no answer
 )
 
 // Guarantee says whether a program may rely on one property of the mount, or use it for one purpose.
 type Guarantee struct {
-	ID     string `json:"id"`
-	Text   string `json:"text"`
-	Use    bool   `json:"use,omitempty"` // it follows from the properties
+	// ID is the row's id.
+	ID string `json:"id"`
+	// Text is what holds, if it is safe.
+	Text string `json:"text"`
+	// Use says that the row is a purpose, such as parallel HDF5, which follows from the other rows.
+	Use bool `json:"use,omitempty"`
+	// Safety is the answer. A conditional row has "unsafe", since a program that does not wait is not safe.
 	Safety Safety `json:"safety"`
-	// Specs are those that show the answer or, if it is NotChecked, those that are missing.
-	Specs  []string `json:"specs,omitempty"`
-	Reason string   `json:"reason,omitempty"`
-	// Checked adds up what those specs observed, if it is Safe.
+	// Specs lists the specs that show the answer or, if it is not checked, those that are missing.
+	Specs []string `json:"specs,omitempty"`
+	// Reason says why it is unsafe, or not checked.
+	Reason string `json:"reason,omitempty"`
+	// Checked adds up what those specs observed, if it is safe.
 	Checked *Checked `json:"checked,omitempty"`
 	// Remedy is the mount option or setting that is documented to mend it.
 	Remedy string `json:"remedy,omitempty"`
 	// Library says, for a row that names a library, whether that library itself ran.
 	Library string `json:"library,omitempty"`
-	// Condition is set if it is Unsafe only while a cache is stale.
+	// Condition is set if it is unsafe only while a cache is stale.
 	Condition *Condition `json:"condition,omitempty"`
 }
 
 // Condition is what a program can do to make a guarantee hold, as measured. Either the wait or any one of the cures is enough.
 type Condition struct {
-	// Wait is 0 if the staleness outlasted the watch.
-	Wait  float64  `json:"wait_s,omitempty"`
+	// Wait is how many seconds to wait. It is absent if the staleness outlasted the watch.
+	Wait float64 `json:"wait_s,omitempty"`
+	// Cures lists the actions that end the staleness at once.
 	Cures []string `json:"cures,omitempty"`
 	// ReadOnly says that the wait is enough only for a reader that has not written the file.
 	ReadOnly bool `json:"read_only,omitempty"`
@@ -88,11 +94,14 @@ func (g Guarantee) Why() string {
 
 // Departure is a way in which the mount is documented to depart from POSIX.
 type Departure struct {
-	Name   string `json:"name"`
-	Text   string `json:"text"`
+	// Name is the departure's name, as in a contract.
+	Name string `json:"name"`
+	// Text says what it is, and on whose word.
+	Text string `json:"text"`
+	// Remedy is the mount option or setting that ends it.
 	Remedy string `json:"remedy,omitempty"`
 	// Assumed says that it goes by the filesystem's defaults, since the mount does not show its settings.
 	Assumed bool `json:"assumed,omitempty"`
-	// Lasts is the longest that the documents let the staleness which it causes last, or 0.
+	// Lasts is the most seconds that the documents let its staleness last.
 	Lasts float64 `json:"lasts_s,omitempty"`
 }

@@ -13,10 +13,10 @@ type Aspect string
 
 // The aspects.
 const (
-	Data      Aspect = "data"
-	Size      Aspect = "size"
-	Name      Aspect = "name"
-	Attribute Aspect = "attribute"
+	Data      Aspect = "data"      // a file's bytes
+	Size      Aspect = "size"      // a file's size
+	Name      Aspect = "name"      // which names exist, and which file each stands for
+	Attribute Aspect = "attribute" // a file's mode and times
 )
 
 // Aspects lists them all, in the order in which reports show them.
@@ -35,18 +35,20 @@ type Staleness map[Aspect]Stale
 
 // Stale is the staleness of one aspect.
 type Stale struct {
-	// Longest is 0 if the first look always saw the change. AtLeast says that the old state outlasted the watch.
+	// Longest is the most seconds for which the old state was seen. It is 0 if the first look always saw the change.
 	Longest float64 `json:"longest_s"`
-	AtLeast bool    `json:"at_least,omitempty"`
-	// LongerForWriter says that it did outlast the watch for a reader that had written the file itself. Longest leaves that out.
+	// AtLeast says that the old state outlasted the watch.
+	AtLeast bool `json:"at_least,omitempty"`
+	// LongerForWriter says that it outlasted the watch for a reader that had written the file itself. Longest leaves that out.
 	LongerForWriter bool `json:"longer_for_writer,omitempty"`
 	// Change is the one that took the longest to show, such as "a file that grew".
 	Change string `json:"change,omitempty"`
-	// Changes has the longest after each change that was tried.
+	// Changes has the most seconds after each change that was tried.
 	Changes map[string]float64 `json:"changes_s,omitempty"`
-	// Cures are the actions that each ended the staleness at once, in every trial.
-	Cures  []string `json:"cures,omitempty"`
-	Trials int      `json:"trials"`
+	// Cures lists the actions that each ended the staleness at once, in every trial.
+	Cures []string `json:"cures,omitempty"`
+	// Trials counts the trials.
+	Trials int `json:"trials"`
 }
 
 // Reopening is the cure that close-to-open consistency promises.

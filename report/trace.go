@@ -11,37 +11,48 @@ const TraceID = "TRACE"
 
 // Trace is what a program relies on, by the calls that it made under one folder.
 type Trace struct {
-	Folder    string `json:"folder"`
-	Processes int    `json:"processes"` // that used the folder
-	Clients   int    `json:"clients"`
-	Calls     int64  `json:"calls"`
-	// Ranks is one more than the highest rank that was seen, and FirstNode is that of rank 0.
-	Ranks     int    `json:"ranks,omitempty"`
+	// Folder is the folder that was traced.
+	Folder string `json:"folder"`
+	// Processes counts the processes that used it.
+	Processes int `json:"processes"`
+	// Clients counts the clients that they were on.
+	Clients int `json:"clients"`
+	// Calls counts the calls that were recorded.
+	Calls int64 `json:"calls"`
+	// Ranks is one more than the highest rank that was seen.
+	Ranks int `json:"ranks,omitempty"`
+	// FirstNode is the node of rank 0.
 	FirstNode string `json:"first_node,omitempty"`
-	// Uses lists the capabilities of a mount that even one process needs, and MPIIO says that some call came from MPI-IO.
-	Uses  []string `json:"uses,omitempty"`
-	MPIIO bool     `json:"mpi_io,omitempty"`
+	// Uses lists the capabilities of a mount that even one process needs.
+	Uses []string `json:"uses,omitempty"`
+	// MPIIO says that some call came from MPI-IO.
+	MPIIO bool `json:"mpi_io,omitempty"`
 
+	// Needs lists the guarantees that the program relies on.
 	Needs []Need `json:"needs,omitempty"`
+	// Races lists the pairs of calls that nothing orders.
 	Races []Race `json:"races,omitempty"`
 	// Unseen has a line for each part of the program that could not be seen.
 	Unseen []string `json:"unseen,omitempty"`
 	// Unfinished says that the traced run failed, or was ended.
 	Unfinished bool `json:"unfinished,omitempty"`
-	// Advice is about a crash, and has no part in the answer.
+	// Advice lists the ways in which a crash could lose data. It has no part in the answer.
 	Advice []Advice `json:"advice,omitempty"`
 
-	// Against names the contract or the results that it was held against. Only then is there a Safety, in which NotChecked means "not known".
+	// Against names the contract or the results that the trace was held against.
 	Against string `json:"against,omitempty"`
-	Safety  Safety `json:"safety,omitempty"`
+	// Safety is the answer there, in which "not checked" means "not known".
+	Safety Safety `json:"safety,omitempty"`
 }
 
 // Need is a guarantee that some pairs of calls rely on, if their processes are on different clients.
 type Need struct {
+	// Guarantee is the guarantee's id.
 	Guarantee string `json:"guarantee"`
 	Pair
-	// Doubt says why that guarantee may be too little. It is surely enough on a mount that also gives SureWith.
-	Doubt    string `json:"doubt,omitempty"`
+	// Doubt says why that guarantee may be too little.
+	Doubt string `json:"doubt,omitempty"`
+	// SureWith is a further guarantee with which it is surely enough.
 	SureWith string `json:"sure_with,omitempty"`
 	// Broken says how the traced run itself met a mount that did not give it.
 	Broken string `json:"broken,omitempty"`
@@ -56,28 +67,38 @@ type Race struct {
 	Lost bool `json:"lost,omitempty"`
 }
 
-// Pair is two calls by different processes on the same bytes, page, size or name. It stands for Count pairs like it.
+// Pair is two calls by different processes on the same bytes, page, size or name.
 type Pair struct {
-	First   Call   `json:"first"`
-	Second  Call   `json:"second"`
+	// First is the earlier call.
+	First Call `json:"first"`
+	// Second is the later call, by another process.
+	Second Call `json:"second"`
+	// Between is the synchronisation between the two.
 	Between string `json:"between,omitempty"`
-	Count   int64  `json:"count"`
+	// Count is how many pairs like it there were.
+	Count int64 `json:"count"`
 	// Crossed says that the two were on different clients in the traced run.
 	Crossed bool `json:"crossed,omitempty"`
 }
 
 // Call is one call of a traced program.
 type Call struct {
+	// Name is the name of the call.
 	Name string `json:"call"`
-	// File is relative to the traced folder.
-	File    string `json:"file"`
-	Offset  int64  `json:"offset,omitempty"`
-	Length  int64  `json:"length,omitempty"`
-	Outcome string `json:"outcome,omitempty"` // if it did not succeed
+	// File is the file's path, relative to the traced folder.
+	File string `json:"file"`
+	// Offset is where in the file it began.
+	Offset int64 `json:"offset,omitempty"`
+	// Length is how many bytes it was for.
+	Length int64 `json:"length,omitempty"`
+	// Outcome says how it ended, if it did not succeed.
+	Outcome string `json:"outcome,omitempty"`
+	// Process names the process that made it.
 	Process string `json:"process"`
-	// Node ends with ", second mount" for a call through --peer-dir.
-	Node   string `json:"node"`
-	Source string `json:"source,omitempty"` // as "app.c:12"
+	// Node is that process's node. It ends with ", second mount" for a call through --peer-dir.
+	Node string `json:"node"`
+	// Source is its place in the program, as "app.c:12".
+	Source string `json:"source,omitempty"`
 }
 
 // Short reads as "write(counter, 8 B at 0)".
@@ -101,8 +122,12 @@ func (c Call) String() string {
 
 // Advice is one way in which a crash could lose what a program has stored.
 type Advice struct {
-	ID    string `json:"id"`
-	Text  string `json:"text"`
+	// ID names the kind of advice.
+	ID string `json:"id"`
+	// Text says what could be lost.
+	Text string `json:"text"`
+	// Calls lists the calls of one instance.
 	Calls []Call `json:"calls"`
-	Count int64  `json:"count"`
+	// Count is how many instances there were.
+	Count int64 `json:"count"`
 }

@@ -7,15 +7,15 @@ type Verdict string
 const (
 	Pass      Verdict = "pass"      // checked, and right
 	Slow      Verdict = "slow"      // right and always moving, but past its expected time
-	Info      Verdict = "info"      // an observation that is not judged
-	Deviation Verdict = "deviation" // a broken SHOULD, or a MUST that the filesystem says it does not keep
-	Fail      Verdict = "fail"      // wrong bytes, wrong size or wrong error
+	Info      Verdict = "info"      // an INFO spec's observation, which is not judged
+	Deviation Verdict = "deviation" // a SHOULD that is broken in a way that the spec tolerates, or a MUST in a way that the contract allows
+	Fail      Verdict = "fail"      // wrong bytes, a wrong size or a wrong error
 	Hang      Verdict = "hang"      // no rank made progress for the stall time
-	Timeout   Verdict = "timeout"   // still moving at the hard limit
+	Timeout   Verdict = "timeout"   // still making progress at the hard limit
 	Crash     Verdict = "crash"     // a rank died unasked
-	Error     Verdict = "error"     // pfstest went wrong: no statement about the filesystem
-	Skip      Verdict = "skip"      // the mount or the run lacks something that the spec needs
-	NotRun    Verdict = "not-run"   // the mount died or the run was stopped
+	Error     Verdict = "error"     // pfstest went wrong, or the run met a limit such as a full disk; it says nothing of the filesystem
+	Skip      Verdict = "skip"      // the mount or the run lacks something that the spec needs, or the spec never came to its subject
+	NotRun    Verdict = "not-run"   // the mount died or the run was stopped; the run then holds an error that says why
 )
 
 // Verdicts lists them all, in the order in which summaries show them.
@@ -26,17 +26,17 @@ type Level string
 
 // The levels.
 const (
-	Must        Level = "MUST"
-	Should      Level = "SHOULD"
-	Informative Level = "INFO"
+	Must        Level = "MUST"   // a standard or the filesystem's manual requires it; what the spec tolerates is a deviation only if the contract excuses it
+	Should      Level = "SHOULD" // HDF5 or an MPI-IO library relies on it; what the spec tolerates is a deviation
+	Informative Level = "INFO"   // it is only recorded; what the spec tolerates is info
 )
 
 // Exit codes. An interrupted run exits with 128 plus the signal's number.
 const (
-	ExitOK             = 0
-	ExitFailed         = 1
-	ExitNothingChecked = 2
-	ExitHung           = 3
+	ExitOK             = 0 // nothing was wrong, and at least one spec was checked
+	ExitFailed         = 1 // a fail, a crash or an error, and no hang
+	ExitNothingChecked = 2 // nothing was checked: bad usage, folder or launcher, or every chosen spec was skipped
+	ExitHung           = 3 // a hang or a timeout, or a mount that was dead from the start
 )
 
 // ExitCode is what the verdict alone would make the run exit with.

@@ -14,7 +14,7 @@
  *   drop-hints   an open forgets its hints
  *   corrupt-message, corrupt-unpack, hang-bcast   faults outside MPI-IO, which HDF5 and PnetCDF meet
  *
- * docs/faults.md lists the rest, each with the spec that catches it.
+ * docs/reference/faults.md lists the rest, each with the spec that catches it.
  */
 #include <mpi.h>
 #include <stdio.h>

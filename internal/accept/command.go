@@ -20,12 +20,21 @@ func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "accept DIR",
 		Short: "Decide whether a mount meets a contract, and write a report that can be signed",
-		Long: `Check health, measure staleness, run the specs, measure rates, and explore with the
-time that is left. The answer is accept, reject or undecided. --out gets report.html,
-report.md, a folder for each cause under vendor, and without --expect the
-strongest contract that the mount kept, as contract.yaml.
-With --server-outage or --client-outage, the last two fifths of the time go to outages.
-Exit codes: 0 accept, 1 reject, 2 undecided, 3 reject with a hang.`,
+		Long: `Decide whether the mount under DIR keeps its contract. This checks the nodes' health,
+measures staleness, runs the specs, measures rates, and explores with the time that is
+left. Give it several nodes or --peer-dir, since most of a contract is about what another
+client sees. With --server-outage or --client-outage, the last two fifths of the time go
+to outages, which disturb everyone who uses the filesystem.
+
+The answer is accept, reject or undecided. It is undecided if nothing is known against the
+mount, but specs were left out or time ran short. Beside results.json and junit.xml, --out
+gets report.html, report.md, and under "vendor" a folder for each cause with all that a
+ticket needs. Without --expect it also gets contract.yaml, the strongest contract that the
+mount kept.
+
+The exit code is 0 for accept, 1 for reject, 2 for undecided, and 3 for reject with a hang.`,
+		Example: `  pfstest accept /lustre/t --fstype lustre --hosts 'n[01-04]'
+  pfstest accept /mnt/a/t --peer-dir /mnt/b/t --expect site.yaml --for 30m`,
 		Args:        cobra.MaximumNArgs(1),
 		Annotations: map[string]string{command.OtherReport: pageFile + " " + markdownFile},
 		RunE: command.OnFolder(s, func(ctx context.Context) (int, error) {
@@ -47,7 +56,7 @@ Exit codes: 0 accept, 1 reject, 2 undecided, 3 reject with a hang.`,
 		"hosts", "hostfile", "ranks-per-node", "launcher", "launcher-args", "launch-timeout", "interface", "ports", "min-nodes", "transport", "wait", "junit-dialect", "out",
 	)
 	s.AddOutageFlags(f)
-	f.Lookup("for").Usage = "end within this time (default 10m)"
+	f.Lookup("for").Usage = "end within this time; removing the scratch folder may take 6% and 10s more (default 10m)"
 	f.Lookup("watch-stale").Usage = "give up on a stale cache after this long, or after the contract's bound if that is longer (default a sixteenth of --for, from 5s to 70s)"
 	return cmd
 }

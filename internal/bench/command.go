@@ -20,11 +20,11 @@ import (
 func Flags(s *settings.Settings) (*pflag.FlagSet, *task.Options) {
 	f, o := pflag.NewFlagSet("bench", pflag.ContinueOnError), &task.Options{Size: 64 << 20, Repeat: 3}
 	f.SortFlags = false
-	f.StringSliceVar(&o.Kinds, "pattern", nil, "`list` of "+strings.Join(task.Kinds(), ", ")+" (default all)")
-	f.Var(settings.Size(&o.Piece), "piece", "size of an interleaved piece (default 64, 4KiB and 1MiB)")
-	f.Var(settings.Size(&o.Size), "size", "data for each rank")
-	f.StringSliceVar(&o.Modes, "mode", []string{task.Collective}, "`list` of collective, independent")
-	f.Var(settings.Number(&o.Repeat, 1, 1000), "trials", "times to measure each case")
+	f.StringSliceVar(&o.Kinds, "pattern", nil, "measure this `list` of patterns, from "+strings.Join(task.Kinds(), ", ")+" (default all)")
+	f.Var(settings.Size(&o.Piece), "piece", "use interleaved pieces of this size (default 64, 4KiB and 1MiB)")
+	f.Var(settings.Size(&o.Size), "size", "have each rank move this much, rounded down to fit the pattern")
+	f.StringSliceVar(&o.Modes, "mode", []string{task.Collective}, "measure this `list` of modes, from collective, independent")
+	f.Var(settings.Number(&o.Repeat, 1, 1000), "trials", "measure each case this many times")
 	f.BoolVar(&o.Sync, "sync", false, "time a sync with each write")
 	s.Lend(f,
 		"ranks", "hint", "expect", "fstype", "driver", "stall", "timeout", "failover-wait", "transport", "wait",
@@ -38,7 +38,23 @@ func Command() *cobra.Command {
 	b := benchmark{settings: settings.New()}
 	flags, options := Flags(b.settings)
 	var out string
-	cmd := &cobra.Command{Use: "bench DIR", Short: "Measure the bandwidth of collective and independent I/O"}
+	cmd := &cobra.Command{
+		Use:   "bench DIR",
+		Short: "Measure the bandwidth of collective and independent I/O",
+		Long: `Measure bandwidth under DIR. Each trial writes a new file, reads it back at once, and checks the
+data. Opening and closing are not timed. Reads come from the client's cache unless you give
+--hint direct_read=true. A run is refused if it would take over half of the free space, or of a
+node's memory, where each rank holds twice its --size.
+
+In the pattern "contiguous" each rank has one block, and in "interleaved" every Nth piece. In
+"tiles" it has a near cube of a 3-D array of doubles. In "chunked" it has every Nth block of 96
+columns of a 2-D dataset of doubles, which is stored in chunks of 256 by 256.
+
+The exit code is 1 for wrong data, an I/O error or a rate below the contract's, 2 for bad input,
+and 3 for a hang.`,
+		Example: `  pfstest bench /lustre/t --mode collective,independent --sync --hosts 'n[01-04]'
+  pfstest bench /lustre/t --piece 4KiB --sweep striping_factor=1,4,16`,
+	}
 	cmd.RunE = command.OnFolder(b.settings, func(ctx context.Context) (int, error) {
 		if args := cmd.Flags().Args(); len(args) > 1 || b.settings.Dir == "" && out == "" { // A matrix's cell may leave the folder to its wrapper.
 			return report.ExitNothingChecked, command.Takes(1, "one folder")(cmd, args)
@@ -52,8 +68,8 @@ func Command() *cobra.Command {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.AddFlagSet(flags)
-	f.StringArrayVar(&options.Sweeps, "sweep", nil, "try each value of a hint, as `key=v1,v2`, and print the best; may be repeated")
+	f.StringArrayVar(&options.Sweeps, "sweep", nil, "try each value of a hint, as `key=v1,v2`, and print the fastest as a ROMIO_HINTS file; may be repeated")
 	f.BoolVar(&b.asJSON, "json", false, "print JSON")
-	f.StringVar(&out, "out", "", "`folder` for results.json and junit.xml (default none)")
+	f.StringVar(&out, "out", "", "write results.json and junit.xml to this `folder` (default none)")
 	return cmd
 }

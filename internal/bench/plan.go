@@ -24,7 +24,8 @@ func PlanCommand() *cobra.Command {
 		Short: "Show which aggregator would write which range and OST, with no I/O",
 		Long: `Show which aggregator would write which range and OST, with no I/O.
 The hints striping_factor, striping_unit and start_iodevice describe a Lustre file.`,
-		Args: cobra.NoArgs,
+		Example: `  pfstest plan --ranks 64 --nodes 4 --hint striping_factor=8 --hint striping_unit=1m`,
+		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if err := s.Complete(nil); err != nil {
 				return err
@@ -51,10 +52,10 @@ The hints striping_factor, striping_unit and start_iodevice describe a Lustre fi
 	f := cmd.Flags()
 	f.SortFlags = false
 	s.Lend(cmd.Flags(), "ranks", "hint")
-	f.Var(settings.Number(&job.Nodes, 1, transport.MaxRanks), "nodes", "nodes that the ranks fill in order")
-	f.StringVar(&kind, "pattern", task.Interleaved, "one of "+strings.Join(task.Kinds(), ", "))
-	f.Var(settings.Size(&piece), "piece", "size of an interleaved piece (default 64)")
-	f.Var(settings.Size(&job.Size), "size", "data for each rank")
+	f.Var(settings.Number(&job.Nodes, 1, transport.MaxRanks), "nodes", "plan for this many nodes, which the ranks fill in order")
+	f.StringVar(&kind, "pattern", task.Interleaved, "plan this pattern of bench: "+strings.Join(task.Kinds(), ", "))
+	f.Var(settings.Size(&piece), "piece", "use interleaved pieces of this size (default 64)")
+	f.Var(settings.Size(&job.Size), "size", "have each rank write this much")
 	f.Var(settings.Size(&job.BlockSize), "block-size", "the filesystem's block size, such as GPFS's")
 	return cmd
 }

@@ -34,7 +34,7 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// commands has a line for each feature.
+// commands has a line for each feature. Each command also needs a place in Jobs.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		accept.Command(),
@@ -51,6 +51,24 @@ func commands() []*cobra.Command {
 	}
 }
 
+// Root is the whole command line, with its help.
+func Root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "pfstest",
+		Short: "Check that a mounted filesystem is fit for parallel I/O",
+		Long: `Check that a mounted filesystem is fit for parallel I/O. No command needs root.
+
+Most of run's flags are also variables, in each command that shares them: --time-scale is
+PFSTEST_TIME_SCALE, and DIR is PFSTEST_DIR. The flag wins. A time needs a unit, as in 30s or 2h.
+In a size, 1m, 1MB and 1MiB all mean 2^20 bytes.`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(commands()...)
+	addHelp(root)
+	return root
+}
+
 // Main runs the command line with the specs that the executable holds, and exits.
 func Main() {
 	role.Enter()
@@ -59,13 +77,7 @@ func Main() {
 
 // Run runs a command line in a coordinator, and returns the exit code.
 func Run(args []string) int {
-	root := &cobra.Command{
-		Use:           "pfstest",
-		Short:         "Check that a mounted filesystem is fit for parallel I/O",
-		SilenceUsage:  true,
-		SilenceErrors: true,
-	}
-	root.AddCommand(commands()...)
+	root := Root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	ending, hasCode := errors.AsType[command.Ending](err)

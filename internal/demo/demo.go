@@ -21,9 +21,13 @@ func Command() *cobra.Command {
 	s := settings.New()
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "See a pass, a failure, a slow spec and a hang, on a FUSE filesystem with planted faults",
-		Args:  cobra.NoArgs,
-		RunE:  command.OnFolder(s, func(ctx context.Context) (int, error) { return runDemo(ctx, s.Abs(s.Out)) }),
+		Short: "See a pass, a failure, a slow spec and a hang, on planted faults",
+		Long: `Mount a small filesystem with planted faults in a temporary folder, and show a pass, a failure,
+a slow spec and a hang on it. This needs fusermount3 and access to /dev/fuse.
+
+The exit code is 0 if the run ends in the hang, as it is meant to.`,
+		Args: cobra.NoArgs,
+		RunE: command.OnFolder(s, func(ctx context.Context) (int, error) { return runDemo(ctx, s.Abs(s.Out)) }),
 	}
 	s.Lend(cmd.Flags(), "out")
 	return cmd

@@ -23,15 +23,22 @@ func Command(byEngine map[string]Exploration, acrossOutages Exploration) *cobra.
 	cmd := &cobra.Command{
 		Use:   "explore DIR",
 		Short: "Look for bugs with generated programs, and write a C file for each",
-		Long: `Run generated programs in a scratch folder under DIR, and check every result
-against a model. Each finding is shrunk, and each cause is reported once, with a
-C file and a saved program in the folder "reproducers" under --out.
-With --engine mpi the programs are MPI-IO calls, by up to 20 ranks unless --ranks is given.
-With --engine hdf5 or pnetcdf each is the life of one file, with its datasets and attributes.
-With --server-outage or --client-outage, your command is run again and again while
-programs are in flight, and pfstest checks what must survive it.
+		Long: `Run generated programs in a scratch folder under DIR, and check every result against a
+model. Each finding is shrunk, and each cause is reported once, with a C file and a saved
+program in the folder "reproducers" under --out. With --engine mpi the programs are MPI-IO
+calls. With --engine hdf5 or pnetcdf each is the life of one file, with its datasets and
+attributes.
 
-Exit codes: 0 nothing wrong, 1 a finding, 2 nothing checked, 3 a hang.`,
+With --server-outage or --client-outage, your command is run again and again while programs
+are in flight, and pfstest checks what must survive it. That disturbs everyone who uses the
+filesystem, so choose a test system or a maintenance window.
+
+The exit code is 0 if nothing was wrong, 1 for a finding, 2 if nothing was checked, and 3
+for a hang.`,
+		Example: `  pfstest explore /lustre/t --hosts 'n[01-04]' --for 30m
+  pfstest explore /tmp --engine mpi --allow-stock
+  pfstest explore /lustre/t --hosts 'n[01-04]' --for 2h --server-outage ./failover.sh
+  pfstest explore /lustre/t --hosts 'n[01-04]' --replay pfstest-out/reproducers`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: command.OnFolder(s, func(ctx context.Context) (int, error) {
 			explore := byEngine[cmp.Or(s.EngineName, engine.OwnName)]

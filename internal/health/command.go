@@ -37,11 +37,16 @@ func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "health DIR",
 		Short: "Find which node or storage target is bad, in seconds",
-		Long: `Have every node write, sync, lock, and read what others wrote, on every target
-of the filesystem under DIR. Suspects are tried again before they are named.
+		Long: `Have every node write, sync, lock, and read what others wrote, on every storage target of
+the filesystem under DIR. A suspect is tried again beside its peers before it is named.
+The answer comes within --timeout, whatever the mount does, and no node is ever drained.
+Always give --fstype, since one node alone cannot tell that its mount is missing.
 
-Exit codes: 0 healthy, 1 a fault, 2 nothing checked, 3 a hang.
-With --format nagios: 0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN.`,
+The exit code is 0 if all is healthy, 1 for a fault, 2 if nothing was checked, and 3 for a
+hang. With --format nagios it is 0 for OK, 1 for WARNING, 2 for CRITICAL and 3 for UNKNOWN.
+A warning means that something is only slow, or that a lone node is silent.`,
+		Example: `  pfstest health /lustre/health --fstype lustre --format nagios
+  pfstest health /lustre/health --fstype lustre --hosts 'n[001-512]' --format hosts`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			err := s.Complete(args)
 			if len(args) > 1 || s.Dir == "" {
@@ -59,14 +64,14 @@ With --format nagios: 0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN.`,
 	})
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.Var(settings.Choice(&format, asText, asNagios, asPrometheus, asHosts), "format", "what to print; all but text write reports only if --out is given")
+	f.Var(settings.Choice(&format, asText, asNagios, asPrometheus, asHosts), "format", "print results, a line for Nagios, gauges for Prometheus, or the bad nodes; all but text write reports only if --out is given")
 	s.Lend(cmd.Flags(), "timeout", "fstype", "peer-dir", "expect", "skip", "driver", "seed",
 		"hosts", "hostfile", "launcher", "launcher-args", "launch-timeout", "interface", "ports", "min-nodes", "junit-dialect", "out")
-	f.Lookup("timeout").Usage = fmt.Sprintf("answer within this time (default %v on one node, and from %v on more)", DefaultTimeout(1), DefaultTimeout(2))
+	f.Lookup("timeout").Usage = fmt.Sprintf("answer within this time, of which nodes get half to start (default %v on one node, and from %v on more)", DefaultTimeout(1), DefaultTimeout(2))
 	f.Lookup("timeout").DefValue = "0"
 	f.Lookup("min-nodes").Usage = "check nothing unless this many nodes start"
-	f.Lookup("skip").Usage = "leave out targets whose name matches"
-	f.Lookup("peer-dir").Usage = "the same `folder` through a second mount, as one more client on each node"
+	f.Lookup("skip").Usage = "leave out storage targets whose name matches, such as a retired OST"
+	f.Lookup("peer-dir").Usage = "use this `folder`, which is DIR through a second mount, as one more client on each node"
 	return cmd
 }
 

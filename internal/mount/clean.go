@@ -22,8 +22,13 @@ func CleanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clean DIR",
 		Short: "Remove the scratch folders that dead runs left in DIR, and only those",
-		Args:  command.Takes(1, "one folder"),
-		RunE:  onSite(s, func(ctx context.Context, site *run.Site) error { return clean(ctx, site, olderThan) }),
+		Long: `Remove the scratch folders that stay in DIR when a run gets SIGKILL or its mount dies. A folder
+is removed if it is empty, or if its run was on this machine and is gone. The folder of a run on
+another machine or in another container is kept, unless you give --older-than. No other mount is
+ever entered.`,
+		Example: `  pfstest clean /lustre/t --older-than 48h`,
+		Args:    command.Takes(1, "one folder"),
+		RunE:    onSite(s, func(ctx context.Context, site *run.Site) error { return clean(ctx, site, olderThan) }),
 	}
 	cmd.Flags().Var(settings.Duration(&olderThan, time.Hour), "older-than", "take a run on another machine for dead if its folder is unchanged for this long")
 	s.Lend(cmd.Flags(), "fstype", "stall")

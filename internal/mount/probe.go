@@ -20,7 +20,10 @@ func ProbeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "probe DIR",
 		Short: "Show what a mount is and what it can do, by trying",
-		Args:  command.Takes(1, "one folder"),
+		Long: `Show the type, options and layout of the mount under DIR, and which calls work there. This tries
+each in a scratch folder, on this node alone, and gives no verdict.`,
+		Example: `  pfstest probe /lustre/t`,
+		Args:    command.Takes(1, "one folder"),
 		RunE: onSite(s, func(ctx context.Context, site *run.Site) error {
 			if err := site.Prepare(ctx); err != nil {
 				return err

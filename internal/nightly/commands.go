@@ -17,9 +17,13 @@ func DiffCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "diff A B",
 		Short: "Show the verdicts and times that changed, and what changed around them",
-		Long: `Show the verdicts and times that changed from A to B, and what changed around them.
-Each is a results.json, or the folder of one. The exit code is 1 if something broke.`,
-		Args: command.Takes(2, "two results"),
+		Long: `Show the verdicts and times that changed from A to B, and how the set-up differs: the kernel,
+mount options, hints, settings, libraries and variables. A and B are each a results.json, or the
+folder of one. A time is listed if it changed by both a factor of 2 and 0.5 s.
+
+The exit code is 1 if something broke, and 2 if the two cannot be compared.`,
+		Example: `  pfstest diff nights/monday nights/tuesday`,
+		Args:    command.Takes(2, "two results"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			before, after, err := output.ReadTwo(args, output.ReadResults)
 			if err != nil {
@@ -40,8 +44,11 @@ Each is a results.json, or the folder of one. The exit code is 1 if something br
 // BaselineCommand is pfstest baseline.
 func BaselineCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "baseline RESULTS",
-		Short:   "Print a baseline that lists what went wrong in a run or a matrix as known",
+		Use:   "baseline RESULTS",
+		Short: "Print a baseline that lists what went wrong in a run or a matrix as known",
+		Long: `Print a baseline that lists what went wrong in RESULTS, which is a results.json or the folder of
+one. Edit its reasons, and give it as --baseline. A known failure keeps its verdict and evidence
+in the reports, and does not count towards the exit code.`,
 		Example: "  pfstest baseline pfstest-out > known.yaml\n  pfstest run /lustre/scratch --baseline known.yaml",
 		Args:    command.Takes(1, "one results.json, or the folder of one"),
 		RunE: func(_ *cobra.Command, args []string) error {

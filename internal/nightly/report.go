@@ -30,6 +30,8 @@ func ReportCommand() *cobra.Command {
 Each of RESULTS is a results.json, the folder of one, or a folder of such folders; the
 default is pfstest-out. Shards of one night are merged. The page shows every night,
 Markdown the last and what changed in it, and the other formats the last.`,
+		Example: `  pfstest report nights --out index.html
+  pfstest report pfstest-out --format markdown`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if out == "" && format == "html" && term.IsTerminal(int(os.Stdout.Fd())) {
 				return errors.New("the page is HTML: add --out report.html, or --format markdown to read it here")
@@ -40,8 +42,8 @@ Markdown the last and what changed in it, and the other formats the last.`,
 			return writeReport(args, format, out)
 		},
 	}
-	cmd.Flags().Var(settings.Choice(&format, "html", "markdown", "junit", "cdash", "json"), "format", "what to write")
-	cmd.Flags().StringVar(&out, "out", "", "`file` to write (default standard output)")
+	cmd.Flags().Var(settings.Choice(&format, "html", "markdown", "junit", "cdash", "json"), "format", "write a page, Markdown, JUnit for Jenkins or for CDash, or results.json")
+	cmd.Flags().StringVar(&out, "out", "", "write to this `file` (default standard output)")
 	return cmd
 }
 

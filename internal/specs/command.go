@@ -20,10 +20,20 @@ func RunCommand(soak func(context.Context, *settings.Settings) (int, error)) *co
 	cmd := &cobra.Command{
 		Use:   "run [DIR]",
 		Short: "Run the specs in a scratch folder under DIR",
-		Long: `Run the specs in a scratch folder under DIR, or under a temporary folder.
-Each flag is also a variable: --ranks is PFSTEST_RANKS, and DIR is PFSTEST_DIR.
+		Long: `Run the specs in a scratch folder under DIR, which needs 32 MiB free, and then remove that
+folder. Without DIR, they run in $PFSTEST_DIR, or else in a temporary folder. Use several
+nodes or --peer-dir, since a run on one client proves nothing across clients.
 
-Exit codes: 0 nothing wrong, 1 a failure, 2 nothing checked, 3 a hang or timeout.`,
+With --engine, the site's MPI library, HDF5 or PnetCDF does the collective I/O, and the run
+ends by comparing that build with its stock release. With --repeat, --for or --until-failure,
+the specs run in rounds, and each gets the verdict of its worst round.
+
+The exit code is 0 if nothing was wrong, 1 for a failure, 2 if nothing was checked, and 3
+for a hang or a timeout. After SIGINT, SIGTERM or SIGHUP, the run writes its reports and
+exits with 128 plus the signal's number.`,
+		Example: `  pfstest run /lustre/t --fstype lustre --hosts 'n[01-04]'
+  pfstest run /tmp --engine mpi --allow-stock
+  pfstest run /lustre/t --focus COLL-04 --repeat 40 --load 8 --jitter 2ms`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: command.OnFolder(s, func(ctx context.Context) (int, error) {
 			var earlier *report.Run
@@ -44,7 +54,7 @@ Exit codes: 0 nothing wrong, 1 a failure, 2 nothing checked, 3 a hang or timeout
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().AddFlagSet(s.Flags)
-	cmd.Flags().BoolVar(&resume, "resume", false, "keep the results in --out, and run only the specs that they did not reach")
+	cmd.Flags().BoolVar(&resume, "resume", false, "keep the results in --out, and run only the specs that they did not reach, with the same seed and contract")
 	return cmd
 }
 
@@ -54,11 +64,13 @@ func DurabilityCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "durability write|verify DIR",
 		Short: "Check that flushed data survives an outage that you bring about",
-		Long: `"write" leaves flushed files in a folder under DIR. Once it has ended with
-code 0, cut the power or fail a server over, and mount again. "verify" then
-checks every byte, and removes the folder if all is well.
+		Long: `Check that flushed data survives one outage. The step "write" leaves flushed files in a
+folder under DIR. Once it has ended with code 0, cut the power or fail a server over, and
+mount again. The step "verify" then checks every byte, and removes the folder if all is well.
 
-The flags and exit codes are those of run.`,
+The exit codes are those of run.`,
+		Example: `  pfstest durability write /lustre/t --hosts 'n[01-04]'
+  pfstest durability verify /lustre/t --hosts 'n[01-04]'`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) != 2 || args[0] != settings.DurabilityWrite && args[0] != settings.DurabilityVerify {
 				return errors.New("durability takes write or verify, and then a folder")

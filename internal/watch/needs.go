@@ -22,14 +22,14 @@ const againstUsage = "say whether the program is safe on a `mount`: the results 
 
 // NeedsCommand is pfstest needs.
 func NeedsCommand() *cobra.Command {
-	s, against := settings.New(), ""
+	s, against, out := settings.New(), "", ""
 	cmd := &cobra.Command{
 		Use:   "needs RESULTS [--against MOUNT]",
 		Short: "Say what a traced program relies on, and whether a mount gives it",
-		Long: `Say what a program relies on, from the results of pfstest watch --trace, and whether a mount gives it.
-It runs nothing, and writes reports only if you give --out.
+		Long: `Say what a program relies on, from the results of pfstest watch --trace, and whether a mount
+gives it. This runs nothing, and writes reports only if you give --out.
 
-Exit codes: 0 safe, 1 unsafe or a race, 2 not known.`,
+The exit code is 0 if the program is safe, 1 if it is unsafe or races, and 2 if that is not known.`,
 		Example: `  pfstest needs traced-out --against accept-out
   pfstest needs traced-out --against nfs`,
 		Args: command.Takes(1, "the results of watch --trace"),
@@ -37,6 +37,7 @@ Exit codes: 0 safe, 1 unsafe or a race, 2 not known.`,
 			if err := s.Complete(nil); err != nil {
 				return err
 			}
+			s.Out = out
 			traced, err := output.ReadResults(args[0])
 			if err != nil {
 				return err
@@ -61,7 +62,7 @@ Exit codes: 0 safe, 1 unsafe or a race, 2 not known.`,
 		},
 	}
 	cmd.Flags().StringVar(&against, "against", "", againstUsage)
-	cmd.Flags().StringVar(&s.Out, "out", "", "`folder` for results.json and junit.xml")
+	cmd.Flags().StringVar(&out, "out", "", "write results.json and junit.xml to this `folder` (default none)")
 	return cmd
 }
 

@@ -32,7 +32,9 @@ const FileName = "bench.dat"
 // Case is one thing to measure.
 type Case struct {
 	Pattern
-	Mode  string           `json:"mode"`
+	// Mode is "collective" or "independent".
+	Mode string `json:"mode"`
+	// Hints holds the hints that were given.
 	Hints collective.Hints `json:"hints,omitempty"`
 }
 

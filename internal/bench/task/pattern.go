@@ -27,8 +27,10 @@ func Kinds() []string { return []string{Contiguous, Interleaved, Tiles, Chunked}
 // Pattern is a way for ranks to share out a file. In each, all ranks have the same
 // number of bytes, and together they leave no gap.
 type Pattern struct {
-	Kind  string `json:"pattern"`
-	Piece int64  `json:"piece,omitempty"` // only if Interleaved
+	// Kind is the pattern's name.
+	Kind string `json:"pattern"`
+	// Piece is the size of a piece in bytes, for the interleaved pattern.
+	Piece int64 `json:"piece,omitempty"`
 }
 
 func (p Pattern) String() string {

@@ -16,12 +16,15 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
-// Report is a whole run. Its JSON form is public.
+// Report is a whole benchmark, as --json prints it.
 type Report struct {
-	Format  int      `json:"format"`
-	Sync    bool     `json:"sync_timed"`
+	// Format is the version of this layout.
+	Format int `json:"format"`
+	// Sync says that a sync was timed with each write.
+	Sync bool `json:"sync_timed"`
+	// Results has one entry for each case.
 	Results []Result `json:"results"`
-	// Best is a ROMIO_HINTS file, if several sets of hints were tried.
+	// Best is the fastest hints as a ROMIO_HINTS file, if several sets of hints were tried.
 	Best string `json:"best_hints,omitempty"`
 }
 

@@ -7,21 +7,29 @@ import (
 	"github.com/pfstest/pfstest/collective"
 )
 
-// Result is what one case came to. Its JSON form is public.
+// Result is what one case came to.
 type Result struct {
 	Case
-	Ranks    int                  `json:"ranks"`
-	Size     int64                `json:"size"` // bytes that each rank moved
-	WriteMiB float64              `json:"write_mib_s"`
-	ReadMiB  float64              `json:"read_mib_s"`
-	Write    Figures              `json:"write"`
-	Read     Figures              `json:"read"`
+	// Ranks counts the ranks.
+	Ranks int `json:"ranks"`
+	// Size is the bytes that each rank moved.
+	Size int64 `json:"size"`
+	// WriteMiB is the median bandwidth of writes, over all ranks' data, in MiB a second.
+	WriteMiB float64 `json:"write_mib_s"`
+	// ReadMiB is the same for reads.
+	ReadMiB float64 `json:"read_mib_s"`
+	// Write details the writes.
+	Write Figures `json:"write"`
+	// Read details the reads.
+	Read Figures `json:"read"`
+	// Outcomes says what became of each hint.
 	Outcomes []collective.Outcome `json:"hint_outcomes,omitempty"`
 }
 
-// Figures detail the writes or the reads of a case.
+// Figures are the details of the writes or the reads of a case.
 type Figures struct {
-	MiB []float64 `json:"mib_s"` // of each trial, in ascending order
+	// MiB is the bandwidth of each trial in MiB a second, in ascending order.
+	MiB []float64 `json:"mib_s"`
 	// Slowest is the rank that spent the most time in the filesystem in the median
 	// trial. A collective call ends at the same moment for all.
 	Slowest int `json:"slowest_rank"`
@@ -32,10 +40,14 @@ type Figures struct {
 
 // Phases is where a rank's time went, in seconds.
 type Phases struct {
-	Plan     float64 `json:"plan_s"`
+	// Plan is the seconds that the rank spent on planning.
+	Plan float64 `json:"plan_s"`
+	// Exchange is the seconds that it spent on exchanging data with other ranks.
 	Exchange float64 `json:"exchange_s"`
-	IO       float64 `json:"io_s"`
-	Sync     float64 `json:"sync_s"`
+	// IO is the seconds that it spent in reads or writes.
+	IO float64 `json:"io_s"`
+	// Sync is the seconds that it spent on the sync.
+	Sync float64 `json:"sync_s"`
 }
 
 type sample struct {

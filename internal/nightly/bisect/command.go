@@ -21,12 +21,13 @@ func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bisect GOOD BAD",
 		Short: "Find the fewest hints, settings and variables that turn a good run bad",
-		Long: `Find the fewest hints, settings and variables that turn a good run bad, by running
-mixtures of the two. GOOD and BAD are each a results.json, or the folder of one. They
-name the programs and variables to run with, so use only results that you trust.
+		Long: `Find the fewest hints, settings and variables that turn a good run bad, by running mixtures of
+the two with BAD's seed. GOOD and BAD are each a results.json, or the folder of one. They name the
+programs and variables to run with, so use only results that you trust.
 
-Exit codes: 0 a cause was found, 1 none was, 2 nothing could be tried.`,
-		Args: command.Takes(2, "two results"),
+The exit code is 0 if a cause was found, 1 if none was, and 2 if nothing could be tried.`,
+		Example: `  pfstest bisect nights/monday nights/tuesday --spec COLL-04`,
+		Args:    command.Takes(2, "two results"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			var err error
 			if b.Good, b.Bad, err = output.ReadTwo(args, output.ReadUnredacted); err != nil {
@@ -37,9 +38,9 @@ Exit codes: 0 a cause was found, 1 none was, 2 nothing could be tried.`,
 			return command.Exit(b.runAndPrint(output.Interruptible()))
 		},
 	}
-	cmd.Flags().StringVar(&b.Spec, "spec", "", "`id` of the spec to follow (default the first that broke)")
-	cmd.Flags().Var(settings.Number(&b.Rate, 0.001, 0.99), "rate", "the least share of runs in which the fault shows")
-	cmd.Flags().Var(settings.Number(&b.Confidence, 0.5, 0.99999), "confidence", "how sure to be that nothing in the answer is needless")
+	cmd.Flags().StringVar(&b.Spec, "spec", "", "follow the spec with this `id` (default the first that broke)")
+	cmd.Flags().Var(settings.Number(&b.Rate, 0.001, 0.99), "rate", "assume that the fault shows in at least this share of runs, or in the share that a soak in BAD measured if that is lower")
+	cmd.Flags().Var(settings.Number(&b.Confidence, 0.5, 0.99999), "confidence", "be this sure that nothing in the answer is needless")
 	return cmd
 }
 

@@ -34,8 +34,8 @@ func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "matrix FILE",
 		Short: "Run every combination of the settings in a YAML file",
-		Long: `Run every combination of the settings in a YAML file, and write one results.json,
-junit.xml and report.html. Keys are run's flags, and dir, env, binary, wrapper and command:
+		Long: `Run every combination of the settings in a YAML file, one cell at a time, and write one
+results.json, junit.xml and report.html. Keys at the top are fixed, and those under "matrix" vary:
 
   focus: COLL
   matrix:
@@ -45,7 +45,15 @@ junit.xml and report.html. Keys are run's flags, and dir, env, binary, wrapper a
     exclude:
       - {dir: /gpfs/work, ranks: 2}
 
+The keys are run's flags, and a few more. "dir" is the folder under test. "env" sets variables,
+whose values stay out of reports unless "public" lists them. "binary" is another build of pfstest,
+and "wrapper" is a command to run it under. In place of the specs, "command" runs a program under
+pfstest watch, and "bench" names patterns to measure. "exclude" drops cells. "include" adds keys
+to the cells that agree with it, or adds a cell, which may have a "name".
+
 The exit code is that of the worst cell.`,
+		Example: `  pfstest matrix site.yaml --baseline known.yaml
+  pfstest matrix site.yaml --shard 2/4 --out shard2`,
 		Args:        command.Takes(1, "one file"),
 		Annotations: map[string]string{command.OtherReport: pageFile},
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -57,8 +65,8 @@ The exit code is that of the worst cell.`,
 		},
 	}
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "list the cells and their commands, and run nothing")
-	cmd.Flags().Var(&o.shard, "shard", "run only this share of the cells, such as 2/4")
-	cmd.Flags().BoolVar(&o.resume, "resume", false, "keep the cells that the output folder holds finished")
+	cmd.Flags().Var(&o.shard, "shard", "run only this share of the cells: 2/4 is every fourth cell, from the second; pfstest report merges the shards")
+	cmd.Flags().BoolVar(&o.resume, "resume", false, "keep the finished cells in --out whose settings are unchanged, and run the others")
 	o.settings.Lend(cmd.Flags(), "out", "baseline", "junit-dialect")
 	return cmd
 }

@@ -14,6 +14,14 @@ func Variable(flag string) string {
 	return "PFSTEST_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
+const hasVariable = "has-variable"
+
+// HasVariable reports whether the environment can set a flag. A command's own flag may have the name of one that it can.
+func HasVariable(flag *pflag.Flag) bool {
+	_, has := flag.Annotations[hasVariable]
+	return has
+}
+
 // ReadEnvironment fills in what no flag gave. It reads every variable, and returns the first mistake.
 func (s *Settings) ReadEnvironment() (err error) {
 	if s.Dir == "" {

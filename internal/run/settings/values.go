@@ -21,10 +21,14 @@ import (
 type value[T comparable] struct {
 	target *T
 	kind   string
+	limits string
 	parse  func(string) (T, error)
 }
 
 func (v value[T]) Type() string { return v.kind }
+
+// Limits words the values that it takes, for its help. It may be "".
+func (v value[T]) Limits() string { return v.limits }
 
 func (v value[T]) String() string {
 	var zero T
@@ -44,10 +48,11 @@ func (v value[T]) Set(text string) error {
 
 // Number is a flag for a number within limits.
 func Number[T int | float64](target *T, least, most T) pflag.Value {
-	return value[T]{target, "number", func(text string) (T, error) {
+	limits := fmt.Sprintf("from %v to %v", least, most)
+	return value[T]{target, "number", limits, func(text string) (T, error) {
 		n, err := strconv.ParseFloat(text, 64)
 		if err != nil || !(float64(least) <= n && n <= float64(most)) || float64(T(n)) != n {
-			return 0, fmt.Errorf("want a number from %v to %v", least, most)
+			return 0, errors.New("want a number " + limits)
 		}
 		return T(n), nil
 	}}
@@ -59,7 +64,13 @@ func Duration(target *time.Duration, least time.Duration) pflag.Value {
 }
 
 func durationBetween(target *time.Duration, least, most time.Duration) pflag.Value {
-	return value[time.Duration]{target, "time", func(text string) (time.Duration, error) {
+	var limits string
+	if most < math.MaxInt64 {
+		limits = fmt.Sprint("at most ", most)
+	} else if least > 0 {
+		limits = fmt.Sprint("at least ", least)
+	}
+	return value[time.Duration]{target, "time", limits, func(text string) (time.Duration, error) {
 		d, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
 		switch {
 		case err != nil:
@@ -75,7 +86,7 @@ func durationBetween(target *time.Duration, least, most time.Duration) pflag.Val
 
 // Size is a flag for a number of bytes. 1m, 1MB and 1MiB all mean 2^20.
 func Size(target *int64) pflag.Value {
-	return value[int64]{target, "size", func(text string) (int64, error) {
+	return value[int64]{target, "size", "", func(text string) (int64, error) {
 		n, err := units.RAMInBytes(text)
 		if err != nil || n <= 0 {
 			return 0, errors.New("want a size such as 512MiB or 2g")
@@ -90,7 +101,7 @@ func Choice[T ~string](target *T, choices ...T) pflag.Value {
 	for i, choice := range choices {
 		names[i] = string(choice)
 	}
-	return value[T]{target, strings.Join(names, "|"), func(text string) (T, error) {
+	return value[T]{target, strings.Join(names, "|"), "", func(text string) (T, error) {
 		if !slices.Contains(names, text) {
 			return "", fmt.Errorf("want one of %s", strings.Join(names, ", "))
 		}

@@ -33,7 +33,11 @@ func Command() *cobra.Command {
 	return &cobra.Command{
 		Use:   "explain ID",
 		Short: "Say what a spec checks, on whose word, and what a failure means",
-		Args:  cobra.ExactArgs(1),
+		Long: `Say what a spec checks, on whose word, and what a failure means. ID may also be the name of one
+of HDF5's own tests.`,
+		Example: `  pfstest explain COLL-04
+  pfstest explain cchunk3`,
+		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			entries, err := Find(args[0])
 			for i, entry := range entries {

@@ -80,12 +80,12 @@ func TestEverySpecAndFaultHasARow(t *testing.T) {
 	}
 	for _, fault := range faultfs.Catalogue() {
 		if !inTable[fault.Name] {
-			t.Errorf("no spec is shown to catch the fault %s: add a row to table_test.go", fault.Name)
+			t.Errorf("no spec is shown to catch the fault %s: add a row to table.go", fault.Name)
 		}
 	}
 	for _, d := range allSpecs() {
 		if d.Level != report.Informative && !inTable[d.ID] {
-			t.Errorf("%s is not shown to fail under any fault: add it to a row of table_test.go", d.ID)
+			t.Errorf("%s is not shown to fail under any fault: add it to a row of table.go", d.ID)
 		}
 	}
 }

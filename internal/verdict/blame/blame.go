@@ -8,17 +8,16 @@ type Layer string
 
 // The answers.
 const (
-	Filesystem Layer = "filesystem"
-	Library    Layer = "library"
-	HDF5       Layer = "hdf5"
-	PnetCDF    Layer = "pnetcdf"
-	Together   Layer = "together"
-	Program    Layer = "program"
-	// Environment is the nodes, their links and their limits.
-	Environment Layer = "environment"
-	Pfstest     Layer = "pfstest"
-	Undecided   Layer = "undecided"
-	Nobody      Layer = "none"
+	Filesystem  Layer = "filesystem"  // a plain system call gave a wrong answer, or a process is stuck in a filesystem call
+	Library     Layer = "library"     // controls put the fault in the MPI library, or it took a liberty that MPI gives it
+	HDF5        Layer = "hdf5"        // controls put the fault in HDF5
+	PnetCDF     Layer = "pnetcdf"     // controls put the fault in PnetCDF
+	Together    Layer = "together"    // the fault needs both the library and this filesystem
+	Program     Layer = "program"     // the user's program
+	Environment Layer = "environment" // a node or a link was lost, a rank was stopped, or the run met a limit
+	Pfstest     Layer = "pfstest"     // pfstest or the spec went wrong
+	Undecided   Layer = "undecided"   // the evidence does not say
+	Nobody      Layer = "none"        // no run of a triage went wrong
 )
 
 // OfTheStack are the layers that controls tell apart.

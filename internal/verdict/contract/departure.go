@@ -14,20 +14,18 @@ type Departure string
 
 // The departures.
 const (
-	// CloseToOpen is the one that is a whole model.
-	CloseToOpen      Departure = "close-to-open"
-	NoCloseToOpen    Departure = "no-close-to-open"
-	CachedNames      Departure = "cached-names"
-	CachedSize       Departure = "cached-size"
-	LazyMtime        Departure = "lazy-mtime"
-	WholeSecondTimes Departure = "whole-second-times"
-	RacyAppend       Departure = "racy-append"
-	LocalRangeLocks  Departure = "local-byte-range-locks"
-	LocalFlock       Departure = "local-flock"
-	// These three are of a server's outage.
-	ResentCalls         Departure = "resent-calls"
-	LostWithServer      Departure = "lost-with-server"
-	LocksLostWithServer Departure = "locks-lost-with-server"
+	CloseToOpen         Departure = "close-to-open"          // stale data and sizes until a close and an open, bytes lost in a page that two clients wrote, torn appends, and stale names and attributes
+	NoCloseToOpen       Departure = "no-close-to-open"       // stale data and sizes after a close and an open too
+	CachedNames         Departure = "cached-names"           // stale names, and the older file behind one
+	CachedSize          Departure = "cached-size"            // a stale size, as STALE-01 measures it
+	LazyMtime           Departure = "lazy-mtime"             // stale attributes
+	WholeSecondTimes    Departure = "whole-second-times"     // times that do not change within a second
+	RacyAppend          Departure = "racy-append"            // torn appends
+	LocalRangeLocks     Departure = "local-byte-range-locks" // byte-range locks that do not exclude, and the updates that are lost for it
+	LocalFlock          Departure = "local-flock"            // a flock that does not exclude
+	ResentCalls         Departure = "resent-calls"           // a call on names that gives EEXIST or ENOENT across a server's outage, though it took effect
+	LostWithServer      Departure = "lost-with-server"       // unflushed changes that a server's outage loses without an error
+	LocksLostWithServer Departure = "locks-lost-with-server" // locks that a server's outage frees without an error
 	// IgnoredHints is the one that an engine claims, and not the mount.
 	IgnoredHints Departure = "ignored-hints"
 )

@@ -26,8 +26,6 @@ const (
 	largestCount = 1e12
 )
 
-var keys = []string{"format", "model", "allow", "stale", "require", "least", "folder", "clients", "pause", "lease", "types", "source", "caveat", "hides-options"}
-
 // Parse reads the text of a contract file. Guarantees are the ids that it may require.
 func Parse(path string, text []byte, guarantees []string) (*File, error) {
 	return yamlfile.Parse(path, text, func(root *yaml.Node) (*File, error) {
@@ -90,7 +88,7 @@ func (f *File) decode(pair yamlfile.Pair, guarantees []string) (err error) {
 	case "hides-options":
 		f.hidesOptions, err = pair.Bool()
 	default:
-		err = yamlfile.Unknown(pair.Key, "key", keys)
+		err = yamlfile.Unknown(pair.Key, "key", names(Keys))
 	}
 	return err
 }
@@ -189,7 +187,7 @@ func decodeEntry(pair yamlfile.Pair) (e entry, err error) {
 		case "unless":
 			e.unless, err = decodeWords(part.Value)
 		default:
-			err = yamlfile.Unknown(part.Key, "key", []string{"why", "source", "remedy", "lasts", "when", "unless"})
+			err = yamlfile.Unknown(part.Key, "key", names(AllowanceKeys))
 		}
 		if err != nil {
 			return e, err

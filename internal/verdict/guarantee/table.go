@@ -119,6 +119,16 @@ func Specs(rows ...string) (ids []string) {
 	return slices.Compact(slices.Sorted(slices.Values(ids)))
 }
 
+// Basis is a row's own specs, and the rows that it is built on.
+func Basis(id string) (specs, builtOn []string) {
+	for _, r := range slices.Concat(properties, uses) {
+		if r.id == id {
+			return strings.Fields(r.specs), r.builtOn
+		}
+	}
+	return nil, nil
+}
+
 // Text says what holds if a row is safe.
 func Text(id string) string {
 	for _, g := range Unchecked() {

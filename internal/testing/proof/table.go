@@ -5,7 +5,8 @@ import "github.com/pfstest/pfstest/internal/testing/faultfs"
 // table pairs each fault with specs that must catch it. A spec has to give its
 // level's verdict, fail or deviation, or the one after a colon. After a change:
 //
-//	go test ./internal/testing/proof -run 'TestSpecsCatchFaults/NAME|TestTable' -update
+//	go test ./internal/testing/proof -run 'TestSpecsCatchFaults/NAME|TestEverySpec'
+//	go test ./internal/testing/reference -update
 func table() []row {
 	return append([]row{
 		// Wrong bytes.

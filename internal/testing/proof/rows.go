@@ -35,6 +35,30 @@ type row struct {
 	run                func(t *testing.T, flags ...string) e2e.Result
 }
 
+// Places lists where a fault can lie.
+var Places = []string{inFilesystem, reported, inLustre, inOurs, inLibrary, inHDF5}
+
+// Fault is a row as the manual shows it. Source is the public report that it models, if any.
+type Fault struct {
+	Place, Name, Story, Source string
+	CaughtBy                   []string
+}
+
+// Faults lists the rows of the table.
+func Faults() (faults []Fault) {
+	for _, r := range table() {
+		fault := Fault{Place: r.place, Name: r.name, Story: r.story, Source: r.source}
+		for _, c := range r.catches() {
+			if c.verdict == report.Hang {
+				c.id += " (hang)"
+			}
+			fault.CaughtBy = append(fault.CaughtBy, c.id)
+		}
+		faults = append(faults, fault)
+	}
+	return faults
+}
+
 type catch struct {
 	id      string
 	verdict report.Verdict // empty for that of the spec's level
