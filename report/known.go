@@ -20,6 +20,11 @@ func (s *Spec) UnexpectedPass() bool {
 	return s.Known != "" && s.Verdict.Passed()
 }
 
+// KnownFailure reports whether it went wrong in a way that a baseline expected.
+func (s *Spec) KnownFailure() bool {
+	return s.Known != "" && !s.Verdict.Passed()
+}
+
 // Outcome reads as "2 results wrong, 1 known, 1 passed unexpectedly".
 func (r *Run) Outcome() string {
 	var wrong, known, unexpected int

@@ -62,9 +62,12 @@ func TestFromAFailureToABaselineAndBack(t *testing.T) {
 		t.Error("a secret is in the results")
 	}
 	known := file(t, "%s", e2e.Run(t, "baseline", broken.Out).Expect(0).Output)
-	e2e.Run(t, "matrix", matrix, "--baseline", known).Expect(report.ExitOK, "COLL-01 known fail", "nothing new is wrong")
+	e2e.Run(t, "matrix", matrix, "--baseline", known).Expect(report.ExitOK, "1 known: COLL-01", "nothing new is wrong")
 	everywhere := file(t, "known: [{spec: COLL-01, reason: case 7}]")
 	single := e2e.Run(t, "run", fs.Dir(), "--focus=COLL-01", "--ranks=2", "--baseline", everywhere, "--junit-dialect=cdash").Expect(report.ExitOK, "case 7")
+	if strings.Contains(single.Output, "FAIL") || strings.Contains(single.Output, "C file") || single.Spec("COLL-01", report.Fail).Summary == "" {
+		t.Errorf("want the known failure folded on the terminal, and whole in the results:\n%s", single.Output)
+	}
 	if junit := single.File("junit.xml"); !bytes.Contains(junit, []byte(`status="notrun"`)) {
 		t.Errorf("not for CDash:\n%s", junit)
 	}

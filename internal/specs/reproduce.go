@@ -54,7 +54,9 @@ func (s *Session) Reproduce(ctx context.Context) {
 				s.Save()
 				shown := judge.Result(result.ID, "its reproducer", judge.Observed, "")
 				shown.Facts = facts
-				s.View.Result(&shown)
+				if !result.KnownFailure() {
+					s.View.Result(&shown)
+				}
 			}
 		}
 	}

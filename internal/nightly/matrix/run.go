@@ -156,9 +156,15 @@ func (e *Execution) show(run *report.Run, note string) {
 		fmt.Fprintf(e.Progress, "      warning: %s\n", run.Warning)
 	}
 	fmt.Fprintf(e.Progress, "      %s (%s)\n", run.Tally(), note)
-	notable := slices.DeleteFunc(slices.Concat(run.Problems, run.Specs), func(s report.Spec) bool {
-		return s.Known == "" && s.Verdict.ExitCode(run.Strict) == report.ExitOK
-	})
+	var notable []report.Spec
+	var known []string
+	for _, s := range slices.Concat(run.Problems, run.Specs) {
+		if s.KnownFailure() {
+			known = append(known, s.ID)
+		} else if s.UnexpectedPass() || s.ExitCode(run.Strict) != report.ExitOK {
+			notable = append(notable, s)
+		}
+	}
 	slices.SortStableFunc(notable, func(a, b report.Spec) int { return b.ExitCode(run.Strict) - a.ExitCode(run.Strict) })
 	for _, spec := range notable[:min(len(notable), linesPerCell)] {
 		fmt.Fprintf(e.Progress, "      %s %s\n", spec.ID, words.Cut(spec.Headline(), 160))
@@ -168,5 +174,8 @@ func (e *Execution) show(run *report.Run, note string) {
 	}
 	if more := len(notable) - linesPerCell; more > 0 {
 		fmt.Fprintf(e.Progress, "      and %d more\n", more)
+	}
+	if known != nil {
+		fmt.Fprintf(e.Progress, "      %d known: %s\n", len(known), words.Cut(strings.Join(known, " "), 160))
 	}
 }

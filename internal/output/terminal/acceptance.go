@@ -26,7 +26,7 @@ func (v *View) Acceptance(run *report.Run, outFolder string) {
 	v.mu.Lock()
 	v.skips = nil // They are among what was not checked.
 	v.mu.Unlock()
-	v.guarantees(run.Guarantees)
+	v.guarantees(run)
 	v.staleness(run.Staleness)
 	if rates := digest.Rates(run); rates != "" {
 		v.Line("\nRates: %s", rates)

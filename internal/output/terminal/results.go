@@ -15,6 +15,9 @@ const outputLines = 6
 
 const idWidth = 9
 
+// The colours, as a terminal numbers them.
+const boldRed, green, yellow, dim = "1;31", "32", "33", "2"
+
 // Announce prints a verdict and its first line at once, while the rest of the
 // evidence is still being gathered. Result then prints that rest.
 func (v *View) Announce(spec *report.Spec) {
@@ -24,7 +27,7 @@ func (v *View) Announce(spec *report.Spec) {
 	v.write(v.headline(spec) + indented(spec.Summary))
 }
 
-// Result prints a spec's result. Skips wait for the end of the run, where they are folded by reason.
+// Result prints a spec's result. Skips and known failures wait for the end of the run, where they are folded by reason.
 func (v *View) Result(spec *report.Spec) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -32,6 +35,12 @@ func (v *View) Result(spec *report.Spec) {
 		return
 	} else if spec.Verdict == report.Skip {
 		v.skips = append(v.skips, *spec)
+		return
+	} else if spec.KnownFailure() {
+		if v.announced == spec.ID { // A hang is announced before there is enough evidence to know it.
+			v.write(indented(knownLabel + "  " + spec.Known))
+		}
+		v.known, v.announced = append(v.known, *spec), ""
 		return
 	}
 	head, body := v.headline(spec), spec.Brief()
@@ -57,15 +66,19 @@ func (v *View) headline(spec *report.Spec) string {
 }
 
 func (v *View) label(verdict report.Verdict) string {
-	label, colour := string(verdict), "33"
+	label, colour := string(verdict), yellow
 	switch {
 	case verdict.ExitCode(false) != report.ExitOK:
-		label, colour = strings.ToUpper(label), "1;31"
+		label, colour = strings.ToUpper(label), boldRed
 	case verdict == report.Pass:
-		colour = "32"
+		colour = green
 	case verdict == report.Info || !verdict.Checked():
-		colour = "2"
+		colour = dim
 	}
+	return v.painted(label, colour)
+}
+
+func (v *View) painted(label, colour string) string {
 	if label = pad(label, 9); v.colour {
 		return "\x1b[" + colour + "m" + label + "\x1b[0m"
 	}
@@ -78,9 +91,10 @@ func indented(text string) string { return words.Indent(printable(text)) }
 
 // Closing prints the totals and, last, what the run can and cannot speak for.
 func (v *View) Closing(run *report.Run, outFolder string) {
-	v.showSkips()
+	v.unfold(run)
+	v.showFolded()
 	v.causes(run)
-	v.guarantees(run.Guarantees)
+	v.guarantees(run)
 	v.staleness(run.Staleness)
 	v.build(run)
 	v.Reliance(run)
@@ -133,11 +147,11 @@ func (v *View) WarnOfCells(run *report.Run) {
 	}
 }
 
-// causes groups what went wrong, once there is more than one such result.
+// causes groups what went wrong and is not known, once there is more than one such result.
 func (v *View) causes(run *report.Run) {
 	seen := slices.DeleteFunc(slices.Clone(run.Problems), func(p report.Spec) bool { return p.Verdict == report.Error })
 	// Each generated finding under a library is a cause already, and their signatures say too little to group them.
-	causes := judge.Causes(slices.DeleteFunc(slices.Concat(run.Specs, seen), func(s report.Spec) bool { return s.Generated != nil }))
+	causes := judge.Causes(slices.DeleteFunc(slices.Concat(run.Specs, seen), func(s report.Spec) bool { return s.Generated != nil || s.KnownFailure() }))
 	if len(causes) == 0 || len(causes) == 1 && len(causes[0].IDs) == 1 {
 		return
 	}

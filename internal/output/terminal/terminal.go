@@ -32,9 +32,9 @@ type View struct {
 	queue        chan string
 	written      sync.WaitGroup
 
-	mu        sync.Mutex
-	announced string        // the id whose headline is already out
-	skips     []report.Spec // not yet shown
+	mu           sync.Mutex
+	announced    string        // the id whose headline is already out
+	skips, known []report.Spec // not yet shown
 }
 
 // New starts a view. Flush it before exiting.
@@ -63,9 +63,9 @@ func (v *View) write(text string) {
 	}
 }
 
-// Flush prints any skips, erases the status line and waits for the output to be written.
+// Flush prints what is folded, erases the status line and waits for the output to be written.
 func (v *View) Flush() {
-	v.showSkips()
+	v.showFolded()
 	done := make(chan struct{})
 	go func() { v.written.Wait(); close(done) }()
 	select {
