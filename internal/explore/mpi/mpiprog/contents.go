@@ -76,10 +76,11 @@ func (c contents) copyTo(target, source []datatype.Piece, swap int64) (copied co
 			source, inSource = source[1:], 0
 		}
 	}
-	for i := range copied {
+	for i, r := range copied { // Turned round, a part of a number would lie elsewhere, so only whole ones are followed.
+		copied[i] = r.Part((r.Offset+swap)&^swap, r.End()&^swap, 0)
 		copied[i].Swap ^= swap
 	}
-	return copied.sorted()
+	return slices.DeleteFunc(copied, func(r Run) bool { return r.Length <= 0 }).sorted()
 }
 
 func (c contents) sorted() contents {

@@ -169,3 +169,23 @@ func TestARunMatchesOnlyItsOwnBytes(t *testing.T) {
 		t.Error("a wrong last byte is not found")
 	}
 }
+
+// The first byte in memory is the last of the number in the file, which nobody wrote.
+func TestANumberThatIsPartlyWrittenMayHoldAnythingUnderExternal32(t *testing.T) {
+	double := datatype.Named(datatype.Double)
+	p := program(1, 9, with(step(Preallocate), func(s *Step) { s.Value = 16 }), viewOf(1, 0, double, double), move(Read, Part{Count: 2, Type: double}))
+	p.External32 = true
+	var checked []datatype.Piece
+	lines := mustPlan(t, p).Lines
+	buffer := lines[slices.IndexFunc(lines, func(l Line) bool {
+		return len(l.Calls) > 0 && l.Calls[0].Contents != nil && l.Calls[0].Buffer.From == Untouched
+	})].Calls[0]
+	for _, r := range buffer.Contents[0] {
+		if r.From != Untouched {
+			checked = append(checked, r.Piece)
+		}
+	}
+	if !slices.Equal(checked, []datatype.Piece{{Length: 8}}) {
+		t.Errorf("the model checks %v, want only the first number", checked)
+	}
+}
