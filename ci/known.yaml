@@ -4,14 +4,14 @@
 # GlusterFS and MooseFS cache on their clients for about a second, so which
 # specs meet a stale cache varies from run to run.
 known:
-  # XFS on Linux 7.3: see docs/explore.md
+  # XFS on Linux 7.3: see docs/found.md
   - {spec: EXPLORE-eio-direct, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
   - {spec: EXPLORE-eio-direct-fallocate, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
   - {spec: EXPLORE-eio-copy-direct, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
   - {spec: EXPLORE-eio-atomic-direct, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
-  # Power cuts on Linux 7.3: see docs/outages.md
+  # Power cuts on Linux 7.3: see docs/found.md
   - {spec: EXPLORE-lost-data-rare, cell: outages-ext4, verdict: fail, flaky: true, reason: ci/findings/outages/ext4_sync_write_beside_shutdown.json}
-  - {spec: EXPLORE-lost-data-rare, cell: outages-btrfs, verdict: fail, flaky: true, reason: ci/findings/outages/btrfs_older_data_under_unlinked_name.json}
+  - {spec: EXPLORE-lost-data-rare, cell: outages-btrfs, verdict: fail, flaky: true, reason: ci/findings/outages/btrfs_older_data_under_unlinked_name.c}
   # GlusterFS
   - {spec: "COLL-0[1-9]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
   - {spec: "COLL-1[07]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}

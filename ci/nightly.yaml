@@ -63,3 +63,16 @@ matrix:
     - {name: accept-ext4, stall: 2m, command: ci/bed ext4 ci/accept .build/nightly accept}
     - {name: accept-seaweedfs, stall: 2m, command: ci/bed seaweedfs ci/accept .build/nightly reject --recover remount-clients}
     - {name: accept-sshfs, stall: 2m, command: ci/bed sshfs ci/accept .build/nightly reject}
+    # The list of docs/found.md.
+    - name: found
+      stall: 10m
+      command: go test -tags nightly -count=1 -v -timeout 3h ./ci/findings -run StillShows -skip StillShows/guest-
+    - name: found-in-guests
+      stall: 30m
+      command: go test -tags nightly -count=1 -v -timeout 6h ./ci/findings -run StillShows/guest-
+    - name: manual
+      stall: 10m
+      command: go test -tags nightly -count=1 -timeout 1h ./internal/testing/manual
+    - name: installed
+      stall: 10m
+      command: go test -tags nightly -count=1 -timeout 30m ./internal/testing/installed

@@ -1,4 +1,4 @@
-/* Shows, with no pfstest involved, each fault of HDF5 that docs/hdf5.md lists.
+/* Shows, with no pfstest involved, some of the faults of HDF5 that docs/found.md lists.
  *
  *   h5pcc -o confirm_hdf5 confirm_hdf5.c && mpiexec -n 2 ./confirm_hdf5 NEW-FILE
  *

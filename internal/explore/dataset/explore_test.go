@@ -107,15 +107,19 @@ func TestAFaultOfMPIOutsideItsIOIsNotLaidOnTheLibraryAbove(t *testing.T) {
 // Debian's releases have the faults that the saved programs show, but for those that came later.
 func TestRealFaults(t *testing.T) {
 	for engine, flag := range map[string]string{"hdf5": "--h5cc=" + mpitest.HDF5(t, "mpich"), "pnetcdf": "--mpicc=" + mpitest.PnetCDF(t)} {
-		got := explore(t, nil, "--engine="+engine, flag, "--replay", filepath.Join(e2e.Root(t), "ci", "findings", engine)).Report()
-		var verdicts []string
-		for _, s := range got.Specs {
-			verdicts = append(verdicts, fmt.Sprint(s.ID, " ", s.Verdict, " ", s.AtFault))
-		}
-		for _, want := range map[string][]string{
+		wanted := map[string][]string{
 			"hdf5":    {"serial-then-parallel pass ", "first-chunk-serially fail hdf5", "write-after-cut fail hdf5", "deferred-open pass "},
 			"pnetcdf": {"records-shift pass ", "strided-records pass "},
-		}[engine] {
+		}[engine]
+		args := []string{"--engine=" + engine, flag}
+		for _, want := range wanted {
+			args = append(args, "--replay", filepath.Join(e2e.Root(t), "ci", "findings", engine, strings.Fields(want)[0]+".json"))
+		}
+		var verdicts []string
+		for _, s := range explore(t, nil, args...).Report().Specs {
+			verdicts = append(verdicts, fmt.Sprint(s.ID, " ", s.Verdict, " ", s.AtFault))
+		}
+		for _, want := range wanted {
 			if !slices.Contains(verdicts, want) {
 				t.Errorf("want %q among %q", want, verdicts)
 			}

@@ -42,6 +42,19 @@ type Match struct {
 	FirstWithout string
 }
 
+// FixedIn words the releases that have the fix for a report, or is "".
+func FixedIn(address string) string {
+	var fixes []string
+	for _, bug := range table {
+		for name, releases := range bug.Fixed {
+			if bug.Report == address {
+				fixes = append(fixes, name+" "+strings.Join(releases, ", "))
+			}
+		}
+	}
+	return strings.Join(slices.Sorted(slices.Values(fixes)), ", ")
+}
+
 // paths are the traits that take a call through other code of a library. Shrinking leaves one only if the fault needs it.
 var paths = strings.Fields("collective nonblocking split shared atomic external32 io-error huge large-calls large-types free-early serial-write filtered")
 
