@@ -1,5 +1,5 @@
 // Command peers measures the collective layer beside MPICH's ROMIO and Open MPI's
-// OMPIO, and prints the tables of docs/performance.md.
+// OMPIO, and prints the tables of docs/figures.md.
 //
 //	go run ./ci/peers /var/tmp /dev/shm
 //	BED_RATE=10gbit ci/nodes bare 4 go run ./ci/peers -ranks 16 -mib 16 /var/tmp

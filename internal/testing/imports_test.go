@@ -55,14 +55,14 @@ func TestTheFoldersOfInternalImportInNoCircle(t *testing.T) {
 }
 
 func TestTheArchitectureNamesEveryFolder(t *testing.T) {
-	text, err := os.ReadFile("../../docs/architecture.md")
+	text, err := os.ReadFile("../../docs/contributing/architecture.md")
 	folders, _ := os.ReadDir("..")
 	if err != nil || len(folders) == 0 {
 		t.Fatalf("%d folders, %v", len(folders), err)
 	}
 	for _, folder := range folders {
 		if !strings.Contains(string(text), "`"+folder.Name()+"`") {
-			t.Errorf("docs/architecture.md lacks internal/%s", folder.Name())
+			t.Errorf("docs/contributing/architecture.md lacks internal/%s", folder.Name())
 		}
 	}
 }
