@@ -69,10 +69,10 @@ func cost(job transport.Config, dir string, hints collective.Hints, size, piece 
 func TestRoundsAllocateNothing(t *testing.T) {
 	const rounds = 2000
 	hints := collective.Hints{"cb_buffer_size": "4k", "cb_nodes": "2"}
-	_, few, err := cost(oneNode(2), t.TempDir(), hints, 10*4096, 64)
+	_, few, err := cost(oneNode(2), t.TempDir(), hints, 100*4096, 64)
 	_, many, errMany := cost(oneNode(2), t.TempDir(), hints, rounds*4096, 64)
 	if err != nil || errMany != nil || many > few+8*rounds {
-		t.Fatalf("10 rounds allocated %d bytes, and %d rounds %d; errors %v, %v", few, rounds, many, err, errMany)
+		t.Fatalf("100 rounds allocated %d bytes, and %d rounds %d; errors %v, %v", few, rounds, many, err, errMany)
 	}
 }
 

@@ -53,6 +53,9 @@ func Open(c *comm.Comm, path string, flags int, given Hints) (*File, error) {
 	f.access = newAccess(path, flags, settings)
 	if err := f.open(); err != nil {
 		_ = f.access.Close() // the first error says more
+		if f.aggregation != nil {
+			f.aggregation.Close()
+		}
 		return nil, err
 	}
 	return f, nil
@@ -115,7 +118,7 @@ func (f *File) open() (err error) {
 		nodes[rank] = g.Node(rank)
 	}
 	p := plan.New(plan.Job{Nodes: nodes, Cores: f.creation.Cores, Layout: f.creation.Layout, Hints: f.access.Hints})
-	f.aggregation = &twophase.Aggregation{Plan: p, File: f.access}
+	f.aggregation = twophase.New(g, p, f.access)
 	if !f.access.Hints.DeferOpen || slices.Contains(p.Aggregators, g.Rank()) {
 		failure = f.openDescriptors()
 	}

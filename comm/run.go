@@ -95,7 +95,7 @@ func beRank(config transport.Config, rank int, body func(*Comm) error) error {
 	if err != nil {
 		return err
 	}
-	world := group.World(endpoint)
+	world := group.World(endpoint, nil)
 	if err := body((*Comm)(world)); err != nil {
 		return err // without Leave, so that the others are killed before they report the same error
 	}

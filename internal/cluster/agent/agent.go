@@ -13,6 +13,7 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/relay"
 	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/internal/messaging/direct"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 )
 
@@ -20,8 +21,10 @@ import (
 type Mesh interface {
 	// Send never blocks.
 	Send(node int, job wire.JobID, frame transport.Frame)
-	// OnFrame sets what is called with each frame that arrives.
-	OnFrame(func(job wire.JobID, frame transport.Frame))
+	// Dial makes a direct connection for a job's ranks. If that fails it returns nil, and the link is bad.
+	Dial(job wire.JobID, key direct.Key) direct.Socket
+	// OnArrival sets what is called with each frame, and each direct connection, that arrives.
+	OnArrival(func(wire.JobID, transport.Frame), func(wire.JobID, direct.Key, direct.Socket))
 	// BadLinks describes each link that is broken or silent, and says if one is overdue.
 	BadLinks() (bad []string, overdue bool)
 	// Learn takes the coordinator's answer on where some nodes are.
@@ -39,6 +42,9 @@ type agent struct {
 	early  map[wire.JobID][]transport.Frame // from nodes that started a job sooner
 	// past holds the ranks of ended jobs, whose journals a later phase may need.
 	past []*process
+	// leftOpen has the direct connections of ended jobs. They stay until the next
+	// job starts, or a node that has yet to end the job would report a broken link.
+	leftOpen []interface{ Close() }
 }
 
 // Main runs an agent that the coordinator started itself.
@@ -54,7 +60,7 @@ func Serve(coordinator *wire.Conn, mesh Mesh, self, nodes int) {
 	a := &agent{coordinator: coordinator, mesh: mesh, jobs: map[wire.JobID]*job{}, early: map[wire.JobID][]transport.Frame{}}
 	a.relay = relay.New(self, nodes, coordinator, func(node int, job wire.JobID, frame transport.Frame) { mesh.Send(node, job, frame) })
 	if mesh != nil {
-		mesh.OnFrame(a.deliver)
+		mesh.OnArrival(a.deliver, a.accept)
 	}
 	var name unix.Utsname
 	_ = unix.Uname(&name)
@@ -114,13 +120,16 @@ func (a *agent) handle(message any) {
 
 func (a *agent) start(start wire.Start) {
 	startLoad(start.Task.Load)
-	if start.NewSpec {
+	for _, each := range a.leftOpen {
+		each.Close()
+	}
+	if a.leftOpen = nil; start.NewSpec {
 		for _, p := range a.past {
 			p.records.Close()
 		}
 		a.past = nil
 	}
-	j := startJob(start, a.coordinator, func(node int, frame transport.Frame) { a.mesh.Send(node, start.Job, frame) })
+	j := startJob(start, a.coordinator, a.mesh)
 	a.jobs[start.Job], a.newest = j, start.Job
 	for _, frame := range a.early[start.Job] {
 		j.deliver(frame)
@@ -132,7 +141,9 @@ func (a *agent) end(j *job, mountSilent bool) {
 	ended := j.end(mountSilent)
 	a.mu.Lock()
 	delete(a.jobs, j.Job)
-	a.past = append(a.past, j.started()...)
+	if a.past = append(a.past, j.started()...); j.broker != nil {
+		a.leftOpen = append(a.leftOpen, j.broker)
+	}
 	a.mu.Unlock()
 	a.coordinator.Send(ended)
 }
@@ -146,6 +157,17 @@ func (a *agent) deliver(id wire.JobID, frame transport.Frame) {
 		j.deliver(frame)
 	} else if id > a.newest {
 		a.early[id] = append(a.early[id], frame)
+	}
+}
+
+// accept finds the job running unless it has ended: ranks connect only after a collective.
+func (a *agent) accept(id wire.JobID, key direct.Key, socket direct.Socket) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if j := a.jobs[id]; j != nil && j.broker != nil {
+		j.broker.Accept(key, socket)
+	} else {
+		a.leftOpen = append(a.leftOpen, socket)
 	}
 }
 

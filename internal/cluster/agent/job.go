@@ -9,6 +9,7 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
+	"github.com/pfstest/pfstest/internal/messaging/direct"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 )
 
@@ -25,6 +26,7 @@ type job struct {
 	ranks       []int // this node's
 	coordinator *wire.Conn
 	router      *transport.Router // nil if it could not be made
+	broker      *direct.Broker    // nil if the job has no direct connections
 	spawning    sync.WaitGroup
 	spawned     atomic.Bool
 	ending      atomic.Bool // the agent is killing the ranks
@@ -37,11 +39,15 @@ type job struct {
 	processes []*process
 }
 
-func startJob(start wire.Start, coordinator *wire.Conn, forward func(int, transport.Frame)) *job {
+func startJob(start wire.Start, coordinator *wire.Conn, mesh Mesh) *job {
 	config := start.Layout.Config()
 	j := &job{Start: start, ranks: config.RanksOn(start.Node), coordinator: coordinator}
 	var err error
-	if j.router, err = transport.NewRouter(config, start.Node, forward); err != nil {
+	j.router, err = transport.NewRouter(config, start.Node, func(node int, frame transport.Frame) { mesh.Send(node, start.Job, frame) })
+	if err == nil && direct.Wanted(config) {
+		j.broker, err = direct.NewBroker(start.Node, func(key direct.Key) direct.Socket { return mesh.Dial(start.Job, key) })
+	}
+	if err != nil {
 		j.cannotStart(j.ranks[0], err)
 		return j
 	}

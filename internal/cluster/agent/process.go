@@ -78,6 +78,15 @@ func spawn(j *job, number int) (_ *process, err error) {
 		return nil, err
 	}
 	defer func() { _ = transportFile.Close() }()
+	files := []*os.File{p.records.File, transportFile}
+	if j.broker != nil {
+		brokerFile, err := j.broker.RankFile()
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = brokerFile.Close() }()
+		files = append(files, brokerFile)
+	}
 	var printed *os.File
 	if p.output, printed, err = captureOutput(); err != nil {
 		return nil, err
@@ -87,7 +96,7 @@ func spawn(j *job, number int) (_ *process, err error) {
 	p.cmd = rank.Role.Command(strconv.Itoa(number), j.Task.Title)
 	p.cmd.Stdout, p.cmd.Stderr = printed, printed
 	p.cmd.Env = slices.Concat([]string{"GOMAXPROCS=" + strconv.Itoa(j.threads())}, os.Environ(), j.Env)
-	socket, err := role.Start(p.cmd, p.records.File, transportFile)
+	socket, err := role.Start(p.cmd, files...)
 	if err != nil {
 		return nil, err
 	}

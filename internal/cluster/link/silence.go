@@ -20,14 +20,19 @@ type Silence struct {
 }
 
 // Measure returns the length of the silence so far. Call it every now and then.
-func (s *Silence) Measure(conn *net.TCPConn) time.Duration {
-	var info *unix.TCPInfo
+func (s *Silence) Measure(conn *net.TCPConn) (silent time.Duration) {
 	if raw, err := conn.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { info, _ = unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO) })
+		_ = raw.Control(func(fd uintptr) { silent = s.MeasureFd(int(fd)) })
 	}
+	return silent
+}
+
+// MeasureFd is Measure for a bare socket.
+func (s *Silence) MeasureFd(fd int) time.Duration {
+	info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
 	// Data that has no route stays unsent, and the kernel probes. It also probes
 	// a reader that is behind, but that one's kernel answers, which clears the count.
-	if info == nil || info.Unacked == 0 && (info.Notsent_bytes == 0 || info.Probes == 0) {
+	if err != nil || info.Unacked == 0 && (info.Notsent_bytes == 0 || info.Probes == 0) {
 		s.owedSince = time.Time{}
 		return 0
 	}

@@ -1,5 +1,5 @@
-// Package mesh carries frames between the agents of a run. An agent connects to
-// another when it first has something for it, and a connection carries frames one way.
+// Package mesh is an agent's connections to the other agents of a run. It connects to one when it first
+// has a frame for it, and such a connection carries frames one way. It also makes and watches the direct connections of ranks.
 package mesh
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/pfstest/pfstest/internal/cluster/link"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/internal/messaging/direct"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 	"github.com/pfstest/pfstest/internal/planted"
 )
@@ -26,10 +27,12 @@ type Mesh struct {
 	locate func(wire.Locate)
 
 	onFrame    func(wire.JobID, transport.Frame)
+	onDirect   func(wire.JobID, direct.Key, direct.Socket)
 	canDeliver chan struct{}
 
 	mu     sync.Mutex
 	routes map[int]*route
+	direct map[*directConn]bool
 	peers  wire.Peers
 	asked  map[wire.Locate]bool
 	learnt sync.Cond
@@ -40,7 +43,7 @@ type Mesh struct {
 func New(secret link.Secret, self int, name string, listener *net.TCPListener, locate func(wire.Locate)) *Mesh {
 	m := &Mesh{
 		secret: secret, name: name, locate: locate, canDeliver: make(chan struct{}),
-		routes: map[int]*route{}, peers: wire.Peers{}, asked: map[wire.Locate]bool{},
+		routes: map[int]*route{}, direct: map[*directConn]bool{}, peers: wire.Peers{}, asked: map[wire.Locate]bool{},
 	}
 	m.learnt.L = &m.mu
 	go secret.Serve(listener, self, m.receive)
@@ -69,9 +72,9 @@ func (m *Mesh) peer(node int) wire.Peer {
 	}
 }
 
-// OnFrame sets what is called with each frame that arrives. Call it once.
-func (m *Mesh) OnFrame(deliver func(wire.JobID, transport.Frame)) {
-	m.onFrame = deliver
+// OnArrival sets what is called with each frame, and each direct connection, that arrives. Call it once.
+func (m *Mesh) OnArrival(deliver func(wire.JobID, transport.Frame), accept func(wire.JobID, direct.Key, direct.Socket)) {
+	m.onFrame, m.onDirect = deliver, accept
 	close(m.canDeliver)
 }
 
@@ -96,35 +99,62 @@ func (m *Mesh) routeTo(node int) *route {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.routes[node] == nil {
-		m.routes[node] = newRoute(m.name, func() (string, *net.TCPConn, error) {
-			peer := m.peer(node)
-			conn, err := m.secret.Dial(node, peer.Addresses)
-			return peer.Name, conn, err
-		})
+		m.routes[node] = newRoute(m.name, func() (string, *net.TCPConn, error) { return m.dial(node, opening{}) })
 	}
 	return m.routes[node]
+}
+
+// opening is a connection's first message. The zero value announces frames.
+type opening struct {
+	Job wire.JobID
+	direct.Key
+}
+
+func (m *Mesh) dial(node int, o opening) (name string, conn *net.TCPConn, err error) {
+	peer := m.peer(node)
+	if conn, err = m.secret.Dial(node, peer.Addresses); err != nil {
+		return peer.Name, nil, fmt.Errorf("%s cannot connect to %s at %w", m.name, peer.Name, err)
+	}
+	_ = binary.Write(conn, binary.LittleEndian, o) // a failure shows at the first use
+	return peer.Name, conn, nil
 }
 
 // BadLinks describes each link from this node that is broken, or has been silent
 // too long. An overdue link may yet turn out either way.
 func (m *Mesh) BadLinks() (bad []string, overdue bool) {
 	m.mu.Lock()
-	routes := slices.Collect(maps.Values(m.routes))
+	var all []interface{ check() (bool, error) }
+	for _, r := range m.routes {
+		all = append(all, r)
+	}
+	for d := range m.direct {
+		all = append(all, d)
+	}
 	m.mu.Unlock()
-	for _, r := range routes {
-		late, err := r.check()
+	for _, each := range all {
+		late, err := each.check()
 		if overdue = overdue || late; err != nil {
 			bad = append(bad, err.Error())
 		}
 	}
 	slices.Sort(bad)
-	return bad, overdue
+	return slices.Compact(bad), overdue
 }
 
 // receive closes the connection on a frame that it cannot read, and the sender then reports the link.
 func (m *Mesh) receive(conn *net.TCPConn) {
 	defer func() { _ = conn.Close() }()
 	<-m.canDeliver
+	var o opening
+	if binary.Read(conn, binary.LittleEndian, &o) != nil {
+		return
+	}
+	if o != (opening{}) {
+		if d := m.newDirect(); d.adopt(m.name, m.peer(int(o.ClientNode)).Name, conn) {
+			m.onDirect(o.Job, o.Key, d)
+		}
+		return
+	}
 	reader := bufio.NewReader(conn)
 	for {
 		job, frame, err := readFrame(reader)

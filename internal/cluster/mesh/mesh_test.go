@@ -36,11 +36,11 @@ func TestSendNeverBlocksAndKeepsOrder(t *testing.T) {
 	}
 	arrived := make(chan bool)
 	next := 0
-	all[1].OnFrame(func(job wire.JobID, frame transport.Frame) {
+	all[1].OnArrival(func(job wire.JobID, frame transport.Frame) {
 		right := int(job) == next && bytes.Equal(frame, bytes.Repeat([]byte{byte(next)}, transport.MaxFrame-next))
 		next++
 		arrived <- right
-	})
+	}, nil)
 	for i := range frames {
 		if !<-arrived {
 			t.Fatalf("frame %d is wrong", i)
@@ -53,7 +53,7 @@ func TestSendNeverBlocksAndKeepsOrder(t *testing.T) {
 
 func TestAnOversizedFrameBreaksTheLink(t *testing.T) {
 	all := meshes(t, 2)
-	all[1].OnFrame(func(wire.JobID, transport.Frame) { t.Error("it was delivered") })
+	all[1].OnArrival(func(wire.JobID, transport.Frame) { t.Error("it was delivered") }, nil)
 	all[0].Send(1, 1, make([]byte, transport.MaxFrame+1))
 	var bad []string
 	for deadline := time.Now().Add(time.Minute); bad == nil && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {

@@ -36,9 +36,7 @@ func newRoute(from string, dial func() (to string, conn *net.TCPConn, err error)
 	go func() {
 		to, conn, err := dial()
 		r.mu.Lock()
-		if r.to, r.conn = to, conn; err != nil {
-			r.broken = fmt.Errorf("%s cannot connect to %s at %w", from, to, err)
-		}
+		r.to, r.conn, r.broken = to, conn, err
 		r.mu.Unlock()
 		close(r.dialled)
 		if err == nil {
@@ -95,8 +93,10 @@ func (r *route) breakOff(err error) {
 	}
 }
 
-func (r *route) name() string {
-	return fmt.Sprintf("the link from %s to %s at %s", r.from, r.to, link.Remote(r.conn))
+func (r *route) name() string { return linkName(r.from, r.to, r.conn) }
+
+func linkName(from, to string, conn *net.TCPConn) string {
+	return fmt.Sprintf("the link from %s to %s at %s", from, to, link.Remote(conn))
 }
 
 func (r *route) check() (overdue bool, err error) {
@@ -105,9 +105,12 @@ func (r *route) check() (overdue bool, err error) {
 	if r.broken != nil || r.conn == nil {
 		return r.broken == nil, r.broken
 	}
-	silent := r.silence.Measure(r.conn)
+	return judgeSilence(r.silence.Measure(r.conn), r.name)
+}
+
+func judgeSilence(silent time.Duration, name func() string) (overdue bool, err error) {
 	if silent >= link.SilenceLimit {
-		return false, fmt.Errorf("%s has carried nothing for %s", r.name(), words.Seconds(silent))
+		return false, fmt.Errorf("%s has carried nothing for %s", name(), words.Seconds(silent))
 	}
 	return silent >= overdueAfter, nil
 }

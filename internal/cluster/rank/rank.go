@@ -11,6 +11,7 @@ import (
 	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/hang/flight"
 	"github.com/pfstest/pfstest/internal/history/journal"
+	"github.com/pfstest/pfstest/internal/messaging/direct"
 	"github.com/pfstest/pfstest/internal/messaging/group"
 	"github.com/pfstest/pfstest/internal/messaging/shm"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
@@ -82,8 +83,8 @@ func Records(segment *shm.Segment) (*flight.Slot, *journal.Log, *shm.Ring) {
 	return shm.At[flight.Slot](segment.Bytes, 0), shm.At[journal.Log](segment.Bytes, flight.SlotSize), shm.At[shm.Ring](segment.Bytes, flight.SlotSize+journal.Size)
 }
 
-// main runs a rank. It inherits its records and its transport, in
-// that order, and does not return.
+// main runs a rank. It inherits its records, its transport and any way to
+// its broker, in that order, and does not return.
 func main() {
 	env := &Env{agent: wire.NewConn(role.Parent()), inputs: make(chan wire.Input, 1)}
 	defer func() {
@@ -112,11 +113,16 @@ func (e *Env) join() (wire.Task, error) {
 		return wire.Task{}, err
 	}
 	assignment := message.(wire.Assignment)
-	endpoint, err := transport.Join(assignment.Layout.Config(), assignment.Rank, role.Inherited(1))
+	config := assignment.Layout.Config()
+	endpoint, err := transport.Join(config, assignment.Rank, role.Inherited(1))
 	if err != nil {
 		return wire.Task{}, err
 	}
-	e.World, e.Journal, e.Stream = group.World(endpoint), log, stream
+	var broker *direct.Endpoint
+	if direct.Wanted(config) {
+		broker = direct.Join(config, role.Inherited(2))
+	}
+	e.World, e.Journal, e.Stream = group.World(endpoint, broker), log, stream
 	return assignment.Task, nil
 }
 

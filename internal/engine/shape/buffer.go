@@ -31,18 +31,6 @@ func (b *Buffer) From(r Run, fn func(r Run, data []byte)) {
 	fn(r, b.staged)
 }
 
-// Stretch returns the runs' bytes if they lie in order and without gaps in the buffer, or else nil.
-func (b *Buffer) Stretch(runs []Run) []byte {
-	end := runs[0].Pos
-	for _, r := range runs {
-		if b.Layout != nil || r.Pos != end || r.Skip != 0 {
-			return nil
-		}
-		end += r.Size()
-	}
-	return b.Bytes[runs[0].Pos:end]
-}
-
 // Into is From for an fn that changes the data.
 func (b *Buffer) Into(r Run, fn func(r Run, data []byte)) {
 	b.From(r, fn)

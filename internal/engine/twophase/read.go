@@ -1,135 +1,136 @@
 package twophase
 
 import (
-	"cmp"
+	"encoding/binary"
+	"slices"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/engine/plan"
 	"github.com/pfstest/pfstest/internal/engine/shape"
+	"github.com/pfstest/pfstest/internal/messaging/direct"
 	"github.com/pfstest/pfstest/internal/messaging/group"
-)
-
-// The first byte of a parcel in a read.
-const (
-	isRequest = iota // the runs that its sender wants in the round being asked for
-	isAnswer         // where the file ends, and maybe data, for the round before
 )
 
 // Read runs a collective read, and returns how many of this rank's bytes lie
 // before the end of the file. Errors are as for Write.
 func (e *Aggregation) Read(c Call) (n int64, err error) {
-	t, err := e.begin(c)
-	if err != nil {
-		return 0, err
-	}
-	asked, loaded := step{Round: plan.Done}, step{Round: plan.Done}
-	for t.requests = t.requests[:0]; ; {
-		received, round, err := t.exchange()
-		if err != nil || round == aborted {
-			return 0, cmp.Or(err, t.failure)
-		}
-		next := step{round, asked.turn + 1}
-		t.sendLongAnswers(loaded)
-		t.ask(next)
-		t.load(asked, received)
-		n += t.drain(loaded)
-		if asked.Round == plan.Done && round == plan.Done {
-			return n, t.failure
-		}
-		asked, loaded = next, asked
-	}
+	t, err := e.run(c, false, (*transfer).readBatch)
+	return t.received, err
 }
 
-func (t *transfer) ask(s step) {
-	if !t.advance(s) {
-		return
-	}
-	t.visit(s, func(rank int, base int64, runs []shape.Run) {
-		start := len(t.out)
-		t.out = appendRuns(append(t.out, isRequest), base, runs)
-		t.post(rank, start)
-	})
-}
-
-// request is the part of Aggregation.asked that one rank sent.
-type request struct{ rank, from, to int }
-
-// load reads this aggregator's window for the requests, and answers them. It keeps
-// the answers among the parcels for drain.
-func (t *transfer) load(s step, received []group.Parcel) {
-	t.note(s)
-	var base int64
-	if t.self >= 0 && s.Round != plan.Done {
-		base = t.base(s)
-	}
-	t.asked, t.requests = t.asked[:0], t.requests[:0]
-	for _, parcel := range received {
-		if m, from := message(parcel.Data[1:]), len(t.asked); parcel.Data[0] == isAnswer {
-			t.answers[parcel.Rank] = m
-		} else {
-			t.asked = m.runs(t.asked, base)
-			t.requests = append(t.requests, request{parcel.Rank, from, len(t.asked)})
+// readBatch reads each window while the one before is taken.
+func (t *transfer) readBatch() error {
+	b := &t.batch
+	b.send, b.out = b.send[:0], b.out[:0]
+	for step := range b.steps {
+		t.load(step)
+		t.drain(step - 1)
+		if err := t.Group.MeetOnNode(); err != nil {
+			return err
 		}
 	}
-	if len(t.requests) == 0 {
+	if t.drain(len(b.steps) - 1); b.anyAnswer {
+		return t.exchangeAnswers()
+	}
+	return nil
+}
+
+// endOf holds where the file ended when an aggregator read a step's window.
+func (t *transfer) endOf(rank, step int) []byte {
+	return t.window.Of(rank)[2*t.half+int64(step%2)*endSize:][:endSize]
+}
+
+// load reads this aggregator's window of a step, and starts to answer the requests.
+func (t *transfer) load(step int) {
+	t.note(step)
+	h := t.open(step)
+	if len(h.requests) == 0 {
 		return
 	}
-	image, began := t.buffer(t.Group.Rank(), s), time.Now()
-	var err error
-	t.end, err = t.File.Load(image, base, t.asked)
-	t.timeIO(began)
-	t.fail(err)
-	for _, q := range t.requests {
-		start, runs := len(t.out), t.asked[q.from:q.to]
-		t.out = appendNumber(append(t.out, isAnswer), t.end)
-		if how, size := t.route(q.rank, runs); how == inParcel {
+	end, b := t.read(h, step), &t.batch
+	binary.LittleEndian.PutUint64(t.endOf(t.Group.Rank(), step), uint64(end))
+	for i := range h.requests {
+		q := &h.requests[i]
+		var size int64
+		if q.runs, size = below(q.runs, end); q.route == inParcel {
 			var packed []byte
-			t.out, packed = extend(t.out, size)
-			shape.GatherBelow(runs, t.end, image, base, packed)
+			start := len(b.out)
+			b.out, packed = extend(appendNumber(append(b.out, byte(b.steps[step])), end), size)
+			q.gather(packed)
+			b.send = append(b.send, group.Parcel{Rank: q.rank, Data: b.out[start:]})
 		}
-		t.post(q.rank, start)
+	}
+	if len(h.remote) > 0 {
+		t.direct.Offer(h.remote, end)
 	}
 }
 
-// sendLongAnswers comes after the exchange that announced them, so that they
-// do not hold it up, and cross the network while the next window is read.
-func (t *transfer) sendLongAnswers(s step) {
-	if len(t.requests) == 0 {
-		return
-	}
-	image, base := t.buffer(t.Group.Rank(), s), t.base(s)
-	for _, q := range t.requests {
-		runs := t.asked[q.from:q.to]
-		if how, size := t.route(q.rank, runs); how == ownMessage {
-			t.packed, _ = extend(t.packed[:0], size)
-			shape.GatherBelow(runs, t.end, image, base, t.packed)
-			t.fail(t.Group.Send(q.rank, t.packed))
-		}
-	}
-}
-
-// drain takes this rank's data for a round from the aggregators.
-func (t *transfer) drain(s step) (n int64) {
-	if s.Round == plan.Done {
+// read returns where the file ends. After a failure that is 0, so that nothing is passed on.
+func (t *transfer) read(h *half, step int) (end int64) {
+	if t.failure != nil {
 		return 0
 	}
-	t.visit(s, func(rank int, base int64, runs []shape.Run) {
-		m := t.answers[rank]
-		end := m.number()
-		unpack := func(packed []byte) {
-			for _, r := range runs {
-				t.Data.Into(r, func(r shape.Run, data []byte) { r.Unpack(packed[:r.Below(end)], data) })
-				n, packed = n+r.Below(end), packed[r.Size():]
-			}
-		}
-		switch how, _ := t.route(rank, runs); how {
+	// The buffer may hold these very bytes from an earlier call, and would hide a read that does not fill it.
+	if !t.cleared[step%2] {
+		bounds, _ := shape.Bounds(h.runs)
+		clear(h.image[bounds.Lo-h.base : bounds.Hi-h.base])
+		t.cleared[step%2] = true
+	}
+	defer t.timeIO(time.Now())
+	if end, t.failure = t.file.Load(h.image, h.base, h.runs); t.failure != nil {
+		return 0
+	}
+	return end
+}
+
+// drain takes this rank's data for a step from the aggregators, and frees this aggregator's buffer.
+func (t *transfer) drain(step int) {
+	if step < 0 {
+		return
+	}
+	t.visit(step, func(s share) {
+		switch s.route {
 		case inPlace:
-			n += t.Data.GatherBelow(runs, end, t.buffer(rank, s), base)
+			end := int64(binary.LittleEndian.Uint64(t.endOf(s.aggregator, step)))
+			t.received += t.Data.GatherBelow(s.runs, end, t.buffer(s.aggregator, step), s.base)
+		case directly:
+			t.receive(s)
 		case inParcel:
-			unpack(m)
-		case ownMessage:
-			t.fail(t.Group.Receive(rank, unpack))
 		}
 	})
-	return n
+	t.finish(&t.halves[step%2])
+}
+
+func (t *transfer) receive(s share) {
+	var listed bool
+	t.direct.Receive(s.aggregator, func(v direct.Vector, end int64) direct.Vector {
+		var size int64
+		s.runs, size = below(s.runs, end)
+		t.received += size
+		if v, listed = t.places(v, s.runs); !listed {
+			t.packed, _ = extend(t.packed[:0], size)
+			v = v.Add(t.packed)
+		}
+		return v
+	})
+	if !listed {
+		t.unpack(t.packed, s.runs)
+	}
+}
+
+// exchangeAnswers delivers the shares that go in parcels. An answer is its round, where the file ends, and the data.
+func (t *transfer) exchangeAnswers() error {
+	answers, _, err := t.Group.Exchange(t.batch.send, group.Vote{})
+	for _, s := range t.batch.shares {
+		if s.route != inParcel || err != nil {
+			continue
+		}
+		i, _ := slices.BinarySearchFunc(answers, s, func(p group.Parcel, s share) int {
+			return (p.Rank-s.aggregator)*batchRounds + int(p.Data[0]) - s.round
+		})
+		m := message(answers[i].Data[1:])
+		runs, size := below(s.runs, m.number())
+		t.unpack(m, runs)
+		t.received += size
+	}
+	return err
 }

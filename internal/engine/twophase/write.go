@@ -3,111 +3,81 @@ package twophase
 import (
 	"time"
 
-	"github.com/pfstest/pfstest/internal/engine/plan"
 	"github.com/pfstest/pfstest/internal/engine/shape"
-	"github.com/pfstest/pfstest/internal/messaging/group"
+	"github.com/pfstest/pfstest/internal/messaging/direct"
 )
 
-// Write runs a collective write. An I/O error stops all ranks within a round, but
+// Write runs a collective write. An I/O error stops all ranks within a batch, but
 // is returned only on the rank that met it: the caller must share it, and that
 // collective also tells when the last write is done.
 func (e *Aggregation) Write(c Call) error {
-	t, err := e.begin(c)
-	if err != nil {
-		return err
-	}
+	_, err := e.run(c, true, (*transfer).writeBatch)
+	return err
+}
+
+// writeBatch fills each window while the one before is written.
+func (t *transfer) writeBatch() error {
 	// Filling first lets the network work during the I/O. On one node there is none, and many
 	// filesystems let one writer into a file at a time, so half of the aggregators store first.
 	fillsFirst := t.Group.Nodes() > 1 || t.self%2 == 1
-	for filled := (step{Round: plan.Done}); ; {
-		received, round, err := t.exchange()
-		if err != nil {
+	for step := range t.batch.steps {
+		h := t.open(step)
+		if len(h.remote) > 0 {
+			t.direct.Expect(h.remote)
+		}
+		if fillsFirst {
+			t.fill(step)
+			t.store(step - 1)
+		} else {
+			t.store(step - 1)
+			t.fill(step)
+		}
+		t.finish(h)
+		if err := t.Group.MeetOnNode(); err != nil {
 			return err
 		}
-		if round == aborted {
-			t.assemble(filled, received) // or the next call would get what is on its way
-			return t.failure
-		}
-		next := step{round, filled.turn + 1}
-		if fillsFirst {
-			t.fill(next)
-			t.store(filled, received)
-		} else {
-			t.store(filled, received)
-			t.fill(next)
-		}
-		if filled = next; round == plan.Done {
-			return t.failure
-		}
 	}
+	t.store(len(t.batch.steps) - 1)
+	return nil
 }
 
-// fill hands this rank's data for a round to the aggregators.
-func (t *transfer) fill(s step) {
-	if !t.advance(s) {
-		return
-	}
-	t.visit(s, func(rank int, base int64, runs []shape.Run) {
-		start := len(t.out)
-		t.out = appendRuns(t.out, base, runs)
-		switch how, _ := t.route(rank, runs); how {
+// fill hands this rank's data for a step to the aggregators.
+func (t *transfer) fill(step int) {
+	t.visit(step, func(s share) {
+		switch s.route {
 		case inPlace:
-			image := t.buffer(rank, s)
-			for _, r := range runs {
-				t.Data.From(r, func(r shape.Run, data []byte) { r.Scatter(image, base, data) })
+			image := t.buffer(s.aggregator, step)
+			for _, r := range s.runs {
+				t.Data.From(r, func(r shape.Run, data []byte) { r.Scatter(image, s.base, data) })
 			}
+		case directly:
+			t.direct.Send(s.aggregator, func(v direct.Vector) direct.Vector {
+				v, listed := t.places(v, s.runs)
+				if !listed {
+					t.packed = t.pack(t.packed[:0], s.runs)
+					v = v.Add(t.packed)
+				}
+				return v
+			})
 		case inParcel:
-			t.out = t.pack(t.out, runs)
-		case ownMessage:
-			data := t.Data.Stretch(runs)
-			if data == nil {
-				t.packed = t.pack(t.packed[:0], runs)
-				data = t.packed
-			}
-			t.fail(t.Group.Send(rank, data))
 		}
-		t.post(rank, start)
 	})
 }
 
-func (t *transfer) pack(b []byte, runs []shape.Run) []byte {
-	for _, r := range runs {
-		var packed []byte
-		b, packed = extend(b, r.Size())
-		t.Data.From(r, func(r shape.Run, data []byte) { r.Pack(packed, data) })
+// store writes this aggregator's window of a step, if there is one.
+func (t *transfer) store(step int) {
+	if step < 0 {
+		return
 	}
-	return b
-}
-
-// store writes this aggregator's window.
-func (t *transfer) store(s step, received []group.Parcel) {
-	t.note(s)
-	if image, base := t.assemble(s, received); image != nil && t.failure == nil {
-		defer t.timeIO(time.Now())
-		t.failure = t.File.Store(image, base, t.asked)
+	h := &t.halves[step%2]
+	if t.note(step); len(h.requests) == 0 || t.failure != nil {
+		return
 	}
-}
-
-// assemble completes this aggregator's buffer, and lists its runs in asked. It returns nil if there are none.
-func (t *transfer) assemble(s step, received []group.Parcel) (image []byte, base int64) {
-	if len(received) == 0 {
-		return nil, 0
-	}
-	image, base, t.asked = t.buffer(t.Group.Rank(), s), t.base(s), t.asked[:0]
-	for _, parcel := range received {
-		m, first := message(parcel.Data), len(t.asked)
-		t.asked = m.runs(t.asked, base)
-		scatter := func(data []byte) {
-			for _, r := range t.asked[first:] {
-				r.Scatter(image, base, data)
-			}
-		}
-		switch how, _ := t.route(parcel.Rank, t.asked[first:]); how {
-		case inParcel:
-			scatter(m)
-		case ownMessage:
-			t.fail(t.Group.Receive(parcel.Rank, scatter))
+	for i := range h.requests {
+		if q := &h.requests[i]; q.route == inParcel {
+			q.scatter(q.data)
 		}
 	}
-	return image, base
+	defer t.timeIO(time.Now())
+	t.failure = t.file.Store(h.image, h.base, h.runs)
 }

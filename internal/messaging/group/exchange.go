@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/pfstest/pfstest/internal/hang/flight"
+	"github.com/pfstest/pfstest/internal/hang/jitter"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 )
 
@@ -41,30 +43,57 @@ func (g *Group) receive(from int, tag uint64) (transport.Message, error) {
 	return message, err
 }
 
-// Exchange delivers parcels, and in the same step finds the lowest of the ranks' votes.
+// Exchange delivers parcels, and in the same step merges the ranks' votes.
 // A node's parcels are merged at its leader, so at most one message goes from one
-// node to another. That costs copies, so data of many frames is better given to Send.
+// node to another. That costs copies, so much data is better sent by Direct.
 //
 // The parcels come in the order of their senders, and are valid until the group's next collective.
-func (g *Group) Exchange(send []Parcel, vote Vote) (received []Parcel, lowest Vote, err error) {
+func (g *Group) Exchange(send []Parcel, vote Vote) (received []Parcel, result Vote, err error) {
 	return g.exchange(signature{call: exchangeCall}, send, vote)
 }
 
+// Continue records that the caller waits for what the last Exchange announced. To whoever diagnoses a hang, that is a part of it.
+func (g *Group) Continue() flight.Op {
+	return flight.BeginCollective(exchangeCall, g.label, g.id, g.seq)
+}
+
+// MeetOnNode is a barrier for the ranks that share memory with the caller. It
+// continues the last Exchange, and leaves that one's parcels valid.
+func (g *Group) MeetOnNode() (err error) {
+	if len(g.tree.onNode) == 1 || !g.job.SharesMemoryWith(g.job.Rank) {
+		return nil
+	}
+	jitter.Pause()
+	op, parcels := g.Continue(), len(g.reused.borrowed)
+	g.reused.borrowing = true
+	if _, err = g.collect(g.tree.local, nil, nil); err == nil && g.tree.place > 0 {
+		_, err = g.askParent(nil)
+	}
+	if err == nil {
+		err = g.tell(nil, g.tree.local...)
+	}
+	g.stopBorrowing()
+	g.job.Recycle(g.reused.borrowed[parcels:]...)
+	g.reused.borrowed = g.reused.borrowed[:parcels]
+	op.End(err)
+	return err
+}
+
 // exchange passes batches along the tree. A batch is a vote, and then parcels with their addresses.
-func (g *Group) exchange(sig signature, send []Parcel, vote Vote) (received []Parcel, lowest Vote, err error) {
+func (g *Group) exchange(sig signature, send []Parcel, vote Vote) (received []Parcel, result Vote, err error) {
 	g.borrow()
 	defer g.stopBorrowing()
 	op, err := g.begin(sig)
 	defer func() { op.End(err) }()
 	if err != nil {
-		return nil, lowest, err
+		return nil, result, err
 	}
-	batch := appendInts(g.reused.batch[:0], vote[:])
+	batch := vote.appendTo(g.reused.batch[:0])
 	for _, p := range send {
 		batch = addressed{p.Rank, Parcel{g.rank, p.Data}}.appendTo(batch)
 	}
 	if batch, err = g.collect(g.tree.local, batch, mergeBatches); err != nil {
-		return nil, lowest, err
+		return nil, result, err
 	}
 	switch g.reused.batch = batch; {
 	case g.tree.place > 0:
@@ -73,14 +102,14 @@ func (g *Group) exchange(sig signature, send []Parcel, vote Vote) (received []Pa
 		batch, err = g.exchangeBetweenNodes(batch)
 	}
 	if err != nil {
-		return nil, lowest, err
+		return nil, result, err
 	}
 	received, err = g.handDown(batch)
 	return received, voteOf(batch), err
 }
 
 func mergeBatches(sofar, child []byte) []byte {
-	keepLowerVote(sofar, child)
+	mergeVotes(sofar, child)
 	return append(sofar, child[voteSize:]...)
 }
 
@@ -93,8 +122,8 @@ func (g *Group) exchangeBetweenNodes(batch []byte) ([]byte, error) {
 		byNode[node] = p.appendTo(byNode[node])
 	}
 	batch = append(batch[:voteSize], byNode[self]...)
-	lowest, err := g.deliver(t.leaders, self, t.remote, byNode, voteOf(batch), func(m transport.Message) { batch = append(batch, m.Data...) })
-	g.reused.batch = appendInts(batch[:0], lowest[:])
+	result, err := g.deliver(t.leaders, self, t.remote, byNode, voteOf(batch), func(m transport.Message) { batch = append(batch, m.Data...) })
+	g.reused.batch = result.appendTo(batch[:0])
 	return batch, err
 }
 

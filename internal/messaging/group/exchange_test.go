@@ -19,8 +19,8 @@ func exchangeWithAll(g *Group) error {
 			want = append(want, Parcel{other, nil})
 		}
 	}
-	got, lowest, err := g.Exchange(append(send, Parcel{0, nil}), Vote{1, int64(-g.Rank())})
-	if err != nil || lowest != (Vote{1, int64(1 - g.Size())}) || len(got) != len(want) {
+	got, lowest, err := g.Exchange(append(send, Parcel{0, nil}), Vote{[2]int64{1, int64(-g.Rank())}, 1 << min(g.Rank(), 1)})
+	if err != nil || lowest != (Vote{[2]int64{1, int64(1 - g.Size())}, 1<<min(g.Size(), 2) - 1}) || len(got) != len(want) {
 		return fmt.Errorf("%d parcels, the vote %v, and %w", len(got), lowest, err)
 	}
 	for i, p := range got {

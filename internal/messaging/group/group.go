@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pfstest/pfstest/internal/messaging/direct"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 	"github.com/pfstest/pfstest/internal/planted"
 )
@@ -26,30 +27,32 @@ type Group struct {
 	scratch []byte
 	broken  error
 	reused  reused
+	direct  *direct.Set
+	kept    *Window
 }
 
 // What is added to a group's id to tag its other messages.
 const (
-	directTag = 1 + iota // the data of a collective, once the tree has been passed
-	pairTag              // Send and Receive
+	dataTag = 1 + iota // the data of a collective, once the tree has been passed
 	tagsPerGroup
 )
 
 // job is what the groups of one rank share.
 type job struct {
 	*transport.Endpoint
+	broker   *direct.Endpoint // nil if there are no direct connections
 	mu       sync.Mutex
 	groups   map[*Group]bool
 	mismatch *MismatchError
 }
 
-// World returns the group of all of a job's ranks.
-func World(endpoint *transport.Endpoint) *Group {
+// World returns the group of all of a job's ranks. The broker is nil unless direct.Wanted.
+func World(endpoint *transport.Endpoint, broker *direct.Endpoint) *Group {
 	members := make([]int, len(endpoint.NodeOf))
 	for i := range members {
 		members[i] = i
 	}
-	return (&job{Endpoint: endpoint, groups: map[*Group]bool{}}).newGroup(0, members)
+	return (&job{Endpoint: endpoint, broker: broker, groups: map[*Group]bool{}}).newGroup(0, members)
 }
 
 func (j *job) newGroup(id uint64, members []int) *Group {
@@ -131,6 +134,17 @@ func (g *Group) Free() {
 	g.job.mu.Lock()
 	defer g.job.mu.Unlock()
 	delete(g.job.groups, g)
+	if g.Keep(nil); g.direct != nil {
+		g.direct.Close()
+	}
+}
+
+// Direct returns the caller's direct connections, or nil if the job has none.
+func (g *Group) Direct() *direct.Set {
+	if g.direct == nil && g.job.broker != nil {
+		g.direct = g.job.broker.NewSet(g.id, g.rank, g.Node)
+	}
+	return g.direct
 }
 
 // Leave ends the caller's part in every group of the job. A rank that then

@@ -5,7 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"syscall"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/pfstest/pfstest/internal/messaging/direct"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 )
 
@@ -29,6 +33,13 @@ func runInProcess(config transport.Config, body func(*Group) error, onFrame func
 		defer router.Close()
 		routers[node] = router
 	}
+	brokers, err := pairedBrokers(config, len(routers))
+	for _, broker := range brokers {
+		defer broker.Close()
+	}
+	if err != nil {
+		return err
+	}
 	worlds := make([]*Group, len(config.NodeOf))
 	for rank, node := range config.NodeOf {
 		file, err := routers[node].RankFile(rank)
@@ -39,7 +50,15 @@ func runInProcess(config transport.Config, body func(*Group) error, onFrame func
 		if err != nil {
 			return err
 		}
-		worlds[rank] = World(endpoint)
+		var toBroker *direct.Endpoint
+		if brokers != nil {
+			if file, err = brokers[node].RankFile(); err != nil {
+				return err
+			}
+			toBroker = direct.Join(config, file)
+			defer toBroker.Close()
+		}
+		worlds[rank] = World(endpoint, toBroker)
 	}
 	failures := make([]error, len(worlds))
 	var ranks sync.WaitGroup
@@ -52,5 +71,35 @@ func runInProcess(config transport.Config, body func(*Group) error, onFrame func
 		})
 	}
 	ranks.Wait()
+	for _, world := range worlds {
+		for each := range world.job.groups {
+			each.Free()
+		}
+	}
 	return errors.Join(failures...)
 }
+
+// pairedBrokers connect simulated nodes by socket pairs.
+func pairedBrokers(config transport.Config, nodes int) (brokers []*direct.Broker, err error) {
+	for node := 0; node < nodes && direct.Wanted(config); node++ {
+		broker, err := direct.NewBroker(node, func(key direct.Key) direct.Socket {
+			fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+			if err != nil {
+				panic(err)
+			}
+			brokers[key.ServerNode].Accept(key, pairedSocket(fds[0]))
+			return pairedSocket(fds[1])
+		})
+		if err != nil {
+			return brokers, err
+		}
+		brokers = append(brokers, broker)
+	}
+	return brokers, nil
+}
+
+type pairedSocket int
+
+func (s pairedSocket) Fd() int                 { return int(s) }
+func (s pairedSocket) Close()                  { _ = unix.Close(int(s)) }
+func (pairedSocket) Break(errno syscall.Errno) { panic(fmt.Sprint("a socket pair broke: ", errno)) }

@@ -13,6 +13,8 @@ import (
 // Window is one buffer for each rank, which the other ranks of its node can
 // read and write in place. A collective orders those accesses.
 type Window struct {
+	// Use says what it was laid out for. It must be the same on all ranks.
+	Use     string
 	group   *Group
 	buffers map[int][]byte // by rank
 }
@@ -20,7 +22,7 @@ type Window struct {
 // Share is collective. Each rank offers a zeroed, page-aligned buffer of the
 // size that it asks for, which may be 0. If it fails, it fails on every rank.
 func (g *Group) Share(size int) (*Window, error) {
-	w := &Window{g, map[int][]byte{}}
+	w := &Window{group: g, buffers: map[int][]byte{}}
 	var mine transport.Region
 	var failure error
 	switch {
@@ -66,6 +68,23 @@ func (g *Group) shareFailure(failure error) error {
 		return errors.New(string(text))
 	}
 	return err
+}
+
+// Keep holds on to a window for Kept, since new pages cost more than filling them.
+// It closes the one that it held. All ranks must call it at the same point.
+func (g *Group) Keep(w *Window) {
+	if g.kept != nil {
+		g.kept.Close()
+	}
+	g.kept = w
+}
+
+// Kept hands over the window that was kept for a use, or returns nil. All ranks must call it at the same point.
+func (g *Group) Kept(use string) (w *Window) {
+	if g.kept != nil && g.kept.Use == use {
+		w, g.kept = g.kept, nil
+	}
+	return w
 }
 
 // Reaches reports whether the caller and a rank can use each other's buffers.

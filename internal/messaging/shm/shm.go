@@ -4,10 +4,7 @@ package shm
 
 import (
 	"fmt"
-	"math"
 	"os"
-	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -57,21 +54,4 @@ func (s *Segment) Close() {
 func At[T any](mem []byte, offset int) *T {
 	var t T
 	return (*T)(unsafe.Pointer(&mem[offset:][:unsafe.Sizeof(t)][0]))
-}
-
-// Without FUTEX_PRIVATE_FLAG, so that they work between processes.
-const (
-	futexWait = 0
-	futexWake = 1
-)
-
-// Wait sleeps while word holds old, for at most limit. It may return early.
-func Wait(word *atomic.Uint32, old uint32, limit time.Duration) {
-	timeout := unix.NsecToTimespec(int64(limit))
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(old), uintptr(unsafe.Pointer(&timeout)), 0, 0)
-}
-
-// Wake ends every Wait on word.
-func Wake(word *atomic.Uint32) {
-	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, math.MaxInt32)
 }

@@ -28,7 +28,7 @@ func joinSocket(config Config, file *os.File) (*socketCarrier, error) {
 		return nil, err
 	}
 	// Always crowded: the router needs a core too.
-	c := &socketCarrier{conn: conn, waiter: &waiter{method: config.Wait, crowded: true}}
+	c := &socketCarrier{conn: conn, waiter: &waiter{Config: config, crowded: true}}
 	c.changed.L = &c.mu
 	go c.read(len(config.NodeOf))
 	return c, nil
@@ -77,7 +77,7 @@ func (c *socketCarrier) drain(take func(header, []byte, []byte)) error {
 func (c *socketCarrier) mark() uint32 { return c.events.count.Load() }
 
 func (c *socketCarrier) wait(mark uint32) {
-	if c.waiter.method != Futex {
+	if c.waiter.Wait != Futex {
 		c.waiter.wait(&c.events, mark)
 		return
 	}

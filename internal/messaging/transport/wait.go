@@ -21,14 +21,37 @@ type eventCount struct {
 func (e *eventCount) signal() {
 	e.count.Add(1)
 	if e.sleepers.Load() > 0 {
-		shm.Wake(&e.count)
+		shm.Wake(&e.count, shm.Everybody)
 	}
 }
 
-func (e *eventCount) sleep(seen uint32) {
+func (e *eventCount) sleep(seen uint32) { e.nap(seen, shm.Nap{Limit: Forever}) }
+
+func (e *eventCount) nap(seen uint32, n shm.Nap) (woken bool) {
 	e.sleepers.Add(1)
-	shm.Wait(&e.count, seen, time.Hour)
-	e.sleepers.Add(-1)
+	defer e.sleepers.Add(-1)
+	return n.Wait(&e.count, seen, shm.Everybody)
+}
+
+// Forever is a limit for a wait whose caller looks again when it ends.
+const Forever = time.Hour
+
+// Sleep waits by the job's method, for at most limit. It may return early. Block
+// makes the system call, and reports false if the time ran out.
+func (c Config) Sleep(limit time.Duration, block func(shm.Nap) (woken bool)) {
+	// Go's monitor thread answers a blocking call by waking some sixty times, which costs more than most waits.
+	const longestRaw = 20 * time.Millisecond
+	switch {
+	case c.Wait == Poll:
+		time.Sleep(pollInterval)
+		block(shm.Nap{Raw: true})
+	case c.Wait == Spin:
+		yield()
+		runtime.Gosched()
+		block(shm.Nap{Raw: true})
+	case c.Goroutines || !block(shm.Nap{Limit: min(limit, longestRaw), Raw: true}) && limit > longestRaw:
+		block(shm.Nap{Limit: limit})
+	}
 }
 
 const (
@@ -48,7 +71,7 @@ const (
 
 // waiter waits on an eventCount by one method.
 type waiter struct {
-	method             WaitMethod
+	Config
 	crowded            bool // more ranks than cores: spinning would only delay the sender
 	yields             int  // before sleeping
 	noYieldTill        atomic.Int64
@@ -56,7 +79,7 @@ type waiter struct {
 }
 
 func newWaiter(config Config, localRanks int) *waiter {
-	w := &waiter{method: config.Wait, crowded: localRanks+config.Elsewhere > runtime.NumCPU()}
+	w := &waiter{Config: config, crowded: localRanks+config.Elsewhere > runtime.NumCPU()}
 	switch {
 	case config.Goroutines:
 		// A yield makes way for other threads, not for the goroutine that will signal.
@@ -71,16 +94,16 @@ func newWaiter(config Config, localRanks int) *waiter {
 // wait returns when the count has changed from seen, or earlier.
 func (w *waiter) wait(e *eventCount, seen uint32) {
 	switch {
-	case w.method == Poll:
+	case w.Wait == Poll:
 		time.Sleep(pollInterval)
-	case w.method == Spin:
+	case w.Wait == Spin:
 		if w.crowded || !spin(e, seen) {
 			yield()
 		}
 		runtime.Gosched() // a connection's reader may be the goroutine that signals
 	case w.crowded:
 		if !w.yieldFor(e, seen) {
-			e.sleep(seen)
+			w.Sleep(Forever, func(n shm.Nap) bool { return e.nap(seen, n) })
 		}
 	case !spin(e, seen) && !w.yieldFor(e, seen):
 		e.sleep(seen)
