@@ -31,7 +31,8 @@ const (
 	ours  library = "pfstest"
 	romio library = "ROMIO"
 	ompio library = "OMPIO"
-	plain library = "plain"
+	// limit does only what cannot be avoided: one large call by each aggregator, and the plan's bytes over plain TCP.
+	limit library = "limit"
 )
 
 // A contestant is a library with its settings.
@@ -79,9 +80,9 @@ func (r race) candidates() (all []contestant) {
 
 // programs is the folder of the built programs, and how they are launched.
 type programs struct {
-	dir   string
-	limit time.Duration // for one launch
-	nodes int           // of ci/nodes, or 1 outside it
+	dir      string
+	patience time.Duration // for one launch
+	nodes    int           // of ci/nodes, or 1 outside it
 }
 
 // remoteShell starts the libraries' daemons on a node of ci/nodes.
@@ -96,8 +97,8 @@ func (a programs) build() error {
 		return err
 	}
 	for _, line := range [][]string{
-		{"mpicc.mpich", "-O2", "-o", a.in("mpich"), a.in("c/peer.c")},
-		{"mpicc.openmpi", "-O2", "-o", a.in("openmpi"), a.in("c/peer.c")},
+		{"mpicc.mpich", "-O2", "-pthread", "-o", a.in("mpich"), a.in("c/peer.c")},
+		{"mpicc.openmpi", "-O2", "-pthread", "-o", a.in("openmpi"), a.in("c/peer.c")},
 		{"cc", "-O2", "-shared", "-fPIC", "-o", a.in("yield.so"), a.in("c/yield.c")},
 		{"go", "build", "-o", a.in("pfstest"), "github.com/pfstest/pfstest/cmd/pfstest"},
 	} {
@@ -143,7 +144,7 @@ func (a programs) peerCommand(c contestant, ranks int) (line []string) {
 
 // launch runs a command, and returns what it printed.
 func (a programs) launch(ctx context.Context, line []string) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, a.limit, fmt.Errorf("took more than %v", a.limit))
+	ctx, cancel := context.WithTimeoutCause(ctx, a.patience, fmt.Errorf("took more than %v", a.patience))
 	defer cancel()
 	cmd := exec.CommandContext(ctx, line[0], line[1:]...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // mpiexec then ends its ranks

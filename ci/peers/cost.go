@@ -53,8 +53,9 @@ func medianCost(costs []cost) cost {
 	return cost{task.Median(processor), task.Median(network)}
 }
 
-// leastTraffic is the bytes of one write and one read that our plan gives to an aggregator on another node.
-func (r race) leastTraffic() (bytes int64) {
+// leastTraffic is the bytes of one call that our plan gives to an aggregator on another node:
+// a row for each node, of what it has for each other.
+func (r race) leastTraffic() []int64 {
 	job := plan.Job{}
 	if r.aggregate {
 		job.Hints.CollectiveWrite, job.Hints.CollectiveRead = hints.Enable, hints.Enable
@@ -67,19 +68,18 @@ func (r race) leastTraffic() (bytes int64) {
 	}
 	p, all := plan.New(job), plan.Survey(outlines)
 	schedule := p.Schedule(all.Extent)
-	var remote int64
+	bytes := make([]int64, r.nodes*r.nodes)
+	if !p.Aggregates(true, all) {
+		return bytes
+	}
 	for rank, view := range views {
 		for round := schedule.First(view); round != plan.Done; round = schedule.After(view, round) {
 			for aggregator, w := range schedule.Windows(round) {
-				if _, size := shape.Bounds(view.Window(nil, w.Lo, w.Hi)); job.Nodes[p.Aggregators[aggregator]] != job.Nodes[rank] {
-					remote += size
+				if from, to := job.Nodes[rank], job.Nodes[p.Aggregators[aggregator]]; from != to {
+					_, size := shape.Bounds(view.Window(nil, w.Lo, w.Hi))
+					bytes[from*r.nodes+to] += size
 				}
 			}
-		}
-	}
-	for _, write := range []bool{true, false} {
-		if p.Aggregates(write, all) {
-			bytes += remote
 		}
 	}
 	return bytes

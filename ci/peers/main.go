@@ -64,9 +64,12 @@ func main() {
 
 func run(ctx context.Context, o options, folders []string) (err error) {
 	nodes, _ := filepath.Glob("/run/nodes/n*") // of ci/nodes
-	a := programs{limit: time.Minute, nodes: max(1, len(nodes))}
+	a := programs{patience: time.Minute, nodes: max(1, len(nodes))}
 	if o.ranks%a.nodes != 0 {
 		return fmt.Errorf("-ranks must be a multiple of the %d nodes", a.nodes)
+	}
+	if a.nodes > 1 && o.mebibytes*int64(o.ranks/a.nodes) > 2047 {
+		return errors.New("a node's ranks may have 2047 MiB together")
 	}
 	if a.dir, err = os.MkdirTemp("", "pfstest-peers"); err != nil {
 		return err
@@ -100,11 +103,11 @@ func table(ctx context.Context, a programs, o options, folder string, chosen map
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(r.folder)) }()
 	fmt.Printf("\n%s, %d ranks of %d MiB on %s, sync timed: %t, MiB/s\n\n", folder, o.ranks, o.mebibytes, words.Count(a.nodes, "node"), o.sync)
-	fmt.Println("| Pattern | Write: pfstest | ROMIO | OMPIO | Plain | Ratio | Read: pfstest | ROMIO | OMPIO | Plain | Ratio |")
-	fmt.Println("|---" + strings.Repeat("|--:", 10) + "|")
-	var logs [2]float64
+	fmt.Println("| Pattern | Write: pfstest | ROMIO | OMPIO | Limit | Ratio | Share | Read: pfstest | ROMIO | OMPIO | Limit | Ratio | Share |")
+	fmt.Println("|---" + strings.Repeat("|--:", 12) + "|")
+	var logs [4]float64
 	var scattered float64
-	costs := "\n| One launch | Processor s: pfstest | ROMIO | OMPIO | Plain | Network MiB: pfstest | ROMIO | OMPIO | Least for our plan |\n|---" + strings.Repeat("|--:", 8) + "|\n"
+	costs := "\n| One launch | Processor s: pfstest | ROMIO | OMPIO | Limit | Network MiB: pfstest | ROMIO | OMPIO | Limit |\n|---" + strings.Repeat("|--:", 8) + "|\n"
 	for _, r.Pattern = range o.patterns {
 		if chosen[r.Pattern] == nil {
 			if chosen[r.Pattern], err = r.bestSettings(ctx); err != nil {
@@ -117,15 +120,19 @@ func table(ctx context.Context, a programs, o options, folder string, chosen map
 			return fmt.Errorf("%v: %w", r.Pattern, err)
 		}
 		ratios := printRow(r.Pattern, s)
-		costs += fmt.Sprintf("| %v | %.1f | %.1f | %.1f | %.1f | %.0f | %.0f | %.0f | %d |\n", r.Pattern,
-			s[ours].processor, s[romio].processor, s[ompio].processor, s[plain].processor,
-			s[ours].network/mebibyte, s[romio].network/mebibyte, s[ompio].network/mebibyte, r.leastTraffic()*int64(o.trials)/mebibyte)
+		costs += fmt.Sprintf("| %v | %.1f | %.1f | %.1f | %.1f | %.0f | %.0f | %.0f | %.0f |\n", r.Pattern,
+			s[ours].processor, s[romio].processor, s[ompio].processor, s[limit].processor,
+			s[ours].network/mebibyte, s[romio].network/mebibyte, s[ompio].network/mebibyte, s[limit].network/mebibyte)
 		if r.Kind != task.Contiguous {
-			logs, scattered = [2]float64{logs[0] + math.Log(ratios[0]), logs[1] + math.Log(ratios[1])}, scattered+1
+			scattered++
+			for i, ratio := range ratios {
+				logs[i] += math.Log(ratio)
+			}
 		}
 	}
 	if scattered > 0 {
-		fmt.Printf("| geometric mean, without contiguous | | | | | %.2f | | | | | %.2f |\n", math.Exp(logs[0]/scattered), math.Exp(logs[1]/scattered))
+		mean := func(i int) float64 { return math.Exp(logs[i] / scattered) }
+		fmt.Printf("| geometric mean, without contiguous | | | | | %.2f | %.2f | | | | | %.2f | %.2f |\n", mean(0), mean(1), mean(2), mean(3))
 	}
 	if a.nodes > 1 {
 		fmt.Print(costs)
@@ -133,12 +140,13 @@ func table(ctx context.Context, a programs, o options, folder string, chosen map
 	return nil
 }
 
-// printRow returns our speed over the faster peer's.
-func printRow(p task.Pattern, s medians) (ratios [2]float64) {
+// printRow returns our speed over the faster peer's and over the limit, for writing and then for reading.
+func printRow(p task.Pattern, s medians) (ratios []float64) {
 	row := fmt.Sprint("| ", p)
-	for way := range ratios {
-		ratios[way] = s[ours].speeds[way] / max(s[romio].speeds[way], s[ompio].speeds[way])
-		row += fmt.Sprintf(" | %.0f | %.0f | %.0f | %.0f | %.2f", s[ours].speeds[way], s[romio].speeds[way], s[ompio].speeds[way], s[plain].speeds[way], ratios[way])
+	for way, speed := range s[ours].speeds {
+		ratio, share := speed/max(s[romio].speeds[way], s[ompio].speeds[way]), speed/s[limit].speeds[way]
+		row += fmt.Sprintf(" | %.0f | %.0f | %.0f | %.0f | %.2f | %.2f", speed, s[romio].speeds[way], s[ompio].speeds[way], s[limit].speeds[way], ratio, share)
+		ratios = append(ratios, ratio, share)
 	}
 	fmt.Println(row, "|")
 	return ratios

@@ -78,17 +78,23 @@ func (r race) measureOurs(ctx context.Context, trials int) (speeds [2][]float64,
 }
 
 func (r race) measurePeer(ctx context.Context, c contestant, trials int) (speeds [2][]float64, err error) {
-	mode, sync, types := "mpi", "0", r.in("types")
-	if c.library == plain {
-		mode = "plain"
+	mode, sync, types, views, ranks, more := "mpi", "0", r.in("types"), describe(r.Pattern, r.ranks, r.size), r.ranks, strings.Fields(c.hints)
+	if c.library == limit {
+		mode = "limit"
+	}
+	if c.library == limit && r.nodes > 1 {
+		ranks, views = r.nodes, describe(task.Pattern{Kind: task.Contiguous}, r.nodes, r.total()/int64(r.nodes))
+		for _, bytes := range r.leastTraffic() {
+			more = append(more, strconv.FormatInt(bytes, 10))
+		}
 	}
 	if r.sync {
 		sync = "1"
 	}
-	if err := os.WriteFile(types, []byte(describe(r.Pattern, r.ranks, r.size)), 0o600); err != nil {
+	if err := os.WriteFile(types, []byte(views), 0o600); err != nil {
 		return speeds, err
 	}
-	seconds, err := r.timesOf(ctx, slices.Concat(r.peerCommand(c, r.ranks), []string{mode, r.file(), types, strconv.Itoa(trials), sync}, strings.Fields(c.hints)))
+	seconds, err := r.timesOf(ctx, slices.Concat(r.peerCommand(c, ranks), []string{mode, r.file(), types, strconv.Itoa(trials), sync}, more))
 	if err == nil && len(seconds) != 2*trials {
 		err = fmt.Errorf("%d times for %d trials", len(seconds), trials)
 	}
@@ -155,8 +161,8 @@ type libraryMedians struct {
 func (r race) run(ctx context.Context, peers []contestant, turns, trials int) (medians, error) {
 	all := map[contestant]figures{}
 	for range turns {
-		for _, c := range append([]contestant{{library: plain}, {library: ours}}, peers...) {
-			if earlier := all[c].speeds[0]; len(earlier) > 0 && slices.Max(earlier) < task.Median(all[contestant{library: plain}].speeds[0])/8 {
+		for _, c := range append([]contestant{{library: limit}, {library: ours}}, peers...) {
+			if earlier := all[c].speeds[0]; len(earlier) > 0 && slices.Max(earlier) < task.Median(all[contestant{library: limit}].speeds[0])/8 {
 				continue // so far behind that more turns would only cost minutes
 			}
 			s, err := r.measure(ctx, c, trials)

@@ -1,15 +1,18 @@
 /* The MPI side of the side-by-side run.
  *
  *   peer barrier COUNT
- *   peer mpi|plain FILE TYPES TRIALS SYNC [KEY VALUE]...
+ *   peer mpi FILE TYPES TRIALS SYNC [KEY VALUE]...
+ *   peer limit FILE TYPES TRIALS SYNC [BYTES]...
  *
- * TYPES has a line for each rank: its displacement and its datatype. "plain"
- * ignores all but the view's size, and moves contiguous blocks by pwrite and pread.
+ * TYPES has a line for each rank: its displacement and its datatype. "limit" ignores
+ * all but the view's size, and moves one block by pwrite and pread. Meanwhile it sends
+ * the BYTES, if any: a row for each rank, of what it has for each other.
  * Rank 0 prints seconds: of a barrier, or of each trial's write and read.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +45,7 @@ static void *allocate(size_t count, size_t size)
 }
 
 #include "datatype.h" /* from internal/engine/helper */
+#include "traffic.h"
 
 static MPI_Datatype read_type(FILE *in)
 {
@@ -103,28 +107,36 @@ static void through_mpi(struct trial *t)
     MPI_File_close(&f);
 }
 
-static void plainly(struct trial *t)
+static void *send_for_write(void *t) { return move_traffic(((struct trial *)t)->data, 1), NULL; }
+static void *send_for_read(void *t) { return move_traffic(((struct trial *)t)->data, 0), NULL; }
+
+static void at_the_limit(struct trial *t)
 {
+    pthread_t network;
     int fd = open(t->path, O_CREAT | O_RDWR, 0666);
     need(fd >= 0, "open");
     double start = begin();
+    need(!traffic || !pthread_create(&network, NULL, send_for_write, t), "pthread_create");
     need(pwrite(fd, t->data, t->size, (off_t)rank * t->size) == t->size, "pwrite");
     need(!t->sync || fsync(fd) == 0, "fsync");
+    need(!traffic || !pthread_join(network, NULL), "pthread_join");
     t->write = since(start);
     start = begin();
+    need(!traffic || !pthread_create(&network, NULL, send_for_read, t), "pthread_create");
     need(pread(fd, t->back, t->size, (off_t)rank * t->size) == t->size, "pread");
+    need(!traffic || !pthread_join(network, NULL), "pthread_join");
     t->read = since(start);
     need(close(fd) == 0, "close");
 }
 
 /* Takes this rank's part of the content that internal/bench/task generates. */
-static void generate(struct trial *t, int plain)
+static void generate(struct trial *t, int limit)
 {
     size_t words = (size_t)t->size * ranks / 8 + 1;
     uint64_t *whole = allocate(words, 8);
     for (size_t i = 0; i < words; i++)
         whole[i] = (i + 1) * 0x9e3779b97f4a7c15;
-    if (plain)
+    if (limit)
         memcpy(t->data, (char *)whole + (size_t)rank * t->size, t->size);
     else
         MPI_Pack((char *)whole + t->displacement, 1, t->type, t->data, t->size, &(int){0}, MPI_COMM_SELF);
@@ -133,7 +145,7 @@ static void generate(struct trial *t, int plain)
 
 static void bandwidth(int argc, char **argv)
 {
-    int plain = strcmp(argv[1], "plain") == 0;
+    int limit = strcmp(argv[1], "limit") == 0;
     struct trial t = {.path = argv[2], .sync = atoi(argv[5])};
     FILE *types = fopen(argv[3], "r");
     need(types != NULL, "opening the types");
@@ -144,18 +156,20 @@ static void bandwidth(int argc, char **argv)
     MPI_Type_commit(&t.type);
     MPI_Type_size(t.type, &t.size);
     MPI_Info_create(&t.info);
-    for (int i = 6; i + 1 < argc; i += 2)
+    if (limit && argc == 6 + ranks * ranks)
+        connect_nodes(argv + 6);
+    for (int i = 6; !limit && i + 1 < argc; i += 2)
         MPI_Info_set(t.info, argv[i], argv[i + 1]);
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
     need(!posix_memalign((void **)&t.data, 4096, t.size) && !posix_memalign((void **)&t.back, 4096, t.size), "malloc");
-    generate(&t, plain);
+    generate(&t, limit);
     for (int trials = atoi(argv[4]); trials > 0; trials--) {
         memset(t.back, 0, t.size);
         MPI_Barrier(MPI_COMM_WORLD);
         if (rank == 0)
             unlink(t.path);
         MPI_Barrier(MPI_COMM_WORLD);
-        (plain ? plainly : through_mpi)(&t);
+        (limit ? at_the_limit : through_mpi)(&t);
         need(memcmp(t.back, t.data, t.size) == 0, "reading back what was written");
         if (rank == 0)
             printf("%.9f %.9f\n", t.write, t.read);
