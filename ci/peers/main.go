@@ -78,6 +78,11 @@ func run(ctx context.Context, o options, folders []string) (err error) {
 	if err := a.build(); err != nil {
 		return err
 	}
+	for _, node := range nodes { // or pfstest alone would escape a default of BBR
+		if _, err := a.launch(ctx, []string{"on", filepath.Base(node), "sysctl", "net.ipv4.tcp_congestion_control=reno"}); err != nil {
+			return err
+		}
+	}
 	chosen := map[task.Pattern][]contestant{}
 	for _, folder := range folders {
 		if err := table(ctx, a, o, folder, chosen); err != nil {

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/pfstest/pfstest/internal/words"
 )
 
@@ -82,7 +84,7 @@ func (s Secret) Dial(callee int, addresses []netip.AddrPort) (*net.TCPConn, erro
 func (s Secret) try(ctx context.Context, callee int, address netip.AddrPort) (conn *net.TCPConn, proof []byte, err error) {
 	connecting, cancel := WithTimeout(ctx, connectTimeout, errors.New("no answer in "+words.Seconds(connectTimeout)))
 	defer cancel()
-	if conn, err = new(net.Dialer).DialTCP(connecting, "tcp", netip.AddrPort{}, address); err != nil {
+	if conn, err = (&net.Dialer{Control: avoidBBR}).DialTCP(connecting, "tcp", netip.AddrPort{}, address); err != nil {
 		return nil, nil, cmp.Or(context.Cause(connecting), err)
 	}
 	err = handshake(ctx, conn, func() (err error) {
@@ -90,6 +92,17 @@ func (s Secret) try(ctx context.Context, callee int, address netip.AddrPort) (co
 		return err
 	})
 	return conn, proof, err
+}
+
+// avoidBBR chooses Reno, which any user may, where BBR is the default. BBR suits long paths: between
+// nodes its pacing costs a timer for each packet, and holds some rounds up for tens of milliseconds.
+// A connection that has begun with BBR goes on pacing, so this must come first.
+func avoidBBR(_, _ string, socket syscall.RawConn) error {
+	return socket.Control(func(fd uintptr) {
+		if name, _ := unix.GetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION); strings.HasPrefix(name, "bbr") {
+			_ = unix.SetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
+		}
+	})
 }
 
 // Reason is a network error without the addresses that it repeats.

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -45,9 +46,12 @@ func (Ports) Type() string { return "range" }
 func (p Ports) Listen() (listener *net.TCPListener, port uint16, err error) {
 	count := int(p.Last-p.First) + 1
 	start := rand.IntN(count) // so that runs which share a node seldom try the same ports
+	config := net.ListenConfig{Control: avoidBBR}
+	config.SetMultipathTCP(false) // its sockets take fewer options
 	for i := range count {
-		if listener, err = net.ListenTCP("tcp", &net.TCPAddr{Port: int(p.First) + (start+i)%count}); err == nil {
-			return listener, listener.Addr().(*net.TCPAddr).AddrPort().Port(), nil
+		var opened net.Listener
+		if opened, err = config.Listen(context.Background(), "tcp", fmt.Sprint(":", int(p.First)+(start+i)%count)); err == nil {
+			return opened.(*net.TCPListener), opened.Addr().(*net.TCPAddr).AddrPort().Port(), nil
 		}
 		if !errors.Is(err, syscall.EADDRINUSE) && !errors.Is(err, syscall.EACCES) {
 			return nil, 0, err

@@ -50,6 +50,10 @@ func move(to []byte, toStep int64, from []byte, fromStep int64, r Run) {
 		moveFixed[[8]byte](to, toStep, from, fromStep, r.Count)
 	case 16:
 		moveFixed[[16]byte](to, toStep, from, fromStep, r.Count)
+	case 32:
+		moveFixed[[32]byte](to, toStep, from, fromStep, r.Count)
+	case 64:
+		moveFixed[[64]byte](to, toStep, from, fromStep, r.Count)
 	default:
 		for i := range r.Count {
 			copy(to[i*toStep:][:r.Len], from[i*fromStep:])
@@ -60,7 +64,8 @@ func move(to []byte, toStep int64, from []byte, fromStep int64, r Run) {
 func moveFixed[Piece any](to []byte, toStep int64, from []byte, fromStep, count int64) {
 	dst, src := unsafe.Pointer(&to[0]), unsafe.Pointer(&from[0])
 	for i := range count {
-		*(*Piece)(unsafe.Add(dst, i*toStep)) = *(*Piece)(unsafe.Add(src, i*fromStep))
+		piece := *(*Piece)(unsafe.Add(src, i*fromStep)) // without it, the compiler fears an overlap and calls memmove
+		*(*Piece)(unsafe.Add(dst, i*toStep)) = piece
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // leastVectored is the mean size of piece from which the kernel copies pieces as cheaply as we pack them.
-const leastVectored = 2 << 10
+const leastVectored = 1 << 10
 
 // places lists where the runs' bytes lie in the program's buffer. It reports false if packing them costs less.
 func (t *transfer) places(v direct.Vector, runs []shape.Run) (_ direct.Vector, ok bool) {

@@ -49,11 +49,16 @@ type conn struct {
 
 // A direction is a system call, and what to poll for until it can go on.
 type direction struct {
-	call  uintptr
-	ready int16
+	call, flags uintptr
+	ready       int16
 }
 
-var sending, receiving = direction{unix.SYS_SENDMSG, unix.POLLOUT}, direction{unix.SYS_RECVMSG, unix.POLLIN}
+var (
+	receiving = direction{unix.SYS_RECVMSG, unix.MSG_DONTWAIT, unix.POLLIN}
+	sending   = direction{unix.SYS_SENDMSG, unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL, unix.POLLOUT}
+	// sendingMore holds the last bytes back for the next message. A packet costs about the same however full it is.
+	sendingMore = direction{sending.call, sending.flags | unix.MSG_MORE, sending.ready}
+)
 
 // move transfers what it can without waiting, and returns the rest. A rest with no errno follows the end of the stream.
 func (c *conn) move(d direction, v Vector) (rest Vector, errno syscall.Errno) {
@@ -61,7 +66,7 @@ func (c *conn) move(d direction, v Vector) (rest Vector, errno syscall.Errno) {
 	for len(v) > 0 {
 		message := unix.Msghdr{Iov: &v[0]}
 		message.SetIovlen(min(len(v), mostPieces))
-		n, _, errno := unix.RawSyscall(d.call, uintptr(c.fd), uintptr(unsafe.Pointer(&message)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+		n, _, errno := unix.RawSyscall(d.call, uintptr(c.fd), uintptr(unsafe.Pointer(&message)), d.flags)
 		if errno != 0 || n == 0 {
 			return v, errno
 		}

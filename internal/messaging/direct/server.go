@@ -78,7 +78,11 @@ func (s *Set) advance(c *served) {
 			}
 			c.rest = c.vector
 		}
-		if c.rest = s.move(c.conn, c.direction, c.rest); len(c.rest) > 0 {
+		d := c.direction
+		if d == sending && c.queue[0].next != nobody {
+			d = sendingMore
+		}
+		if c.rest = s.move(c.conn, d, c.rest); len(c.rest) > 0 {
 			return
 		}
 		if !c.begun { // a client's header: they send in any order
