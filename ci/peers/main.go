@@ -43,7 +43,7 @@ func main() {
 	flag.IntVar(&o.crowd, "crowd", 6, "ranks for one more table, in the first folder, with an eighth of the data; 0 for none")
 	flag.Int64Var(&o.mebibytes, "mib", 64, "MiB for each rank, up to 2047")
 	flag.IntVar(&o.turns, "turns", 3, "launches of each contestant")
-	flag.IntVar(&o.trials, "trials", 3, "files written and read in a launch")
+	flag.IntVar(&o.trials, "trials", 5, "files written and read in a launch, of which the fastest counts")
 	flag.BoolVar(&o.sync, "sync", false, "time a sync with each write")
 	flag.BoolVar(&o.aggregate, "aggregate", false, "leave out the settings with which each rank does its own I/O")
 	kinds := flag.String("patterns", strings.Join(task.Kinds(), ","), "patterns to run")

@@ -20,7 +20,7 @@ const mebibyte = 1 << 20
 
 // figures are what launches came to.
 type figures struct {
-	speeds [2][]float64 // in MiB/s: each trial's write, and each trial's read
+	speeds [2][]float64 // in MiB/s: each launch's fastest write, and its fastest read
 	costs  []cost       // of each launch
 }
 
@@ -51,7 +51,12 @@ func (r race) measure(ctx context.Context, c contestant, trials int) (f figures,
 		}
 		return err
 	})
-	if f.costs = []cost{spent}; err == nil && c.library != ours {
+	if err != nil {
+		return f, err
+	}
+	// A virtual machine's host takes free memory away, and a trial that is given such pages runs at an eighth of the speed.
+	f = figures{[2][]float64{{slices.Max(f.speeds[0])}, {slices.Max(f.speeds[1])}}, []cost{spent}}
+	if c.library != ours {
 		err = r.checkFile()
 	}
 	return f, err
@@ -113,8 +118,6 @@ func (r race) checkFile() error {
 	if err = cmp.Or(err, task.Verify(r.file(), 0, r.total())); err != nil {
 		return fmt.Errorf("its file is wrong: %w", err)
 	}
-	// The file stays for the next trial to remove just before it writes. In a virtual
-	// machine, memory that has been free for longer can cost twice as much to fill.
 	return nil
 }
 
@@ -136,7 +139,7 @@ func (r race) bestSettings(ctx context.Context) (chosen []contestant, err error)
 				continue
 			}
 			for way := range s.speeds {
-				if fastest := slices.Max(s.speeds[way]); fastest > top[way] {
+				if fastest := s.speeds[way][0]; fastest > top[way] {
 					best[way], top[way] = c, fastest
 				}
 			}
@@ -180,9 +183,6 @@ func (r race) run(ctx context.Context, peers []contestant, turns, trials int) (m
 			best.speeds[0], best.cost = write, medianCost(f.costs)
 		}
 		best.speeds[1] = max(best.speeds[1], task.Median(f.speeds[1]))
-		if c.library == limit { // what it reached once can be reached
-			best.speeds = [2]float64{slices.Max(f.speeds[0]), slices.Max(f.speeds[1])}
-		}
 		result[c.library] = best
 	}
 	return result, nil
