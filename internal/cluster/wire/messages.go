@@ -6,7 +6,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/pfstest/pfstest/internal/hang/diagnose"
 	"github.com/pfstest/pfstest/internal/history/journal"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 	"github.com/pfstest/pfstest/report"
@@ -134,7 +133,7 @@ type (
 	// Inspected answers Inspect.
 	Inspected struct {
 		Job   JobID
-		Ranks []diagnose.RankState
+		Ranks RankStates
 	}
 	// Audited answers Audit.
 	Audited struct {
