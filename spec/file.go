@@ -12,8 +12,9 @@ import (
 	"github.com/pfstest/pfstest/internal/fs/sysio"
 )
 
-// readAcross is the widest gap that Pread reads over rather than make another call.
-const readAcross = 16 * KiB
+// Pread reads over a gap of up to readAcross rather than make another call. For pieces below tinyPiece it
+// skips whole pages, or each of a thousand ranks would read all of a file for its few bytes.
+const readAcross, readAcrossForTiny, tinyPiece = 16 * KiB, 4 * KiB, 64
 
 // File is one rank's own open file.
 type File struct {
@@ -115,7 +116,11 @@ func (s *span) end() int64 {
 }
 
 func (s *span) takes(offset int64, length int) bool {
-	return len(s.parts) == 0 || offset >= s.end() && offset-s.end() <= readAcross && offset+int64(length)-s.parts[0].offset <= MiB
+	widest := int64(readAcross)
+	if length < tinyPiece {
+		widest = readAcrossForTiny
+	}
+	return len(s.parts) == 0 || offset >= s.end() && offset-s.end() <= widest && offset+int64(length)-s.parts[0].offset <= MiB
 }
 
 func (s *span) read() error {

@@ -46,7 +46,7 @@ func interleaved(r *Rank, piece, count int64) Selection {
 }
 
 // nothing is a selection of no bytes.
-func nothing(int) collective.View { return collective.Contiguous(0, 0) }
+func nothing(int) collective.View { return collective.View{} }
 
 // only keeps the selections of the ranks for which keep is true.
 func only(selected Selection, keep func(rank int) bool) Selection {

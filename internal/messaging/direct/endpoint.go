@@ -89,9 +89,9 @@ func Wanted(config transport.Config) bool {
 
 // Endpoint is one rank's way to its broker. It costs nothing until it is used.
 type Endpoint struct {
-	config transport.Config
-	file   *os.File
-	start  func() error
+	sleeper transport.Sleeper
+	file    *os.File
+	start   func() error
 
 	broker *net.UnixConn
 	turns  *shm.Segment
@@ -104,7 +104,7 @@ type Endpoint struct {
 
 // Join takes over the file that Broker.RankFile gave.
 func Join(config transport.Config, file *os.File) *Endpoint {
-	e := &Endpoint{config: config, file: file, awaited: map[Key]chan<- *conn{}, failed: make(chan struct{})}
+	e := &Endpoint{sleeper: transport.Sleeper{Config: config}, file: file, awaited: map[Key]chan<- *conn{}, failed: make(chan struct{})}
 	e.start = sync.OnceValue(e.greet)
 	return e
 }

@@ -20,7 +20,7 @@ func (s *Set) awaitTurn(t *turn, holder uint32) {
 		s.poll(nil, receiving, glance)
 	default:
 		t.sleepers.Add(1)
-		s.end.config.Sleep(transport.Forever, func(n shm.Nap) bool { return n.Wait(&t.holder, holder, classOf(ticketOf(s.rank))) })
+		s.end.sleeper.Sleep(transport.Forever, func(n shm.Nap) bool { return n.Wait(&t.holder, holder, classOf(ticketOf(s.rank))) })
 		t.sleepers.Add(-1)
 	}
 }
@@ -43,7 +43,7 @@ func (s *Set) poll(c *conn, d direction, limit time.Duration) {
 	if c != nil {
 		s.polled = append(s.polled, unix.PollFd{Fd: int32(c.fd), Events: d.ready})
 	}
-	s.end.config.Sleep(limit, func(n shm.Nap) bool { return n.Poll(s.polled) })
+	s.end.sleeper.Sleep(limit, func(n shm.Nap) bool { return n.Poll(s.polled) })
 	for i, each := range s.busy {
 		if s.polled[i].Revents != 0 {
 			s.advance(each)

@@ -52,6 +52,6 @@ func (s *Segment) Close() {
 
 // At views the memory at an offset as a T, which must hold no pointers.
 func At[T any](mem []byte, offset int) *T {
-	var t T
-	return (*T)(unsafe.Pointer(&mem[offset:][:unsafe.Sizeof(t)][0]))
+	var t *T // not a T, which would be allocated and cleared however large it is
+	return (*T)(unsafe.Pointer(&mem[offset:][:unsafe.Sizeof(*t)][0]))
 }

@@ -28,7 +28,7 @@ func joinSocket(config Config, file *os.File) (*socketCarrier, error) {
 		return nil, err
 	}
 	// Always crowded: the router needs a core too.
-	c := &socketCarrier{conn: conn, waiter: &waiter{Config: config, crowded: true}}
+	c := &socketCarrier{conn: conn, waiter: &waiter{Sleeper: Sleeper{Config: config}, crowded: true}}
 	c.changed.L = &c.mu
 	go c.read(len(config.NodeOf))
 	return c, nil

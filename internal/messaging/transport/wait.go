@@ -36,21 +36,29 @@ func (e *eventCount) nap(seen uint32, n shm.Nap) (woken bool) {
 // Forever is a limit for a wait whose caller looks again when it ends.
 const Forever = time.Hour
 
-// Sleep waits by the job's method, for at most limit. It may return early. Block
-// makes the system call, and reports false if the time ran out.
-func (c Config) Sleep(limit time.Duration, block func(shm.Nap) (woken bool)) {
-	// Go's monitor thread answers a blocking call by waking some sixty times, which costs more than most waits.
-	const longestRaw = 20 * time.Millisecond
+// Sleeper waits by a job's method.
+type Sleeper struct {
+	Config
+	wasLong atomic.Bool // the last wait
+}
+
+// Sleep waits for at most limit, and may return early. Block makes the system call, and reports false if the time ran out.
+func (s *Sleeper) Sleep(limit time.Duration, block func(shm.Nap) (woken bool)) {
+	// Go's monitor thread answers a blocking call with many wake-ups, which cost more than a short wait.
+	// In a long one that is raw, it keeps trying to preempt the caller.
+	const longestRaw = 10 * time.Millisecond
 	switch {
-	case c.Wait == Poll:
+	case s.Wait == Poll:
 		time.Sleep(pollInterval)
 		block(shm.Nap{Raw: true})
-	case c.Wait == Spin:
+	case s.Wait == Spin:
 		yield()
 		runtime.Gosched()
 		block(shm.Nap{Raw: true})
-	case c.Goroutines || !block(shm.Nap{Limit: min(limit, longestRaw), Raw: true}) && limit > longestRaw:
+	case s.Goroutines || s.wasLong.Load() || !block(shm.Nap{Limit: min(limit, longestRaw), Raw: true}) && limit > longestRaw:
+		start := time.Now()
 		block(shm.Nap{Limit: limit})
+		s.wasLong.Store(time.Since(start) > longestRaw)
 	}
 }
 
@@ -71,7 +79,7 @@ const (
 
 // waiter waits on an eventCount by one method.
 type waiter struct {
-	Config
+	Sleeper
 	crowded            bool // more ranks than cores: spinning would only delay the sender
 	yields             int  // before sleeping
 	noYieldTill        atomic.Int64
@@ -79,7 +87,7 @@ type waiter struct {
 }
 
 func newWaiter(config Config, localRanks int) *waiter {
-	w := &waiter{Config: config, crowded: localRanks+config.Elsewhere > runtime.NumCPU()}
+	w := &waiter{Sleeper: Sleeper{Config: config}, crowded: localRanks+config.Elsewhere > runtime.NumCPU()}
 	switch {
 	case config.Goroutines:
 		// A yield makes way for other threads, not for the goroutine that will signal.
