@@ -81,6 +81,31 @@ func TestFaultsInMidRunAreNamed(t *testing.T) {
 	})
 }
 
+// The agents' own links stay whole here, so only the watch on the ranks' connections can name these faults.
+func TestFaultsOnDirectConnectionsAreNamed(t *testing.T) {
+	t.Parallel()
+	testenv.NeedProgram(t, "nft", "nftables")
+	// Only a direct connection carries so much. The limit on the rate keeps the write going until the fault.
+	const begin = `for n in n1 n2; do tc qdisc add dev $n root tbf rate 20mbit burst 64kb latency 50ms; done
+		"$pfstest" bench "$PFSTEST_DIR" --ports 50000-50001 --ranks 4 --piece 4KiB --size 32MiB --stall 3s --out out >/run/log 2>&1 &
+		until port=$(on n1 ss -Htni | grep -B1 -E 'bytes_received:[0-9]{7}' | grep -oE -m1 '192.0.2.2]?:[0-9]+'); do kill -0 $! || finish; sleep 0.05; done
+		port=${port##*:}
+		on n1 ss -Htn | grep -vE ':5000[01]\b' && exit 7
+		`
+	const link = `the link from (n1 to n2 at 192.0.2.2|n2 to n1 at 192.0.2.1) `
+	together(t, map[string]struct{ script, want string }{
+		"cut":            {dropFromN2 + `tcp sport $port ip length > 1000 drop"`, link + "has carried nothing"},
+		"reset":          {dropFromN2 + `tcp sport $port ip length > 1000 reject with tcp reset"`, link + "broke: connection reset"},
+		"stopped client": {`kill -STOP $(processes n2 -f 'role=rank 3')`, `rank 3 \(pid \d+ on n2\) is stopped`},
+		"stopped server": {`kill -STOP $(processes n2 -f 'role=rank 2')`, `rank 2 \(pid \d+ on n2\) is stopped`},
+		"dead node":      {`kill -KILL $(processes n2)`, `node n2 is lost`},
+	}, func(t *testing.T, c struct{ script, want string }) {
+		if result := onCluster(t, "bare", 2, begin+c.script+"\nfinish").Expect(3); !regexp.MustCompile(c.want).MatchString(result.Output) {
+			t.Errorf("want %s in:\n%s", c.want, result.Output)
+		}
+	})
+}
+
 func TestAllGoWhenTheCoordinatorDoes(t *testing.T) {
 	t.Parallel()
 	cases := map[string]string{"silently": `bare kill -STOP $!; for n in n1 n2; do ip link set $n nomaster; done

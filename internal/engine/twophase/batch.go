@@ -182,12 +182,13 @@ func (b *batch) sharesIn(step int) []share {
 // aggregators, so that they seldom want the same connection.
 func (t *transfer) visit(step int, fn func(share)) {
 	shares := t.batch.sharesIn(step)
-	if len(shares) == 0 {
-		return
-	}
-	op := t.Group.Continue()
 	for i := range shares {
-		fn(shares[(i+t.Group.Rank())%len(shares)])
+		var op flight.Op
+		s := shares[(i+t.Group.Rank())%len(shares)]
+		if s.route == directly {
+			op = t.Group.Continue()
+		}
+		fn(s)
+		op.End(nil)
 	}
-	op.End(nil)
 }

@@ -3,7 +3,6 @@ package group
 import (
 	"bytes"
 	"fmt"
-	"sync/atomic"
 	"testing"
 
 	"github.com/pfstest/pfstest/internal/messaging/transport"
@@ -50,13 +49,13 @@ func TestFramesBetweenNodesDoNotGrowWithRanks(t *testing.T) {
 		for rank := range config.NodeOf {
 			config.NodeOf[rank] = rank % nodes
 		}
-		var frames atomic.Int64
-		if err := runInProcess(config, exchangeWithAll, func() { frames.Add(1) }); err != nil {
+		var traffic Traffic
+		if err := RunCounting(config, &traffic, exchangeWithAll); err != nil {
 			t.Fatal(err)
 		}
 		// One for each pair, and each link of the tree twice for the tally and twice for leaving.
-		if want := int64(nodes*(nodes-1) + 4*(nodes-1)); frames.Load() > want {
-			t.Errorf("%d frames with %d ranks a node, want at most %d", frames.Load(), perNode, want)
+		if want := int64(nodes*(nodes-1) + 4*(nodes-1)); traffic.Frames.Load() > want {
+			t.Errorf("%d frames with %d ranks a node, want at most %d", traffic.Frames.Load(), perNode, want)
 		}
 	}
 }

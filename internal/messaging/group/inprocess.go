@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,15 +17,20 @@ import (
 // RunInProcess runs each rank of a job as a goroutine, over the real
 // transport. Nodes are simulated: their routers hand frames to each other.
 func RunInProcess(config transport.Config, body func(*Group) error) error {
-	return runInProcess(config, body, func() {})
+	return RunCounting(config, new(Traffic), body)
 }
 
-func runInProcess(config transport.Config, body func(*Group) error, onFrame func()) error {
+// Traffic counts what the agents of simulated nodes would have done.
+type Traffic struct{ Frames, FrameBytes, Connections atomic.Int64 }
+
+// RunCounting is RunInProcess for a caller that wants to know the traffic.
+func RunCounting(config transport.Config, traffic *Traffic, body func(*Group) error) error {
 	config.Goroutines = true
 	routers := make([]*transport.Router, slices.Max(config.NodeOf)+1)
 	for node := range routers {
 		router, err := transport.NewRouter(config, node, func(to int, frame transport.Frame) {
-			onFrame()
+			traffic.Frames.Add(1)
+			traffic.FrameBytes.Add(int64(len(frame)))
 			_ = routers[to].Deliver(frame)
 		})
 		if err != nil {
@@ -33,7 +39,7 @@ func runInProcess(config transport.Config, body func(*Group) error, onFrame func
 		defer router.Close()
 		routers[node] = router
 	}
-	brokers, err := pairedBrokers(config, len(routers))
+	brokers, err := pairedBrokers(config, len(routers), traffic)
 	for _, broker := range brokers {
 		defer broker.Close()
 	}
@@ -80,13 +86,14 @@ func runInProcess(config transport.Config, body func(*Group) error, onFrame func
 }
 
 // pairedBrokers connect simulated nodes by socket pairs.
-func pairedBrokers(config transport.Config, nodes int) (brokers []*direct.Broker, err error) {
+func pairedBrokers(config transport.Config, nodes int, traffic *Traffic) (brokers []*direct.Broker, err error) {
 	for node := 0; node < nodes && direct.Wanted(config); node++ {
 		broker, err := direct.NewBroker(node, func(key direct.Key) direct.Socket {
 			fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 			if err != nil {
 				panic(err)
 			}
+			traffic.Connections.Add(1)
 			brokers[key.ServerNode].Accept(key, pairedSocket(fds[0]))
 			return pairedSocket(fds[1])
 		})
