@@ -128,8 +128,6 @@ func (t *transfer) buffer(rank, step int) []byte {
 	return t.window.Of(rank)[int64(step%2)*t.half:][:t.half]
 }
 
-func (t *transfer) fail(err error) { t.failure = cmp.Or(t.failure, err) }
-
 // note tells the flight recorder which round this is.
 func (t *transfer) note(step int) {
 	if flight.On() {
