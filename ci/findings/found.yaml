@@ -222,14 +222,21 @@ software:
         report: https://github.com/HDFGroup/hdf5/issues/2434
         gone-in: MPICH 5.0.2
 
-  - name: MPI libraries after an I/O error
-    note: The standard does not say what follows an error, so pfstest calls these deviations.
+  - name: Deviations of MPI libraries
+    note: The standard does not clearly forbid these, so they may not be taken as bugs.
     faults:
       - text: One rank's failed collective read leaves the others waiting, in OMPIO too.
         shown-by: [mpi/read-fails.json]
         as: no progress
         beds: [mpich-4, mpich-5, romio-4, romio-5]
         report: https://github.com/pmodels/mpich/issues/6585
+      - text: So does one rank's failed collective write.
+        shown-by: [../mpi/confirm.c write-fails]
+        as: no progress
+        beds: [mpich-4, mpich-5]
+      - text: A stripe size is reported that the file does not have.
+        shown-by: [../mpi/confirm.c stripes-reported]
+        beds: [mpich-4, mpich-5, romio-4]
       - text: After one rank's independent write has failed, another's waits for ever.
         shown-by: [mpi/failed-write-keeps-lock.json]
         as: no progress
@@ -349,6 +356,7 @@ software:
     faults:
       - text: After the brick restarts, a second client gets a lock that is held, and the holder is not told.
         shown-by: [outages/glusterfs_lock_held_twice.json, outages/glusterfs_flock_held_twice.json]
+        as: lock
         beds: [glusterfs-outage]
       - text: Appends are torn, or overwrite each other.
         shown-by: [torn_append.json]
@@ -384,6 +392,7 @@ software:
         beds: [moosefs]
       - text: A new name is lost when its client or the server is killed, although its folder was synced.
         shown-by: [outages/seaweedfs_synced_name_lost.json, outages/seaweedfs_synced_name_lost_with_server.json]
+        as: after an outage
         sometimes: true
         beds: [seaweedfs-outage]
       - {text: A client deadlocks when two flush one file at once., seen-in: SeaweedFS 4.18}
@@ -460,7 +469,7 @@ software:
         like: 'the patch "ocfs2: pass u64 to ocfs2_truncate_inline maybe overflow"'
 
   - name: Lustre
-    note: No bed runs Lustre, so nothing replays these. Faults of the [test server's back end](filesystems.md) are left out.
+    note: No bed runs Lustre, so nothing replays these. They were seen against a test server, whose back end's own faults are left out.
     faults:
       - text: A buffered write of 4 MiB from untouched memory gives `EFAULT` (BIG-05), unless `llite.*.hybrid_io=0`.
         seen-in: 2.17.0

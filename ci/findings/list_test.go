@@ -48,7 +48,7 @@ type bed struct {
 type fault struct {
 	Text    string
 	ShownBy []reproducer `yaml:"shown-by"`
-	// As matches the signature with which a saved program fails, so that another fault cannot stand in for this one.
+	// As matches the signature with which a saved program fails or a check hangs, so that another fault cannot stand in for this one.
 	As string
 	// Sometimes marks a race.
 	Sometimes bool

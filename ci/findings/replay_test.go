@@ -18,7 +18,7 @@ import (
 )
 
 // A replay already makes as many runs as its file asks for. These are how often it is repeated, for a steady fault and for a race.
-const steadyRounds, raceRounds = 2, 10
+const steadyRounds, raceRounds = 2, 30
 
 func TestEachFaultStillShows(t *testing.T) {
 	testenv.NeedRoot(t)
@@ -63,9 +63,7 @@ func (b bed) replay(t *testing.T, f fault, r reproducer) (got e2e.Result, shown 
 			flags = append(flags, ".", "--stall=5s", flag+"="+compiler)
 		}
 		got = b.run(t, append([]string{e2e.Binary(t), "explore", "--replay", file}, flags...)...)
-		return got, slices.ContainsFunc(got.Report().Specs, func(s report.Spec) bool {
-			return s.ID == r.name() && s.Verdict != report.Error && s.Signature != "" && regexp.MustCompile(f.As).MatchString(s.Signature)
-		})
+		return got, f.isIn(got, r.name())
 	case r.check() == "": // An outage's C file takes the bed's command.
 		got = b.run(t, "sh", "-c", `cc "$1" || exit 2; ./a.out "$PFSTEST_DIR" "$2"`, "sh", file, flags[len(flags)-1])
 		return got, got.Code == 1 && strings.Contains(got.Output, "FAULT")
@@ -75,10 +73,18 @@ func (b bed) replay(t *testing.T, f fault, r reproducer) (got e2e.Result, shown 
 			job = append(job, r.check())
 		}
 		got = b.run(t, append([]string{"sh", "-c", `"$1" -o check "$2" && shift 2 && exec "$@"`, "sh", compiler, file}, job...)...)
-		return got, regexp.MustCompile(`WRONG +` + r.check()).MatchString(got.Output)
+		return got, regexp.MustCompile(`WRONG +`+r.check()).MatchString(got.Output) || f.As != "" && f.isIn(got, "WATCH")
 	}
 	got = b.run(t, file, r.check())
 	return got, regexp.MustCompile(r.check() + ` +seen in [1-9]`).MatchString(got.Output)
+}
+
+// isIn reports whether the result with that id went wrong in this fault's way.
+func (f fault) isIn(got e2e.Result, id string) bool {
+	return slices.ContainsFunc(got.Report().Specs, func(s report.Spec) bool {
+		wrong := slices.Contains([]report.Verdict{report.Fail, report.Deviation, report.Hang, report.Crash}, s.Verdict)
+		return s.ID == id && wrong && regexp.MustCompile(f.As).MatchString(s.Signature)
+	})
 }
 
 // run runs a command on the bed, in a new working folder.
