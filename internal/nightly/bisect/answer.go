@@ -68,14 +68,14 @@ func (a *Answer) Write(w io.Writer) {
 	switch {
 	case !a.Reproduced:
 		all := a.differences()
-		fmt.Fprintf(w, "\nNo answer: the %s did not show with BAD's settings (%s passed).\n", fault, words.Count(a.search.record(all).passed, "run"))
+		fmt.Fprintf(w, "\nNo answer: the %s did not show with BAD's settings in %s.\n", fault, words.Count(a.search.record(all).passed, "run"))
 		fmt.Fprintf(w, "A fault that shows %s would have done so with a chance of %s. For a rarer one, lower --rate.\n", oneIn, percent(1-a.search.missChance([][]string{all})))
 	case len(a.Keys) == 0:
 		fmt.Fprintf(w, "\nNo answer: the %s also shows with GOOD's settings and BAD's seed. GOOD was lucky, or the cause is not a setting.\n", fault)
 	default:
 		fmt.Fprintf(w, "\nThe %s needs:\n", fault)
 		for i, rest := range leavingOut(a.Keys, len(a.Keys)) {
-			fmt.Fprintf(w, "  %s  (without it, %s passed)\n", a.describe(a.Keys[i]), words.Count(a.search.record(rest).passed, "run"))
+			fmt.Fprintf(w, "  %s  (without it, it did not show in %s)\n", a.describe(a.Keys[i]), words.Count(a.search.record(rest).passed, "run"))
 		}
 		fmt.Fprintf(w, "\nSeen to be enough. %s sure that nothing listed is needless, if the fault shows at least %s. %s in all.\n",
 			percent(a.Sure()), oneIn, words.Count(a.Runs, "run"))

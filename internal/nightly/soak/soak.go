@@ -76,7 +76,7 @@ func (s *Soak) show(run *report.Run, round int, seed int64) {
 	}
 	var wrong []string
 	for _, spec := range slices.Concat(run.Specs, run.Problems) {
-		if spec.Verdict.ExitCode(run.Strict) != report.ExitOK {
+		if spec.Verdict.ExitCode(run.Strict) != report.ExitOK && !spec.KnownFailure() {
 			wrong = append(wrong, "  "+strings.ToUpper(string(spec.Verdict))+" "+spec.ID)
 		}
 	}

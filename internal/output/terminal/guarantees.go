@@ -15,7 +15,11 @@ func (v *View) guarantees(run *report.Run) {
 	if len(answered) == 0 {
 		return
 	}
-	v.Line("\nWhat a program may rely on here, across clients:")
+	if run.Clients == 1 {
+		v.Line("\nWhat is unsafe here, even on one client:")
+	} else {
+		v.Line("\nWhat a program may rely on here, across clients:")
+	}
 	width := len(report.Unsafe)
 	for _, g := range answered {
 		width = max(width, len(g.Label()))
