@@ -163,11 +163,13 @@ func (a *agent) deliver(id wire.JobID, frame transport.Frame) {
 // accept finds the job running unless it has ended: ranks connect only after a collective.
 func (a *agent) accept(id wire.JobID, key direct.Key, socket direct.Socket) {
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	if j := a.jobs[id]; j != nil && j.broker != nil {
-		j.broker.Accept(key, socket)
-	} else {
+	j := a.jobs[id]
+	if j == nil {
 		a.leftOpen = append(a.leftOpen, socket)
+	}
+	a.mu.Unlock()
+	if j != nil { // without the lock, since a stopped rank can hold the broker up
+		j.broker.Accept(key, socket)
 	}
 }
 

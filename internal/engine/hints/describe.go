@@ -20,7 +20,7 @@ var effects = map[string]string{
 	"cb_nodes":       "The number of aggregators. The default follows the layout. Unlike in ROMIO, several may share a node without `cb_config_list`.",
 	"cb_config_list": "The most aggregators on one node, as `*:COUNT`. Host names are not applied.",
 	"cb_buffer_size": "The most that an aggregator moves in a round. It holds two such buffers. With stripes or large blocks the default is 16 MiB or a block. " +
-		"Otherwise it is 512 KiB on one node, and 2 MiB on several.",
+		"Otherwise it is 512 KiB on one node, and 1 MiB on several.",
 	"cb_block_size":            "The size of an aggregator's domain, if the file is not striped.",
 	"romio_min_fdomain_size":   "The least size of a domain, if the file is not striped.",
 	"collective_buffering":     "Sets `romio_cb_read` and `romio_cb_write`, unless they are given.",

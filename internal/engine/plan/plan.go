@@ -18,7 +18,7 @@ const (
 	// A page cache takes data fastest while it is still in the processor's
 	// cache; a filesystem with large blocks or stripes wants large requests.
 	localBuffer    = 512 << 10
-	networkBuffer  = 1 << 20 // a round between nodes costs more
+	networkBuffer  = 1 << 20 // a message between nodes costs more
 	parallelBuffer = 16 << 20
 	// More writers than this on one node only queue for the file's lock.
 	mostPerNode = 8

@@ -91,7 +91,8 @@ func (t *transfer) announce(start plan.Round) (next plan.Round, err error) {
 			b.asked[round] = append(b.asked[round], parcel)
 		}
 	}
-	return next, t.connect()
+	t.connect()
+	return next, nil
 }
 
 // describe lists this rank's shares, makes a parcel of each, and returns its bits of the vote.
@@ -146,7 +147,7 @@ func (t *transfer) post(s share) {
 }
 
 // connect makes the direct connections that the batch needs.
-func (t *transfer) connect() error {
+func (t *transfer) connect() {
 	b := &t.batch
 	b.servers, b.clients = b.servers[:0], b.clients[:0]
 	for _, s := range b.shares {
@@ -161,13 +162,11 @@ func (t *transfer) connect() error {
 			}
 		}
 	}
-	if len(b.servers)+len(b.clients) == 0 {
-		return nil
+	if len(b.servers)+len(b.clients) > 0 {
+		op := t.Group.Continue()
+		t.direct.Connect(b.servers, b.clients)
+		op.End(nil)
 	}
-	op := t.Group.Continue()
-	err := t.direct.Connect(b.servers, b.clients)
-	op.End(err)
-	return err
 }
 
 // sharesIn returns this rank's shares in a step.

@@ -2,6 +2,7 @@ package direct
 
 import (
 	"encoding/binary"
+	"fmt"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -47,7 +48,8 @@ func (h *header) next() uint32 { return binary.LittleEndian.Uint32(h[4:]) }
 func (h *header) note() int64  { return int64(binary.LittleEndian.Uint64(h[8:])) }
 
 // Connect makes the connections that the rank lacks to these servers and clients. The other ends must ask too.
-func (s *Set) Connect(servers, clients []int) error {
+// It panics at a limit of this process: an error could not be shared with ranks that are waiting for data.
+func (s *Set) Connect(servers, clients []int) {
 	var keys []Key
 	here := int32(s.nodeOf(s.rank))
 	for _, rank := range servers {
@@ -61,9 +63,12 @@ func (s *Set) Connect(servers, clients []int) error {
 		}
 	}
 	if keys == nil {
-		return nil
+		return
 	}
 	conns, err := s.end.connect(keys)
+	if err != nil {
+		panic(fmt.Sprint("cannot take a connection to another node: ", err))
+	}
 	for _, c := range conns {
 		if c.key.ClientNode == here {
 			s.servers[int(c.key.Server)] = c
@@ -71,7 +76,6 @@ func (s *Set) Connect(servers, clients []int) error {
 			s.clients[int(c.key.ClientNode)].conn = c
 		}
 	}
-	return err
 }
 
 // Close gives the connections up, for all ranks of the node.
