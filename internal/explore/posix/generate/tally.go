@@ -32,7 +32,7 @@ type Tally struct {
 	links, locks, files, callers, depth               int64
 }
 
-// Add counts a program that ran to its end.
+// Add counts a program that ran right to its end. One that went wrong was checked only up to its finding.
 func (t *Tally) Add(p program.Program, clientOf []int) {
 	if t.seen == nil {
 		t.calls, t.seen = map[program.Call]bool{}, new(counts)
@@ -76,7 +76,7 @@ func (t *Tally) Add(p program.Program, clientOf []int) {
 func (t *Tally) Facts(g *Generator, slowest history.Event) []report.Fact {
 	size := func(n int64) string { return units.BytesSize(float64(n)) }
 	var r report.Spec
-	r.Add("checked", "%d steps and %d races, under %s consistency", t.Steps, t.Races, g.Consistency)
+	r.Add("checked", "%d steps and %d races in the programs that ran right, under %s consistency", t.Steps, t.Races, g.Consistency)
 	r.Add("covered", "%d of %d calls, in %d different sequences of three", len(t.calls), len(program.Calls()), t.sequences)
 	r.Add("reached", "%s written: %s in one call, %s in one stream, up to offset %s", size(t.written), size(t.largest), size(t.longest), size(t.farthest))
 	counts := []string{fmt.Sprint(t.callers, " processes or threads in one program")}
@@ -103,7 +103,7 @@ func (t *Tally) Facts(g *Generator, slowest history.Event) []report.Fact {
 		if why := g.whyNever(call); why != "" {
 			left[why] = append(left[why], string(call))
 		} else if !t.calls[call] {
-			left["no program that ran had it"] = append(left["no program that ran had it"], string(call))
+			left["no program that ran right had it"] = append(left["no program that ran right had it"], string(call))
 		}
 	}
 	for capability, what := range map[string]string{"direct-io": "O_DIRECT", "sparse-files": "far offsets"} {
