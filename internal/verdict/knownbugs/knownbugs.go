@@ -31,7 +31,8 @@ type Bug struct {
 	// Specs gives the signatures with which the bug shows, by the spec's id. Each need only begin the result's.
 	Specs map[string][]string
 	// Programs are the ways in which generated programs show it: a symptom, and traits that they must all have.
-	// One that ends in "?" they may have. They must have no other of the features that choose a path through a library.
+	// One that ends in "?" they may have, and one that begins with "!" they must lack. They must have no other of
+	// the features that choose a path through a library.
 	Programs []string
 }
 
@@ -87,11 +88,14 @@ func (bug Bug) shows(result *report.Spec, library report.Library) bool {
 	has := append([]string{result.Generated.Symptom}, result.Generated.Traits...)
 	return slices.ContainsFunc(bug.Programs, func(sign string) bool {
 		listed := strings.Fields(sign)
-		lacks := func(feature string) bool { return !strings.HasSuffix(feature, "?") && !slices.Contains(has, feature) }
+		differs := func(feature string) bool {
+			name, barred := strings.CutPrefix(feature, "!")
+			return !strings.HasSuffix(feature, "?") && slices.Contains(has, name) == barred
+		}
 		strays := func(path string) bool {
 			return slices.Contains(has, path) && !slices.Contains(listed, path) && !slices.Contains(listed, path+"?")
 		}
-		return !slices.ContainsFunc(listed, lacks) && !slices.ContainsFunc(paths, strays)
+		return !slices.ContainsFunc(listed, differs) && !slices.ContainsFunc(paths, strays)
 	})
 }
 

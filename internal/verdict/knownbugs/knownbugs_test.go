@@ -44,6 +44,7 @@ func TestSpecsAreMatchedByReleaseComponentAndSignature(t *testing.T) {
 func TestProgramsAreMatchedByAllThatTheyNeed(t *testing.T) {
 	for _, c := range []struct{ version, component, layer, features, want string }{
 		{"Open MPI v4.1.4", "ompio", "library", "wrong-position from-end get-position seek view", "12952"},
+		{"Open MPI v4.1.4", "ompio", "library", "wrong-position file-gaps from-end get-position seek view", "no line"},
 		{"Open MPI v4.1.4", "ompio", "filesystem", "wrong-position from-end get-position seek view", "no line"},
 		{"Open MPI v4.1.4", "ompio", "undecided", "wrong-position from-end get-position seek view", "no line"},
 		{"Open MPI v4.0.1", "ompio", "library", "wrong-file atomic race ranks write", "fixed in Open MPI 5.0.0"},

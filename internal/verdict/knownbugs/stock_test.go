@@ -182,3 +182,11 @@ func TestOnlyALaterReleaseExcusesAFaultThatTheRecordLacks(t *testing.T) {
 		}
 	}
 }
+
+func TestAReportIsNotCitedForAFaultThatOutlastsItsFix(t *testing.T) {
+	result := finding("library", "wrong-position file-gaps from-end get-position seek view", true)
+	result.Generated.Steps = 4
+	if Cite(&result, true, old); result.Stock.Standing != report.AsInStock || result.Stock.FirstWithout != "" {
+		t.Errorf("got %q", result.Stock)
+	}
+}

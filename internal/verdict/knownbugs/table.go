@@ -56,7 +56,7 @@ var table = []Bug{
 		Report: ompi + "12952", Text: "a seek from the end stops at the size of one copy of the view", Component: "ompio",
 		Fixed:    openMPI("4.1.8", "5.0.7"),
 		Specs:    map[string][]string{"MPIIO-08": {seek + "the end"}},
-		Programs: []string{"wrong-position seek from-end"},
+		Programs: []string{"wrong-position seek from-end !file-gaps"},
 	},
 	{
 		Report: ompi + "14015", Text: "a collective read past the end of the file counts all that was asked for", Component: "ompio",
