@@ -115,7 +115,7 @@ var _ = Describe("collective I/O", func() {
 
 			r.Step("write with a file size limit on rank %d", victim)
 			if r.ID() == victim {
-				defer limitFileSize(1)()
+				defer limitFileSize(0)() // Linux cuts a write that crosses a limit, and then refuses a direct one as unaligned
 			}
 			Expect(f.FillAll(mine, r.Pattern(2))).To(MatchError(unix.EFBIG))
 

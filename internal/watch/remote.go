@@ -51,7 +51,7 @@ func (s *suite) listen(choice link.Choice, ports link.Ports) (string, error) {
 		return "", err
 	}
 	secret := link.NewSecret()
-	go secret.Serve(listener, link.Coordinator, func(conn *net.TCPConn) { s.serve(wire.NewConn(conn)) })
+	go secret.Serve(listener, link.Coordinator, func(conn *net.TCPConn) { s.serve(wire.NewConn(conn)) }, nil)
 	return string(secret) + "," + strings.Join(endpoints, ","), nil
 }
 

@@ -6,10 +6,12 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pfstest/pfstest/internal/cluster/mesh"
 	"github.com/pfstest/pfstest/internal/cluster/relay"
 	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
@@ -17,23 +19,9 @@ import (
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 )
 
-// Mesh reaches the other nodes' agents.
-type Mesh interface {
-	// Send never blocks.
-	Send(node int, job wire.JobID, frame transport.Frame)
-	// Dial makes a direct connection for a job's ranks. If that fails it returns nil, and the link is bad.
-	Dial(job wire.JobID, key direct.Key) direct.Socket
-	// OnArrival sets what is called with each frame, and each direct connection, that arrives.
-	OnArrival(func(wire.JobID, transport.Frame), func(wire.JobID, direct.Key, direct.Socket))
-	// BadLinks describes each link that is broken or silent, and says if one is overdue.
-	BadLinks() (bad []string, overdue bool)
-	// Learn takes the coordinator's answer on where some nodes are.
-	Learn(wire.Peers)
-}
-
 type agent struct {
 	coordinator *wire.Conn
-	mesh        Mesh // nil in a one-node run
+	mesh        *mesh.Mesh // nil in a one-node run
 	relay       *relay.Relay
 
 	mu     sync.Mutex
@@ -42,9 +30,6 @@ type agent struct {
 	early  map[wire.JobID][]transport.Frame // from nodes that started a job sooner
 	// past holds the ranks of ended jobs, whose journals a later phase may need.
 	past []*process
-	// leftOpen has the direct connections of ended jobs. They stay until the next
-	// job starts, or a node that has yet to end the job would report a broken link.
-	leftOpen []interface{ Close() }
 }
 
 // Main runs an agent that the coordinator started itself.
@@ -56,11 +41,11 @@ func Main() {
 
 // Serve handles the coordinator's messages until the connection ends, and then
 // kills all ranks. The agent is one of so many nodes that the mesh links.
-func Serve(coordinator *wire.Conn, mesh Mesh, self, nodes int) {
-	a := &agent{coordinator: coordinator, mesh: mesh, jobs: map[wire.JobID]*job{}, early: map[wire.JobID][]transport.Frame{}}
-	a.relay = relay.New(self, nodes, coordinator, func(node int, job wire.JobID, frame transport.Frame) { mesh.Send(node, job, frame) })
-	if mesh != nil {
-		mesh.OnArrival(a.deliver, a.accept)
+func Serve(coordinator *wire.Conn, links *mesh.Mesh, self, nodes int) {
+	a := &agent{coordinator: coordinator, mesh: links, jobs: map[wire.JobID]*job{}, early: map[wire.JobID][]transport.Frame{}}
+	a.relay = relay.New(self, nodes, coordinator, links.Send)
+	if links != nil {
+		links.Attach(a)
 	}
 	var name unix.Utsname
 	_ = unix.Uname(&name)
@@ -120,10 +105,7 @@ func (a *agent) handle(message any) {
 
 func (a *agent) start(start wire.Start) {
 	startLoad(start.Task.Load)
-	for _, each := range a.leftOpen {
-		each.Close()
-	}
-	if a.leftOpen = nil; start.NewSpec {
+	if start.NewSpec {
 		for _, p := range a.past {
 			p.records.Close()
 		}
@@ -141,14 +123,13 @@ func (a *agent) end(j *job, mountSilent bool) {
 	ended := j.end(mountSilent)
 	a.mu.Lock()
 	delete(a.jobs, j.Job)
-	if a.past = append(a.past, j.started()...); j.broker != nil {
-		a.leftOpen = append(a.leftOpen, j.broker)
-	}
+	a.past = append(a.past, j.started()...)
 	a.mu.Unlock()
 	a.coordinator.Send(ended)
 }
 
-func (a *agent) deliver(id wire.JobID, frame transport.Frame) {
+// Deliver keeps a frame for a job that has yet to start here.
+func (a *agent) Deliver(id wire.JobID, frame transport.Frame) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if id == relay.Job {
@@ -160,16 +141,26 @@ func (a *agent) deliver(id wire.JobID, frame transport.Frame) {
 	}
 }
 
-// accept finds the job running unless it has ended: ranks connect only after a collective.
-func (a *agent) accept(id wire.JobID, key direct.Key, socket direct.Socket) {
+// Accept finds the job running unless it has ended: ranks connect only after a collective.
+func (a *agent) Accept(id wire.JobID, key direct.Key, socket direct.Socket) {
 	a.mu.Lock()
 	j := a.jobs[id]
+	a.mu.Unlock() // a stopped rank can hold the broker up
 	if j == nil {
-		a.leftOpen = append(a.leftOpen, socket)
+		socket.Close()
+		return
 	}
-	a.mu.Unlock()
-	if j != nil { // without the lock, since a stopped rank can hold the broker up
-		j.broker.Accept(key, socket)
+	j.broker.Accept(key, socket)
+}
+
+// Limit ends the jobs that may need a connection. Otherwise the ranks would wait for it, and the link get the blame.
+func (a *agent) Limit(errno syscall.Errno) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, j := range a.jobs {
+		if j.spansNodes {
+			j.report(j.ranks[0], wire.Outcome{Ending: wire.Panicked, Text: "cannot reach another node, since its agent cannot open a connection", Limit: errno})
+		}
 	}
 }
 

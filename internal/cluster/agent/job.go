@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pfstest/pfstest/internal/cluster/mesh"
 	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/hang/procinfo"
@@ -24,6 +25,7 @@ const (
 type job struct {
 	wire.Start
 	ranks       []int // this node's
+	spansNodes  bool
 	coordinator *wire.Conn
 	router      *transport.Router // nil if it could not be made
 	broker      *direct.Broker    // nil if the job has no direct connections
@@ -39,13 +41,14 @@ type job struct {
 	processes []*process
 }
 
-func startJob(start wire.Start, coordinator *wire.Conn, mesh Mesh) *job {
+func startJob(start wire.Start, coordinator *wire.Conn, links *mesh.Mesh) *job {
 	config := start.Layout.Config()
 	j := &job{Start: start, ranks: config.RanksOn(start.Node), coordinator: coordinator}
+	j.spansNodes = len(j.ranks) < len(config.NodeOf)
 	var err error
-	j.router, err = transport.NewRouter(config, start.Node, func(node int, frame transport.Frame) { mesh.Send(node, start.Job, frame) })
+	j.router, err = transport.NewRouter(config, start.Node, func(node int, frame transport.Frame) { links.Send(node, start.Job, frame) })
 	if err == nil && direct.Wanted(config) {
-		j.broker, err = direct.NewBroker(start.Node, func(key direct.Key) direct.Socket { return mesh.Dial(start.Job, key) })
+		j.broker, err = direct.NewBroker(start.Node, func(key direct.Key) direct.Socket { return links.Dial(start.Job, key) })
 	}
 	if err != nil {
 		j.cannotStart(j.ranks[0], err)
@@ -138,6 +141,9 @@ func (j *job) end(mountSilent bool) wire.Ended {
 	}
 	if j.router != nil {
 		j.router.Close()
+	}
+	if j.broker != nil {
+		j.broker.Close()
 	}
 	return ended
 }

@@ -175,7 +175,7 @@ func ask[Answer any](j *Job, request any) map[int]Answer {
 
 // Inspect gathers the evidence about every rank.
 func (j *Job) Inspect() diagnose.Scene {
-	scene := diagnose.Scene{Still: j.clock.still, Ranks: make([]diagnose.RankState, len(j.nodeOf))}
+	scene := diagnose.Scene{Still: j.clock.still, BadLinks: j.clock.badLinks, Ranks: make([]diagnose.RankState, len(j.nodeOf))}
 	for _, answer := range ask[wire.Inspected](j, wire.Inspect{Job: j.id}) {
 		for _, state := range answer.Ranks {
 			scene.Ranks[state.Rank] = state
@@ -186,9 +186,6 @@ func (j *Job) Inspect() diagnose.Scene {
 	for rank, index := range j.nodeOf {
 		r, node := &scene.Ranks[rank], j.agents.Nodes[index]
 		r.Rank, r.Node, r.NodeLost, r.NodeFollowed = rank, node.Name, node.lost, node.followed
-	}
-	for _, index := range j.nodes {
-		scene.BadLinks = append(scene.BadLinks, j.agents.Nodes[index].badLinks...)
 	}
 	scene.Mismatched = j.stopper != nil && j.stopper.Outcome.Ending == wire.Mismatched
 	return scene

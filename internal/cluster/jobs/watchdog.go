@@ -37,6 +37,8 @@ const (
 	longestStep = 3 * wire.BeatInterval
 	// An agent that is silent for the stall time, kept within these bounds, is lost.
 	leastSilence, mostSilence = 5 * time.Second, 10 * time.Second
+	// A bad link ends a job only once that has been still for this long. On a congested link one connection can starve while others move.
+	stillForBadLink = 5 * time.Second
 	// Agents begin to read /proc when no recorder has moved for this long.
 	idleAfter = wire.BeatInterval * 3 / 2
 )
@@ -48,6 +50,7 @@ type watchClock struct {
 	recorded       uint64
 	unrecorded     time.Duration // since a recorder moved
 	idle           bool
+	badLinks       []string // as of the last step: a link may recover before the ranks have been inspected
 	beats          map[int]uint64
 	silence        map[int]time.Duration
 }
@@ -141,6 +144,7 @@ func (j *Job) step(passed time.Duration, limits Limits) (ending Ending, ended bo
 	clock.unrecorded += passed
 
 	canJudge, unreachable := true, false
+	clock.badLinks = nil
 	for _, index := range j.findReporters() {
 		node := j.agents.Nodes[index]
 		clock.silence[index] += passed
@@ -155,7 +159,9 @@ func (j *Job) step(passed time.Duration, limits Limits) (ending Ending, ended bo
 		}
 		overdue := node.linkOverdue && len(j.nodes) > 1
 		canJudge = canJudge && !j.pulses[index].Starved && !overdue && !node.unheard && clock.silence[index] < wire.StaleBeat
-		unreachable = unreachable || node.lost != "" || len(j.nodes) > 1 && len(node.badLinks) > 0
+		if unreachable = unreachable || node.lost != ""; len(j.nodes) > 1 {
+			clock.badLinks = append(clock.badLinks, node.badLinks...)
+		}
 	}
 	j.noteProgress()
 
@@ -164,7 +170,7 @@ func (j *Job) step(passed time.Duration, limits Limits) (ending Ending, ended bo
 		return RankStopped, true
 	case len(j.outcomes) == len(j.nodeOf):
 		return AllFinished, true
-	case unreachable:
+	case unreachable || clock.badLinks != nil && clock.still >= min(limits.Stall, stillForBadLink):
 		return Unreachable, true
 	case clock.still >= limits.Stall+j.delay && canJudge:
 		return Stalled, true

@@ -60,3 +60,21 @@ func TestWatchdogJudgesOnlyWhatItHasSeen(t *testing.T) {
 		}
 	}
 }
+
+func TestABadLinkEndsOnlyAJobThatIsStill(t *testing.T) {
+	job, _ := jobOnOneNode(t)
+	node := job.agents.Nodes[0]
+	job.agents.Nodes, job.nodes, node.badLinks = append(job.agents.Nodes, &Node{Conn: node.Conn}), []int{0, 1}, []string{"silent"}
+	const moving = 100
+	var ending Ending
+	for step, ended := 1, false; !ended; step++ {
+		job.pulses[0] = wire.Pulse{Recorded: uint64(min(step, moving))}
+		for _, each := range job.agents.Nodes {
+			each.beats++
+		}
+		ending, ended = job.step(wire.BeatInterval, Limits{Stall: time.Minute, Hard: time.Hour})
+	}
+	if want := moving*wire.BeatInterval + stillForBadLink; ending != Unreachable || job.Elapsed() != want || len(job.clock.badLinks) != 1 {
+		t.Errorf("ending %d at %v for %q, want %d at %v", ending, job.Elapsed(), job.clock.badLinks, Unreachable, want)
+	}
+}

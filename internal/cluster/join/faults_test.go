@@ -1,6 +1,7 @@
 package join_test
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -102,6 +103,22 @@ func TestFaultsOnDirectConnectionsAreNamed(t *testing.T) {
 	}, func(t *testing.T, c struct{ script, want string }) {
 		if result := onCluster(t, "bare", 2, begin+c.script+"\nfinish").Expect(3); !regexp.MustCompile(c.want).MatchString(result.Output) {
 			t.Errorf("want %s in:\n%s", c.want, result.Output)
+		}
+	})
+}
+
+func TestAWantOfDescriptorsIsNoFaultOfALink(t *testing.T) {
+	t.Parallel()
+	// The last file of the sweep needs new connections. The limit leaves the process only what it has open.
+	const script = `tc qdisc add dev n1 root tbf rate 50mbit burst 64kb latency 50ms
+		"$pfstest" bench "$PFSTEST_DIR" --ranks 6 --piece 4KiB --size 2MiB --trials 1 --sweep cb_nodes=1,1,6 --stall 5s >/run/log 2>&1 &
+		until on n1 ss -Htni | grep -qE 'bytes_received:[0-9]{7}'; do kill -0 $! || finish; sleep 0.05; done
+		pid=$(processes n2 -f '%s')
+		prlimit --pid $pid --nofile=$(ls /proc/$pid/fd | wc -l)
+		finish`
+	together(t, map[string]string{"agent": fmt.Sprintf(script, "role=agent"), "rank": fmt.Sprintf(script, "role=rank 4")}, func(t *testing.T, script string) {
+		if result := onCluster(t, "bare", 2, script).Expect(1, "ERROR", "ulimit -n", "another node"); strings.Contains(result.Output, "link") {
+			t.Error(result.Output)
 		}
 	})
 }

@@ -91,7 +91,7 @@ func gather(ctx context.Context, request Request) (Gathered, error) {
 	ctx, done := context.WithCancel(ctx)
 	defer done()
 	connected := make(chan *member)
-	go secret.Serve(listener, link.Coordinator, func(socket *net.TCPConn) { admit(ctx, socket, connected) })
+	go secret.Serve(listener, link.Coordinator, func(socket *net.TCPConn) { admit(ctx, socket, connected) }, nil)
 
 	launched, err := request.Start(ctx, func(hostID string) []string {
 		return slices.Concat([]string{request.Executable, role.Agent.Flag(), hostID}, request.agentOptions(), addresses)

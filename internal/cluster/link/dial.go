@@ -51,14 +51,14 @@ func (s Secret) Dial(callee int, addresses []netip.AddrPort) (*net.TCPConn, erro
 	defer abandon()
 	var kept atomic.Pointer[net.TCPConn]
 	var trying sync.WaitGroup
-	failures := make([]string, len(addresses))
+	failures := make([]any, len(addresses))
 	for i, address := range addresses {
 		ended := make(chan struct{})
 		trying.Go(func() {
 			defer close(ended)
 			switch conn, proof, err := s.try(ctx, callee, address); {
 			case err != nil:
-				failures[i] = fmt.Sprintf("%s (%s)", address.Addr(), Reason(err))
+				failures[i] = addressError{address.Addr(), err}
 			case kept.CompareAndSwap(nil, conn):
 				_, _ = conn.Write(proof) // a failure shows at the first use
 				abandon()
@@ -75,10 +75,18 @@ func (s Secret) Dial(callee int, addresses []netip.AddrPort) (*net.TCPConn, erro
 		}
 	}
 	if trying.Wait(); kept.Load() == nil {
-		return nil, errors.New(strings.Join(failures, " or "))
+		return nil, fmt.Errorf("%w"+strings.Repeat(" or %w", len(failures)-1), failures...)
 	}
 	return kept.Load(), nil
 }
+
+type addressError struct {
+	address netip.Addr
+	cause   error
+}
+
+func (e addressError) Error() string { return fmt.Sprintf("%s (%s)", e.address, Reason(e.cause)) }
+func (e addressError) Unwrap() error { return e.cause }
 
 // try connects and checks the callee's proof. It returns ours, which is still to be sent.
 func (s Secret) try(ctx context.Context, callee int, address netip.AddrPort) (conn *net.TCPConn, proof []byte, err error) {

@@ -27,7 +27,7 @@ func node(t *testing.T, secret Secret, self int) netip.AddrPort {
 	go secret.Serve(listener, self, func(conn *net.TCPConn) {
 		fmt.Fprint(conn, self)
 		_ = conn.Close()
-	})
+	}, nil)
 	return address
 }
 

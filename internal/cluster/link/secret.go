@@ -105,13 +105,17 @@ func handshake(ctx context.Context, conn io.Closer, half func() error) error {
 }
 
 // Serve hands each caller that proves the secret to its own goroutine, until the listener is closed.
-func (s Secret) Serve(listener *net.TCPListener, self int, handle func(*net.TCPConn)) {
+// Refused, which may be nil, is told each time that a caller cannot be taken.
+func (s Secret) Serve(listener *net.TCPListener, self int, handle func(*net.TCPConn), refused func(error)) {
 	for {
 		conn, err := listener.AcceptTCP()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
 		if err != nil { // out of descriptors, most likely
+			if refused != nil {
+				refused(err)
+			}
 			time.Sleep(tick)
 			continue
 		}

@@ -53,13 +53,15 @@ func (m *Mesh) Dial(job wire.JobID, key direct.Key) direct.Socket {
 
 // adopt copies a connection's descriptor, and reports whether it could.
 func (d *directConn) adopt(from, to string, conn *net.TCPConn) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	var copied int
 	raw, err := conn.SyscallConn()
 	if err == nil {
-		_ = raw.Control(func(fd uintptr) { d.fd, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
+		_ = raw.Control(func(fd uintptr) { copied, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
 	}
-	if d.name = linkName(from, to, conn); err != nil {
+	d.mesh.checkLimit(err)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.fd, d.name = copied, linkName(from, to, conn); err != nil {
 		d.broken = fmt.Errorf("%s cannot be kept: %s", d.name, link.Reason(err))
 	}
 	return err == nil

@@ -12,13 +12,23 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/pfstest/pfstest/internal/cluster/link"
+	"github.com/pfstest/pfstest/internal/cluster/role"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
 	"github.com/pfstest/pfstest/internal/messaging/direct"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 	"github.com/pfstest/pfstest/internal/planted"
 )
+
+// Agent takes what comes from other nodes.
+type Agent interface {
+	Deliver(wire.JobID, transport.Frame)
+	Accept(wire.JobID, direct.Key, direct.Socket)
+	// Limit says that a limit of this node, and no fault of a link, has kept a connection from being made.
+	Limit(syscall.Errno)
+}
 
 // Mesh is one agent's connections.
 type Mesh struct {
@@ -26,9 +36,8 @@ type Mesh struct {
 	name   string
 	locate func(wire.Locate)
 
-	onFrame    func(wire.JobID, transport.Frame)
-	onDirect   func(wire.JobID, direct.Key, direct.Socket)
-	canDeliver chan struct{}
+	agent    Agent
+	attached chan struct{}
 
 	mu     sync.Mutex
 	routes map[int]*route
@@ -42,11 +51,11 @@ type Mesh struct {
 // which must not block, for a node that it has not been told of.
 func New(secret link.Secret, self int, name string, listener *net.TCPListener, locate func(wire.Locate)) *Mesh {
 	m := &Mesh{
-		secret: secret, name: name, locate: locate, canDeliver: make(chan struct{}),
+		secret: secret, name: name, locate: locate, attached: make(chan struct{}),
 		routes: map[int]*route{}, direct: map[*directConn]bool{}, peers: wire.Peers{}, asked: map[wire.Locate]bool{},
 	}
 	m.learnt.L = &m.mu
-	go secret.Serve(listener, self, m.receive)
+	go secret.Serve(listener, self, m.receive, m.checkLimit)
 	return m
 }
 
@@ -72,10 +81,10 @@ func (m *Mesh) peer(node int) wire.Peer {
 	}
 }
 
-// OnArrival sets what is called with each frame, and each direct connection, that arrives. Call it once.
-func (m *Mesh) OnArrival(deliver func(wire.JobID, transport.Frame), accept func(wire.JobID, direct.Key, direct.Socket)) {
-	m.onFrame, m.onDirect = deliver, accept
-	close(m.canDeliver)
+// Attach sets who takes what arrives. Call it once.
+func (m *Mesh) Attach(agent Agent) {
+	m.agent = agent
+	close(m.attached)
 }
 
 // Send queues a frame for a node, and takes it over. It never blocks.
@@ -113,10 +122,22 @@ type opening struct {
 func (m *Mesh) dial(node int, o opening) (name string, conn *net.TCPConn, err error) {
 	peer := m.peer(node)
 	if conn, err = m.secret.Dial(node, peer.Addresses); err != nil {
+		m.checkLimit(err)
 		return peer.Name, nil, fmt.Errorf("%s cannot connect to %s at %w", m.name, peer.Name, err)
 	}
 	_ = binary.Write(conn, binary.LittleEndian, o) // a failure shows at the first use
 	return peer.Name, conn, nil
+}
+
+// checkLimit passes on an error that is a limit's. Before the agent is attached, the check of the links reports it.
+func (m *Mesh) checkLimit(err error) {
+	select {
+	case <-m.attached:
+		if errno := role.LimitAtStart(err); errno != 0 {
+			m.agent.Limit(errno)
+		}
+	default:
+	}
 }
 
 // BadLinks describes each link from this node that is broken, or has been silent
@@ -144,14 +165,14 @@ func (m *Mesh) BadLinks() (bad []string, overdue bool) {
 // receive closes the connection on a frame that it cannot read, and the sender then reports the link.
 func (m *Mesh) receive(conn *net.TCPConn) {
 	defer func() { _ = conn.Close() }()
-	<-m.canDeliver
+	<-m.attached
 	var o opening
 	if binary.Read(conn, binary.LittleEndian, &o) != nil {
 		return
 	}
 	if o != (opening{}) {
 		if d := m.newDirect(); d.adopt(m.name, m.peer(int(o.ClientNode)).Name, conn) {
-			m.onDirect(o.Job, o.Key, d)
+			m.agent.Accept(o.Job, o.Key, d)
 		}
 		return
 	}
@@ -164,7 +185,7 @@ func (m *Mesh) receive(conn *net.TCPConn) {
 		if planted.Bug("damaged-on-link") && len(frame) > 9000 { // longer than a jumbo packet
 			frame[len(frame)-1]++
 		}
-		m.onFrame(job, frame)
+		m.agent.Deliver(job, frame)
 	}
 }
 

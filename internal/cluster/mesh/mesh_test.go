@@ -6,11 +6,13 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/cluster/link"
 	"github.com/pfstest/pfstest/internal/cluster/wire"
+	"github.com/pfstest/pfstest/internal/messaging/direct"
 	"github.com/pfstest/pfstest/internal/messaging/transport"
 )
 
@@ -28,6 +30,12 @@ func meshes(t *testing.T, n int) []*Mesh {
 	return all
 }
 
+type onFrame func(wire.JobID, transport.Frame)
+
+func (f onFrame) Deliver(job wire.JobID, frame transport.Frame) { f(job, frame) }
+func (onFrame) Accept(wire.JobID, direct.Key, direct.Socket)    {}
+func (onFrame) Limit(syscall.Errno)                             {}
+
 func TestSendNeverBlocksAndKeepsOrder(t *testing.T) {
 	const frames = 2000 // more than any socket holds
 	all := meshes(t, 3)
@@ -36,11 +44,11 @@ func TestSendNeverBlocksAndKeepsOrder(t *testing.T) {
 	}
 	arrived := make(chan bool)
 	next := 0
-	all[1].OnArrival(func(job wire.JobID, frame transport.Frame) {
+	all[1].Attach(onFrame(func(job wire.JobID, frame transport.Frame) {
 		right := int(job) == next && bytes.Equal(frame, bytes.Repeat([]byte{byte(next)}, transport.MaxFrame-next))
 		next++
 		arrived <- right
-	}, nil)
+	}))
 	for i := range frames {
 		if !<-arrived {
 			t.Fatalf("frame %d is wrong", i)
@@ -53,7 +61,7 @@ func TestSendNeverBlocksAndKeepsOrder(t *testing.T) {
 
 func TestAnOversizedFrameBreaksTheLink(t *testing.T) {
 	all := meshes(t, 2)
-	all[1].OnArrival(func(wire.JobID, transport.Frame) { t.Error("it was delivered") }, nil)
+	all[1].Attach(onFrame(func(wire.JobID, transport.Frame) { t.Error("it was delivered") }))
 	all[0].Send(1, 1, make([]byte, transport.MaxFrame+1))
 	var bad []string
 	for deadline := time.Now().Add(time.Minute); bad == nil && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {

@@ -89,7 +89,12 @@ func main() {
 	env := &Env{agent: wire.NewConn(role.Parent()), inputs: make(chan wire.Input, 1)}
 	defer func() {
 		if problem := recover(); problem != nil {
-			env.finish(wire.Outcome{Ending: wire.Panicked, Text: fmt.Sprintf("%v\n%s", problem, debug.Stack())})
+			err, _ := problem.(error)
+			outcome := wire.Outcome{Ending: wire.Panicked, Text: fmt.Sprint(problem), Limit: role.LimitAtStart(err)}
+			if outcome.Limit == 0 {
+				outcome.Text += "\n" + string(debug.Stack())
+			}
+			env.finish(outcome)
 		}
 	}()
 	task, err := env.join()

@@ -55,6 +55,10 @@ func Hang(scene Scene) Conclusion {
 		if more := len(scene.BadLinks) - 1; more > 0 {
 			f.Facts = append(f.Facts, report.Fact{Label: "links", Text: fmt.Sprintf("%d more, as: %s", more, scene.BadLinks[1])})
 		}
+	case worst == inCollective && !scene.Mismatched && behindOthers(subjects) != nil:
+		behind := behindOthers(subjects)
+		f.Cause = report.CauseLink
+		f.Summary = fmt.Sprintf("the messages for %s in %s do not arrive, and the other ranks wait in a later collective", words.Ranks(ranksOf(behind)), behind[0].in(false))
 	case worst != lost && (scene.Mismatched || worst == inCollective):
 		f.Cause = report.CauseMismatch
 		if f.Summary = blameMinority(subjects); f.Summary == "" {
@@ -190,6 +194,17 @@ func blameHolders(subjects []subject) string {
 		subjects[rank].culprit = true
 	}
 	return fmt.Sprintf("%s wait for each other's locks: %s; %s", words.Ranks(cycle), wants(cycle[0]), wants(cycle[1])) + whoWaits(subjects, pick(subjects, isCulprit))
+}
+
+// behindOthers returns the ranks in the earliest collective, if all wait in one group and some are further on.
+// That is no mismatch: no rank leaves a collective before all have entered it alike.
+func behindOthers(subjects []subject) []subject {
+	first := slices.MinFunc(subjects, func(a, b subject) int { return cmp.Compare(a.op.Collective, b.op.Collective) })
+	behind := pick(subjects, func(s subject) bool { return s.op.Collective == first.op.Collective })
+	if len(behind) == len(subjects) || slices.ContainsFunc(subjects, func(s subject) bool { return s.Returned || s.op.Group != first.op.Group }) {
+		return nil
+	}
+	return behind
 }
 
 // blameMinority marks all but the largest set of ranks that agree on a

@@ -67,7 +67,7 @@ func (s *Set) Connect(servers, clients []int) {
 	}
 	conns, err := s.end.connect(keys)
 	if err != nil {
-		panic(fmt.Sprint("cannot take a connection to another node: ", err))
+		panic(fmt.Errorf("cannot take a connection to another node: %w", err))
 	}
 	for _, c := range conns {
 		if c.key.ClientNode == here {
