@@ -62,3 +62,9 @@ func TestTheKilledWriterHasWritten(t *testing.T) {
 		runOn(t, fs, nil, "run", "--ranks", "2", "--focus", "^FLUSH-11$", "--jitter", "20ms", "--seed", seed).Spec("FLUSH-11", report.Fail)
 	}
 }
+
+// Linux cuts a write at the file size limit, and refuses a direct one that is then unaligned.
+func TestAProvokedErrorIsTheSameUnderDirectIO(t *testing.T) {
+	t.Parallel()
+	e2e.Run(t, "run", t.TempDir(), "--ranks", "2", "--focus", "^COLL-23$", "--hint", "direct_write=true").Spec("COLL-23", report.Pass, report.Slow)
+}
