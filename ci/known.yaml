@@ -17,7 +17,8 @@ known:
   - {spec: "COLL-1[07]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
   - {spec: "COLL-2[157]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
   - {spec: "HINT-0[129]", where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
-  - {spec: HINT-10, where: {mount-type: fuse.glusterfs}, verdict: deviation, flaky: true, reason: ci/confirm short_after_reopen}
+  - {spec: HINT-10, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
+  - {spec: CONS-10, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
   - {spec: BIG-01, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm short_after_reopen}
   - {spec: FLUSH-05, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_size_after_reopen}
   - {spec: BIG-05, where: {mount-type: fuse.glusterfs}, verdict: fail, flaky: true, reason: ci/confirm stale_size_after_reopen}

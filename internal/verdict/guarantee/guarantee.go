@@ -4,6 +4,7 @@ package guarantee
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -153,9 +154,19 @@ func (r row) brokenBy(results []report.Spec) (ids []string, reason string) {
 	}
 	first := all[max(slices.IndexFunc(all, func(b breach) bool { return !onlyStale(b.Fault) }), 0)]
 	if first.Finding != nil {
-		return slices.Compact(ids), first.Finding.String()
+		return slices.Compact(ids), forReaders(*first.Finding)
 	}
 	return slices.Compact(ids), first.Signature
+}
+
+var maskedNumber = regexp.MustCompile(`\bN\b`)
+
+// forReaders leaves out a subject whose numbers have been masked, as only a signature needs.
+func forReaders(f report.Finding) string {
+	if maskedNumber.MatchString(f.Subject) {
+		f.Subject = ""
+	}
+	return f.String()
 }
 
 // isAbout reports whether a fault in one of the row's own specs concerns the row. One that does not only kept the spec from its subject.
