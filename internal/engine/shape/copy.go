@@ -22,15 +22,13 @@ func (r Run) Pack(packed, data []byte) {
 	move(packed[:r.Size()], r.Len, r.in(data), r.Len+r.Skip, r)
 }
 
-// Unpack is the reverse of Pack, for as many of the run's bytes as packed holds.
+// Unpack is the reverse of Pack.
 func (r Run) Unpack(packed, data []byte) {
 	if r.Skip == 0 {
 		copy(r.in(data), packed)
 		return
 	}
-	for pos := r.Pos; len(packed) > 0; pos += r.Len + r.Skip {
-		packed = packed[copy(data[pos:pos+r.Len], packed):]
-	}
+	move(r.in(data), r.Len+r.Skip, packed[:r.Size()], r.Len, r)
 }
 
 // Piece returns the data of one piece.

@@ -49,14 +49,17 @@ func Hang(scene Scene) Conclusion {
 	subjects := scene.subjects()
 	worst := worstOf(subjects)
 	f := Conclusion{Diagnosis: report.Diagnosis{Cause: causeOf[worst]}}
+	var behind []subject
+	if worst == inCollective && !scene.Mismatched {
+		behind = behindOthers(subjects)
+	}
 	switch {
 	case worst != lost && len(scene.BadLinks) > 0:
 		f.Cause, f.Summary = report.CauseLink, scene.BadLinks[0]
 		if more := len(scene.BadLinks) - 1; more > 0 {
 			f.Facts = append(f.Facts, report.Fact{Label: "links", Text: fmt.Sprintf("%d more, as: %s", more, scene.BadLinks[1])})
 		}
-	case worst == inCollective && !scene.Mismatched && behindOthers(subjects) != nil:
-		behind := behindOthers(subjects)
+	case behind != nil:
 		f.Cause = report.CauseLink
 		f.Summary = fmt.Sprintf("the messages for %s in %s do not arrive, and the other ranks wait in a later collective", words.Ranks(ranksOf(behind)), behind[0].in(false))
 	case worst != lost && (scene.Mismatched || worst == inCollective):
