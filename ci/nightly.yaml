@@ -40,8 +40,9 @@ matrix:
     - {name: hdf5-mpich, wrapper: ci/bed ext4, ranks: 3, engine: hdf5, h5cc: h5pcc.mpich}
     - {name: hdf5-openmpi, wrapper: ci/bed ext4, ranks: 3, engine: hdf5, h5cc: h5pcc.openmpi}
     - {name: pnetcdf, wrapper: ci/bed ext4, ranks: 3, engine: pnetcdf, mpicc: mpicc.openmpi}
-    - {name: explore-hdf5, wrapper: ci/bed ext4, engine: hdf5, h5cc: h5pcc.mpich, explore: 5m, allow-stock: true}
-    - {name: explore-pnetcdf, wrapper: ci/bed ext4, engine: pnetcdf, mpicc: mpicc.openmpi, explore: 5m, allow-stock: true}
+    - name: explore-stock
+      stall: 10m
+      command: go test -tags nightly -count=1 -v ./internal/explore/dataset -timeout 30m -run StockBuild
     - {name: bandwidth, wrapper: ci/bed ext4, bench: all, ranks: 2, size: 16MiB}
     - name: health
       stall: 5m

@@ -28,7 +28,7 @@ type Standing string
 // The standings.
 const (
 	AsInStock   Standing = "stock"        // the stock release is known to have this fault
-	NewInBuild  Standing = "new"          // controls put the fault in the library, and the record of the release does not have it
+	NewInBuild  Standing = "new"          // controls put the fault in the library, and the record of the release would have it if the release did
 	NotCompared Standing = "not compared" // the release has no record, or the result says too little
 )
 

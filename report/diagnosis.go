@@ -13,6 +13,7 @@ const (
 	CauseSpinning   Cause = "spinning"   // a rank uses CPU time in no call, or keeps repeating one
 	CauseNode       Cause = "node"       // a node is lost or silent
 	CauseLink       Cause = "link"       // a link between nodes carries nothing
+	CauseMessages   Cause = "messages"   // all ranks wait for messages, and no link was seen to be bad: the network or pfstest may have lost one
 	CauseUnknown    Cause = "unknown"    // ranks are asleep outside any recorded call; their stack shows where
 )
 

@@ -100,7 +100,7 @@ func (s *Site) judgeStopper(job *jobs.Job, j Job, result *report.Spec) (onPurpos
 		time.Sleep(settleTime)
 		scene := job.Inspect()
 		finding := diagnose.Hang(scene)
-		if finding.Cause != report.CauseMismatch {
+		if finding.Cause != report.CauseMismatch || finding.Summary == "" {
 			finding.Summary, finding.Cause = text, report.CauseMismatch
 		}
 		s.recordHang(j, scene, finding, result)

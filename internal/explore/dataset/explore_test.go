@@ -133,6 +133,8 @@ func TestAPlantedFaultIsFoundShrunkAndCalledNew(t *testing.T) {
 	if found := got.Spec("EXPLORE-wrong-data-write", report.Fail); strings.Count(e2e.Fact(found, "steps"), "\n") != 2 {
 		t.Errorf("want three steps, got %q", e2e.Fact(found, "steps"))
 	}
+	stock := explore(t, nil, "--engine=hdf5", "--h5cc="+h5cc, "--replay", filepath.Join(got.Out, "reproducers")).Expect(report.ExitOK)
+	e2e.Run(t, "diff", stock.Out, got.Out).Expect(report.ExitFailed, "pass → fail")
 }
 
 func TestTwoMPILibrariesInOneProgramAreRefused(t *testing.T) {

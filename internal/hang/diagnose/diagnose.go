@@ -33,6 +33,7 @@ var causeOf = map[condition]report.Cause{
 var causeText = map[report.Cause]string{
 	report.CauseNode:       "a lost node",
 	report.CauseLink:       "a lost link",
+	report.CauseMessages:   "messages between ranks that do not arrive, though no link was seen to be bad",
 	report.CauseStopped:    "a stopped process",
 	report.CauseFilesystem: "stuck in a filesystem call",
 	report.CauseLock:       "waiting for a lock",
@@ -60,12 +61,12 @@ func Hang(scene Scene) Conclusion {
 			f.Facts = append(f.Facts, report.Fact{Label: "links", Text: fmt.Sprintf("%d more, as: %s", more, scene.BadLinks[1])})
 		}
 	case behind != nil:
-		f.Cause = report.CauseLink
+		f.Cause = report.CauseMessages
 		f.Summary = fmt.Sprintf("the messages for %s in %s do not arrive, and the other ranks wait in a later collective", words.Ranks(ranksOf(behind)), behind[0].in(false))
 	case worst != lost && (scene.Mismatched || worst == inCollective):
 		f.Cause = report.CauseMismatch
-		if f.Summary = blameMinority(subjects); f.Summary == "" {
-			f.Cause, f.Summary = report.CauseLink, "every rank is in "+subjects[0].in(false)+", and its messages do not arrive"
+		if f.Summary = blameMinority(subjects); f.Summary == "" && !scene.Mismatched {
+			f.Cause, f.Summary = report.CauseMessages, "every rank is in "+subjects[0].in(false)+", and its messages do not arrive"
 		}
 	default:
 		f.Summary = blame(subjects, worst, scene)

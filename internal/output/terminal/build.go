@@ -40,6 +40,7 @@ func (v *View) build(run *report.Run) {
 			words.Count(len(stock), "fault"), losing(stock), len(open))
 	case len(open) > 0:
 		v.Line("It is not known whether anything is new in this build: %s could not be compared.", words.Count(len(open), "fault"))
+		v.Line("To find out, load the stock release and run the repeat line of each.")
 	default:
 		v.Line("Nothing that was found is new in this build. The stock release has the same %s, with data lost in %d.", words.Count(len(stock), "fault"), losing(stock))
 	}

@@ -130,7 +130,10 @@ func buildScenes() []scene {
 		{
 			name: "replay", slow: true, mpi: "openmpi",
 			before: `saved=$checkout/ci/findings/mpi/seek-end-with-gaps.json; ! pfstest explore /tmp --engine mpi --replay "$saved" && cp "$saved" pfstest-out/reproducers`,
-			steps:  []step{{has: "--replay", code: 1, says: []string{"FAIL "}}, {has: "./a.out", swap: []string{"-n 2", "-n 1"}, code: 1, says: []string{"the answer of MPI_File_get_position is"}}},
+			steps: []step{
+				{has: "--replay", code: 1, says: []string{"FAIL "}}, {has: "pfstest diff", says: []string{"No verdict or time changed"}},
+				{has: "./a.out", swap: []string{"-n 2", "-n 1"}, code: 1, says: []string{"the answer of MPI_File_get_position is"}},
+			},
 		},
 		{name: "layers", slow: true, mpi: "mpich", shim: "corrupt", env: "PFSTEST_RANKS=2", steps: []step{
 			{has: "triage", code: 1, says: []string{"AT FAULT", "THE MPI LIBRARY, under MPICH", "it goes wrong on the control folder"}},

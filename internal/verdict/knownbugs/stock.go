@@ -9,6 +9,8 @@ import (
 	"github.com/pfstest/pfstest/report"
 )
 
+const mostPlainTraits = 4
+
 // MayBeStock reports whether some fault of the stock release could account for a program that has not been shrunk.
 func MayBeStock(library report.Library, symptom string, traits []string) bool {
 	e, _ := stock().find(library, releases(library, blame.Undecided), func(e *Entry) bool { return e.accountsFor(symptom, traits) })
@@ -116,6 +118,8 @@ func (r Record) compare(result *report.Spec, library report.Library, reported *M
 		s.Reason = "the record does not have it, but it may not be the library's"
 	case g != nil && !g.Shrunk:
 		s.Reason = "the record does not have it, but it was not shrunk to its end"
+	case g != nil && r.mayHaveMissed(*g, library, layer, suspects[0]):
+		s.Reason = "the record does not have it, but a fault that needs such calls is easily missed"
 	default:
 		s.Standing, s.Release = report.NewInBuild, suspects[0]
 	}
@@ -124,6 +128,18 @@ func (r Record) compare(result *report.Spec, library report.Library, reported *M
 		note(&s.Avoid, reported.Avoid...)
 	}
 	return s
+}
+
+// mayHaveMissed reports that the record's silence says nothing, since the record is only a sample of all programs.
+// Just the plainest calls are in so many programs that their faults cannot have been missed.
+func (r Record) mayHaveMissed(g report.Generated, library report.Library, layer blame.Layer, release string) bool {
+	if len(essence(g.Traits)) > 0 || len(g.Traits) > mostPlainTraits {
+		return true
+	}
+	// The traits are then of the calls above MPI, and do not tell whether this is one of MPI's own plain faults.
+	return layer == blame.Library && library.Above() != "" && slices.ContainsFunc(r, func(e *Entry) bool {
+		return e.Engine == "mpi" && e.Symptom != "" && len(essence(e.Traits)) == 0 && slices.Contains(e.Wrong, release)
+	})
 }
 
 // inOtherRelease reports a fault that the record of a release may lack only because that was not explored for long. It excuses

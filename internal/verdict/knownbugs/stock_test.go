@@ -2,6 +2,7 @@ package knownbugs
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"testing"
 
@@ -188,5 +189,63 @@ func TestAReportIsNotCitedForAFaultThatOutlastsItsFix(t *testing.T) {
 	result.Generated.Steps = 4
 	if Cite(&result, true, old); result.Stock.Standing != report.AsInStock || result.Stock.FirstWithout != "" {
 		t.Errorf("got %q", result.Stock)
+	}
+}
+
+// Each fault in turn stands for one that the recording happened to miss.
+func TestAStockFaultThatTheRecordLacksIsHardlyEverCalledNew(t *testing.T) {
+	var tried int
+	var accused []string
+	for _, e := range stock() {
+		rest := slices.DeleteFunc(slices.Clone(stock()), func(other *Entry) bool { return other == e || other.Engine != e.Engine && other.Engine != "mpi" })
+		for _, release := range e.Wrong {
+			if e.Symptom == "" {
+				continue
+			}
+			on, layer := stackWith(e.Engine, release)
+			result := finding(layer, e.Symptom+" "+strings.Join(e.Traits, " "), true)
+			result.Generated.Steps = e.Steps
+			if tried++; rest.compare(&result, on, nil).Standing == report.NewInBuild {
+				accused = append(accused, release+" "+result.ID)
+			}
+		}
+	}
+	if t.Logf("%d of %d were called new: %q", len(accused), tried, accused); tried == 0 || len(accused) > tried/100 {
+		t.Fail()
+	}
+}
+
+// stackWith returns libraries that include a release, and the layer which that is.
+func stackWith(engine, release string) (on report.Library, layer string) {
+	on, layer, above := library("MPICH 5.0.2", "romio"), engine, release
+	if name, _, component := split(release); component != "" {
+		on, layer, above = library(strings.TrimSuffix(release, " "+component), component), "library", "not "+name
+	}
+	switch engine {
+	case "hdf5":
+		on.HDF5 = above
+	case "pnetcdf":
+		on.PnetCDF = above
+	}
+	return on, layer
+}
+
+func TestOnlyAPlainProgramIsNewByTheRecordsSilence(t *testing.T) {
+	hdf5, pnetcdf := library("MPICH 4.0.2", "romio"), old
+	hdf5.HDF5, pnetcdf.PnetCDF = "HDF5 1.10.8", "PnetCDF 1.12.3"
+	for _, c := range []struct {
+		on              report.Library
+		layer, features string
+		want            report.Standing
+	}{
+		{hdf5, "hdf5", "wrong-data chunked ranks write", report.NewInBuild},
+		{hdf5, "library", "wrong-data ranks write", report.NewInBuild},
+		{hdf5, "hdf5", "wrong-data combined write", report.NotCompared},
+		{hdf5, "hdf5", "wrong-data chunked dimensions extendible ranks unlimited write", report.NotCompared},
+		{pnetcdf, "library", "wrong-data cb-nodes fill-value ranks", report.NotCompared}, // This MPI gets plain collective writes wrong.
+	} {
+		if got := stock().compare(new(finding(c.layer, c.features, true)), c.on, nil); got.Standing != c.want || got.MayBeStock {
+			t.Errorf("%s under %s: got %+v", c.features, c.on, *got)
+		}
 	}
 }
