@@ -10,6 +10,7 @@ known:
   - {spec: EXPLORE-eio-copy-direct, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
   - {spec: EXPLORE-eio-atomic-direct, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
   # Power cuts on Linux 7.3: see docs/found.md
+  - {spec: "EXPLORE-lost-data-*inflight*", cell: outages-ext4, verdict: fail, flaky: true, reason: ci/findings/outages/ext4_sync_write_beside_shutdown.json}
   - {spec: EXPLORE-lost-data-rare, cell: outages-ext4, verdict: fail, flaky: true, reason: ci/findings/outages/ext4_sync_write_beside_shutdown.json}
   - {spec: EXPLORE-lost-data-rare, cell: outages-btrfs, verdict: fail, flaky: true, reason: ci/findings/outages/btrfs_older_data_under_unlinked_name.c}
   # GlusterFS

@@ -48,7 +48,7 @@ type bed struct {
 type fault struct {
 	Text    string
 	ShownBy []reproducer `yaml:"shown-by"`
-	// As matches the signature with which a saved program fails or a check hangs, so that another fault cannot stand in for this one.
+	// As matches the signature with which a saved program or a spec fails or a check hangs, so that another fault cannot stand in for this one.
 	As string
 	// Sometimes marks a race.
 	Sometimes bool
@@ -60,7 +60,7 @@ type fault struct {
 	GoneIn       string `yaml:"gone-in"`
 }
 
-// A reproducer is a path from this folder: a saved program, its C file, or a file of checks and then the name of one.
+// A reproducer is a path from this folder: a saved program, its C file, or a file of checks or specs and then the name of one.
 type reproducer string
 
 func (r reproducer) file() string { return strings.Fields(string(r))[0] }

@@ -58,11 +58,15 @@ func (b bed) replay(t *testing.T, f fault, r reproducer) (got e2e.Result, shown 
 		flag, compiler = "--h5cc", "h5pcc"+b.Suffix
 	}
 	switch flags := strings.Fields(b.Flags); {
-	case r.saved():
+	case r.saved(), filepath.Ext(file) == ".go":
+		job := []string{e2e.Binary(t), "explore", "--replay", file}
+		if !r.saved() {
+			job = []string{e2e.Binary(t), "run", "--no-reproducers", "--focus", r.check()}
+		}
 		if b.Filesystem == "" {
 			flags = append(flags, ".", "--stall=5s", flag+"="+compiler)
 		}
-		got = b.run(t, append([]string{e2e.Binary(t), "explore", "--replay", file}, flags...)...)
+		got = b.run(t, append(job, flags...)...)
 		return got, f.isIn(got, r.name())
 	case r.check() == "": // An outage's C file takes the bed's command.
 		got = b.run(t, "sh", "-c", `cc "$1" || exit 2; ./a.out "$PFSTEST_DIR" "$2"`, "sh", file, flags[len(flags)-1])

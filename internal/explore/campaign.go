@@ -217,9 +217,15 @@ func (c *campaign[P]) batchTime() time.Duration {
 
 // mayRun reports whether another batch is allowed, and would end by a time.
 func (c *campaign[P]) mayRun(by time.Time) bool {
-	d, disturbs := c.runner.(Disturber[P])
-	spent := disturbs && c.site.Outages > 0 && d.Outages() >= c.site.Outages
-	return time.Until(by) > c.batchTime() && !spent
+	return time.Until(by) > c.batchTime() && (c.site.Outages == 0 || c.outages() < c.site.Outages)
+}
+
+// outages counts those that have been brought about.
+func (c *campaign[P]) outages() int {
+	if d, disturbs := c.runner.(Disturber[P]); disturbs {
+		return d.Outages()
+	}
+	return 0
 }
 
 // done lets one program run even if starting has taken all the time.

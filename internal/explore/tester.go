@@ -39,7 +39,9 @@ type tester[P any] struct {
 	title    string
 	like     *Failure
 	deadline time.Time
-	fresh    bool
+	// lastOutage, unless it is 0, ends the shrinking as deadline does.
+	lastOutage int
+	fresh      bool
 	// secondLook says that a known cause might account for the finding. sorted is set once it has been shrunk to just that cause.
 	secondLook, sorted bool
 	// circumstances, if set, are what a smaller program's finding must keep.
@@ -113,6 +115,9 @@ func (t *tester[P]) shrink(found attempt[P], limit time.Duration) (attempt[P], s
 	}
 	if t.like, t.deadline, t.cutShort = found.Failure, time.Now().Add(limit), limit <= 0; t.cutShort {
 		return found, once
+	}
+	if t.site.Outages > 0 { // Quick outages could all be spent on one rare finding within the time.
+		t.lastOutage = t.outages() + max(outagesToShrink, (t.site.Outages-t.outages())/4)
 	}
 	if t.secondLook { // While the program is large, it could easily slip to the known fault.
 		t.circumstances = found.Circumstances
@@ -224,7 +229,7 @@ func (t *tester[P]) nameClient(a attempt[P], rate shrink.Rate) {
 
 func (t *tester[P]) First(candidates []attempt[P], tries int) (attempt[P], int) {
 	for done, all := 0, len(candidates)*tries; done < all && t.err == nil && !t.sorted; {
-		if !t.mayRun(t.deadline) {
+		if !t.mayRun(t.deadline) || t.lastOutage > 0 && t.outages() >= t.lastOutage {
 			t.cutShort = true
 			break
 		}
