@@ -22,6 +22,9 @@ import (
 
 // Found runs the controls for a cause, which take one layer away at a time.
 func (e *Runner) Found(ctx context.Context, p *Program, f *explore.Failure, traits []string, rate shrink.Rate) (err error) {
+	if err := e.CheckRoom(ctx); err != nil {
+		return err
+	}
 	e.Avoid(f, traits)
 	c := blame.StackControls{Here: stats.Tally{Wrong: max(rate.Shown, 1), Runs: rate.Runs}, Coherent: e.Site.Promised().Name == contract.POSIX}
 	if blame.Of(&f.Result) == blame.Undecided {
@@ -46,6 +49,9 @@ func (e *Runner) controls(ctx context.Context, p *Program, f *explore.Failure, r
 	}
 	if err == nil && c.Elsewhere.Wrong > 0 && e.alone != nil {
 		c.CaughtInMPIIO, err = e.caughtInMPIIO(ctx, p, f, runs)
+	}
+	if err == nil && c.AloneElsewhere.Wrong+c.Elsewhere.Wrong == 0 && c.Elsewhere.Runs > 0 {
+		err = e.Confirm(ctx, p, library.Like(f), runs, &c.Here)
 	}
 	if err == nil && c.AloneElsewhere.Wrong+c.Elsewhere.Wrong == 0 && e.alone != nil {
 		c.AloneHere, err = e.alone.Repeat(ctx, p, library.Like(f), runs, library.Round{Title: "run the library without MPI-IO", Folders: e.Site.Scratch})

@@ -3,6 +3,7 @@ package library
 import (
 	"context"
 	"errors"
+	"syscall"
 	"time"
 
 	"github.com/pfstest/pfstest/internal/explore"
@@ -15,7 +16,7 @@ import (
 // ControlTime is how long a control goes on running a program that goes wrong only at times.
 const ControlTime = 2 * time.Second
 
-// ControlRuns is how often a control runs, given how often the fault shows. Twenty clean runs are no luck even beside a single wrong one.
+// ControlRuns is how often a control runs, given how often the fault shows.
 func ControlRuns(rate shrink.Rate) int {
 	if rate.Shown == rate.Runs {
 		return 20
@@ -35,6 +36,24 @@ func (l *Launcher[P, R]) Elsewhere(ctx context.Context, p P, disk int64, like fu
 		return stats.Tally{}, nil
 	}
 	return l.Repeat(ctx, p, like, runs, Round{Title: "run the library on a local folder", Folders: local.Scratch, Local: true})
+}
+
+// CheckRoom comes before any control, since on a full mount a library may go wrong without saying why.
+func (l *Launcher[P, R]) CheckRoom(ctx context.Context) error {
+	if l.Site.Full(ctx) {
+		return Full(syscall.ENOSPC)
+	}
+	return nil
+}
+
+// Confirm gives a fault that has shown only once the chance to do so again, and adds those runs to the tally.
+func (l *Launcher[P, R]) Confirm(ctx context.Context, p P, like func(*explore.Failure) bool, runs int, here *stats.Tally) error {
+	if here.Wrong > 1 {
+		return nil
+	}
+	again, err := l.Repeat(ctx, p, like, runs, Round{Title: "run the program again", Folders: l.Site.Scratch})
+	here.Wrong, here.Runs = here.Wrong+again.Wrong, here.Runs+again.Runs
+	return err
 }
 
 // Repeat runs a program in new processes, until it goes wrong in the same way. Runs that go wrong in another are not counted.

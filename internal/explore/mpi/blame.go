@@ -17,15 +17,26 @@ import (
 
 // Found runs the controls for a cause, and looks it up in the library's tracker.
 func (e *Runner) Found(ctx context.Context, p *Program, f *explore.Failure, traits []string, rate shrink.Rate) (err error) {
+	if err := e.CheckRoom(ctx); err != nil {
+		return err
+	}
 	e.Avoid(f, traits)
 	c := blame.LibraryControls{Here: stats.Tally{Wrong: max(rate.Shown, 1), Runs: rate.Runs}}
 	if blame.Of(&f.Result) == blame.Undecided {
-		if err = e.withoutLibrary(ctx, p.plan, f, library.ControlRuns(rate), &c); err == nil && !c.Settled() {
-			c.Elsewhere, err = e.Elsewhere(ctx, p, p.plan.Disk, library.Like(f), library.ControlRuns(rate))
-		}
+		err = e.runControls(ctx, p, f, library.ControlRuns(rate), &c)
 		c.Assign(&f.Result, *e.Site.Library)
 	}
 	knownbugs.Cite(&f.Result, c.Steady(), *e.Site.Library)
+	return err
+}
+
+func (e *Runner) runControls(ctx context.Context, p *Program, f *explore.Failure, runs int, c *blame.LibraryControls) (err error) {
+	if err = e.withoutLibrary(ctx, p.plan, f, runs, c); err == nil && !c.Settled() {
+		c.Elsewhere, err = e.Elsewhere(ctx, p, p.plan.Disk, library.Like(f), runs)
+	}
+	if err == nil && c.OnlyHere() && c.Elsewhere.Runs > 0 {
+		err = e.Confirm(ctx, p, library.Like(f), runs, &c.Here)
+	}
 	return err
 }
 

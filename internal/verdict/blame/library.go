@@ -10,6 +10,11 @@ import (
 // luck bounds the chance that controls which make no difference stay clean.
 const luck = 0.051
 
+// differs reports that a control is too clean for luck. One wrong run shows nothing, since the controls were run because of it.
+func differs(here, control stats.Tally) bool {
+	return here.Wrong > 1 && stats.Fisher(here, control) <= luck
+}
+
 // LibraryControls are the runs that tell a library's fault from the mount's. A control that could not run has no runs.
 type LibraryControls struct {
 	// Here is the library on the mount, and Elsewhere on a local folder of another filesystem. Only the fault in question counts as wrong there.
@@ -28,7 +33,7 @@ func (c LibraryControls) OnlyHere() bool { return c.Own.Wrong+c.Elsewhere.Wrong 
 
 // Steady reports that the fault shows too often for clean controls to be luck.
 func (c LibraryControls) Steady() bool {
-	return c.Own.Wrong == 0 && stats.Fisher(c.Here, c.Own) <= luck
+	return c.Own.Wrong == 0 && differs(c.Here, c.Own)
 }
 
 // Assign says whose fault a result under a library is.
@@ -63,7 +68,7 @@ func (c LibraryControls) weigh() (Layer, string) {
 		return Filesystem, own + ", and the library does not go wrong in this way on a local folder"
 	case c.Own.Runs == 0:
 		return Undecided, "it did not go wrong in this way on a local folder, but " + own
-	case !c.Steady() || stats.Fisher(c.Here, c.Elsewhere) > luck:
+	case !c.Steady() || !differs(c.Here, c.Elsewhere):
 		return Undecided, fmt.Sprintf("it went wrong in %d of %d runs here, so the controls may have been right by chance", c.Here.Wrong, c.Here.Runs)
 	}
 	return Together, "it did not go wrong in this way on a local folder, and " + own

@@ -54,7 +54,7 @@ func (c StackControls) weigh(top Layer) (Layer, string) {
 		return Undecided, fmt.Sprintf("it goes wrong on a local folder too, so it is %s or the MPI library, but the runs %s do not say which", top.Text(), alone)
 	case c.Elsewhere.Runs == 0:
 		return Undecided, "it could not be tried on a local folder"
-	case !clean(c.Elsewhere):
+	case !differs(c.Here, c.Elsewhere):
 		return Undecided, fmt.Sprintf("it went wrong in %d of %d runs here, so the controls may have been right by chance", c.Here.Wrong, c.Here.Runs)
 	case c.AloneHere.Wrong > 0 && c.Coherent:
 		return Filesystem, "it does not go wrong on a local folder, and here it does " + alone + " too"

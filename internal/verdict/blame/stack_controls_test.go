@@ -23,10 +23,20 @@ func TestALayerIsNamedOnlyOnEvidence(t *testing.T) {
 		"wrong only here":            {StackControls{Here: steady, AloneElsewhere: right, Elsewhere: right, AloneHere: wrong, Coherent: true}, Filesystem},
 		"on a mount that may be":     {StackControls{Here: steady, AloneElsewhere: right, Elsewhere: right, AloneHere: wrong}, Undecided},
 		"too rare for its controls":  {StackControls{Here: stats.Tally{Wrong: 1, Runs: 50}, AloneElsewhere: right, Elsewhere: right, AloneHere: wrong, Coherent: true}, Undecided},
+		"wrong only once":            {StackControls{Here: wrong, AloneElsewhere: right, Elsewhere: right, AloneHere: right, Coherent: true}, Undecided},
 		"only here, and with MPI-IO": {StackControls{Here: steady, AloneElsewhere: right, Elsewhere: right, AloneHere: right, Coherent: true}, Together},
 	} {
 		if got, why := c.weigh(HDF5); got != c.want {
 			t.Errorf("%s: got %s: %s", name, got, why)
+		}
+	}
+}
+
+func TestOneWrongRunDoesNotAccuseTheLibrary(t *testing.T) {
+	right := stats.Tally{Runs: 20}
+	for runs, want := range map[int]Layer{1: Undecided, 2: Together} {
+		if got, why := (LibraryControls{Here: stats.Tally{Wrong: runs, Runs: runs}, Own: right, Elsewhere: right}).weigh(); got != want {
+			t.Errorf("wrong in %d of %[1]d runs: got %s: %s", runs, got, why)
 		}
 	}
 }

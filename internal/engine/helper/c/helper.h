@@ -140,6 +140,14 @@ static void fail(const char *text, int errnum)
     say(text);
 }
 
+/* Finds a limit of the environment in an error's text, which is often all that a library passes on of errno. */
+static int errno_in(const char *text)
+{
+    return strstr(text, "No space") || strstr(text, "NO_SPACE") || strstr(text, "Not enough space") ? ENOSPC
+        : strcasestr(text, "quota") ? EDQUOT : strstr(text, "memory allocation failed") ? ENOMEM
+        : strstr(text, strerror(EFBIG)) ? EFBIG : strstr(text, strerror(EROFS)) ? EROFS : 0;
+}
+
 /* Fails the request if an MPI call has returned an error, and returns that error. */
 static int check(int err)
 {
@@ -152,15 +160,8 @@ static int check(int err)
     MPI_Error_class(err, &class);
     fail(text, class == MPI_ERR_NO_SUCH_FILE ? ENOENT : class == MPI_ERR_FILE_EXISTS ? EEXIST : class == MPI_ERR_ACCESS ? EACCES
         : class == MPI_ERR_NO_SPACE ? ENOSPC : class == MPI_ERR_QUOTA ? EDQUOT : class == MPI_ERR_READ_ONLY ? EROFS
-        : strstr(text, strerror(EFBIG)) ? EFBIG : 0);
+        : errno_in(text));
     return err;
-}
-
-/* Libraries above MPI pass errno on only as text. */
-static int errno_in(const char *text)
-{
-    return strstr(text, "No space") || strstr(text, "NO_SPACE") || strstr(text, "Not enough space") || strstr(text, "NC_ENO_SPACE") ? ENOSPC
-        : strcasestr(text, "quota") ? EDQUOT : strstr(text, "memory allocation failed") ? ENOMEM : 0;
 }
 
 static void on_signal(int number)
