@@ -116,9 +116,20 @@ software:
         beds: [ompio-3]
         gone-in: 4.1.4
       - {text: "A collective read across the end, into a type with a negative stride, writes outside the buffer.", seen-in: 5.0.11}
-      - {text: A read across the end under `external32` never returns., seen-in: 5.0.11}
-      - {text: A nested datatype of over 100 pieces is flattened wrongly (COLL-29)., seen-in: 3.1.3, report: "https://github.com/open-mpi/ompi/issues/6285"}
-      - {text: A seek from the position ignores the view (MPIIO-08)., seen-in: 3.1.3, report: "https://github.com/open-mpi/ompi/issues/6858"}
+      - text: A read across the end under `external32` never returns.
+        shown-by: [mpi/external32-read-at-end.json]
+        as: in MPI_File_read_at
+        beds: [ompio-5]
+      - text: A nested datatype of over 100 pieces is flattened wrongly.
+        shown-by: [../../suites/coll_arrays.go COLL-29]
+        as: data|junk|zeros
+        beds: [ompio-3]
+        report: https://github.com/open-mpi/ompi/issues/6285
+      - text: A seek from the position ignores the view.
+        shown-by: [mpi/seek-from-position.json]
+        as: wrong position
+        beds: [ompio-3]
+        report: https://github.com/open-mpi/ompi/issues/6858
 
   - name: ROMIO, in MPICH and Open MPI
     faults:
@@ -395,7 +406,11 @@ software:
         as: after an outage
         sometimes: true
         beds: [seaweedfs-outage]
-      - {text: A client deadlocks when two flush one file at once., seen-in: SeaweedFS 4.18}
+      - text: A client deadlocks when two flush one file at once.
+        shown-by: [../../suites/coll_views.go COLL-01]
+        as: "no progress: filesystem"
+        sometimes: true
+        beds: [seaweedfs]
       - {text: "After the brick restarts, `F_SETLK` never returns.", seen-in: GlusterFS 10.3}
 
   - name: What FUSE clients cache
@@ -426,9 +441,7 @@ software:
         beds: [seaweedfs]
 
   - name: Kernel clients
-    note: >-
-      These were seen on Linux 6.1 in emulated guests, by plain calls.
-      **Their saved programs make the same calls, but have not run there.**
+    note: These show on Linux 6.1 in emulated guests.
     faults:
       - text: "`F_GETLK` does not report another client's read lock."
         shown-by: [read_lock_not_reported.json]
@@ -462,10 +475,16 @@ software:
         shown-by: [plain_create_fails.json]
         sometimes: true
         beds: [guest-ocfs2]
-      - {text: "A read across the end of an object, or during a write, returns shifted data (STRIPE-08).", seen-in: CephFS 16}
+      - text: A read across the end of an object, or during a write, returns shifted data.
+        shown-by: [../../suites/boundaries.go STRIPE-08]
+        as: other data|junk
+        sometimes: true
+        beds: [guest-cephfs]
       - {text: A new mapping shows zeros where the other client has called `msync`., seen-in: CephFS 16}
       - text: Punching a hole past the data in a tiny file's inode gives `EINVAL`.
-        seen-in: OCFS2
+        shown-by: [punch_past_inline_data.json]
+        as: EINVAL
+        beds: [guest-ocfs2]
         like: 'the patch "ocfs2: pass u64 to ocfs2_truncate_inline maybe overflow"'
 
   - name: Lustre

@@ -131,7 +131,7 @@ func (w world) run(t *testing.T, c command, shim []string) e2e.Result {
 	e2e.Must(t, os.WriteFile(filepath.Join(home, "matrix.yaml"), []byte(matrix), 0o600))
 	env := []string{
 		"pfstest=" + e2e.Binary(t), "dir=" + fs.Dir(), "backing=" + fs.Backing, "work=" + c.work, "stall=--stall=" + stall, "timeout=" + timeout, "time=" + explore,
-		"findings=" + filepath.Join(e2e.Root(t), "ci", "findings"), "matrix=" + filepath.Join(home, "matrix.yaml"), "saved=" + filepath.Join(e2e.Root(t), "internal/testing/worlds/testdata/two-writers.json"),
+		"findings=" + filepath.Join(e2e.Root(t), "ci", "findings"), "matrix=" + filepath.Join(home, "matrix.yaml"), "saved=" + filepath.Join(e2e.Root(t), "internal/testing/worlds/testdata/two-writers"),
 	}
 	if peer != "" {
 		env = append(env, "peer=--peer-dir="+peer)
