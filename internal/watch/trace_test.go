@@ -28,7 +28,10 @@ func TestATraceIsHeldAgainstContractsAndResults(t *testing.T) {
 	if need := traced.Spec("NEED-range-locks", report.Info); !strings.HasSuffix(e2e.Fact(need, "first"), "at counter.c:15") || !strings.HasPrefix(e2e.Fact(need, "second"), "write(counter, 8 B at 0) by rank ") {
 		t.Errorf("got %+v", need.Facts)
 	}
-	e2e.Run(t, "needs", traced.Out, "--against=NFS").Expect(report.ExitOK, "\nSAFE on")
+	// $PFSTEST_OUT is likely to name the trace's own folder.
+	if _, err := os.Stat(e2e.Run(t, "needs", traced.Out, "--against=NFS").Expect(report.ExitOK, "\nSAFE on").Out); err == nil {
+		t.Error("needs wrote reports with no --out")
+	}
 	e2e.Run(t, "needs", traced.Out, "--against=beegfs").Expect(report.ExitFailed, "UNSAFE on", "it needs range-locks")
 
 	fs := faulttest.With(t, faulttest.Named(t, "locks-local"))
