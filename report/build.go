@@ -16,6 +16,8 @@ type Generated struct {
 	Steps int `json:"steps"`
 	// Shrunk says that shrinking went to its end, so that the fault needs each trait.
 	Shrunk bool `json:"shrunk,omitempty"`
+	// Rare says that it was run again, and never went wrong again.
+	Rare bool `json:"rare,omitempty"`
 	// LosesData says that wrong data was stored or returned, with no error.
 	LosesData bool `json:"loses_data,omitempty"`
 	// Variants lists other findings that are likely to have the same cause.

@@ -79,9 +79,9 @@ func (k *cause) accountsFor(symptom string, traits []string) bool {
 }
 
 // generated is what a library's record knows the cause by.
-func (c *campaign[P]) generated(a attempt[P], shrunk bool) {
+func (c *campaign[P]) generated(a attempt[P], shrunk, rare bool) {
 	if c.OfLibrary {
-		a.Result.Generated = &report.Generated{Symptom: a.Symptom, Traits: c.language().Traits(a.program, a.Failure), Steps: c.length(a), Shrunk: shrunk, LosesData: a.LosesData}
+		a.Result.Generated = &report.Generated{Symptom: a.Symptom, Traits: c.language().Traits(a.program, a.Failure), Steps: c.length(a), Shrunk: shrunk, Rare: rare, LosesData: a.LosesData}
 		// A heap that a stock fault has broken can end a later, innocent program.
 		if i := slices.IndexFunc(a.Earlier, func(traits []string) bool { return knownbugs.MayBeStock(*c.site.Library, Crash, traits) }); i >= 0 && !shrunk {
 			a.Result.Generated.Traits = a.Earlier[i]

@@ -63,7 +63,7 @@ for a hang.`,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringArrayVar(&replay, "replay", nil, "run this saved program, a `file` such as reproducers/NAME.json, or all in a folder, and no new ones; may be repeated")
+	f.StringArrayVar(&replay, "replay", nil, "run this saved program, a `file` such as reproducers/NAME.json, or all in a folder and its variants, and no new ones; may be repeated")
 	f.AddFlagSet(s.ExploreFlags())
 	return cmd
 }

@@ -90,6 +90,9 @@ func readSaved[P any](s *settings.Settings, o Options[P]) (all []savedProgram[P]
 			return nil, fmt.Errorf("cannot replay %q: %w", path, err)
 		case paths == nil:
 			return nil, fmt.Errorf("cannot replay %q: the folder holds no saved program, such as NAME.json", path)
+		default: // A variant may be a fault of its own.
+			variants, _ := savedIn(filepath.Join(s.Abs(path), filepath.Base(output.Variants)))
+			paths = append(paths, variants...)
 		}
 		if all, err = appendSaved(all, paths, o); err != nil {
 			return nil, err
@@ -175,7 +178,7 @@ func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P], unti
 				right++
 			} else if f != NotJudged {
 				if traits := c.language().Traits(saved.Program, f); err == nil && (c.corpus != nil || c.OfLibrary) { // The programs that follow should keep clear of it.
-					c.generated(attempt[P]{saved.Program, f}, !saved.Unshrunk)
+					c.generated(attempt[P]{saved.Program, f}, !saved.Unshrunk, false)
 					err = c.runner.Found(ctx, saved.Program, f, traits, shrink.Rate{Shown: 1, Runs: runs})
 				}
 				c.stillShows(k, saved, f, runs)

@@ -133,7 +133,7 @@ func (c *campaign[P]) sort(ctx context.Context, found attempt[P], suspect *cause
 			return t.err
 		}
 	}
-	if c.generated(small, shrunk); canRun && t.err == nil {
+	if c.generated(small, shrunk, rate.Shown == 0); canRun && t.err == nil {
 		t.err = c.runner.Found(ctx, small.program, small.Failure, k.traits, rate)
 	} else if c.OfLibrary && blame.Of(&small.Result) == blame.Undecided {
 		small.Result.Add("at fault", "not decidable: no controls could be run before the end")

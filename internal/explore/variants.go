@@ -18,7 +18,7 @@ func (c *campaign[P]) kinOf(k *cause) *cause {
 		}
 		// A release without one of them may simply not have been tried with the other.
 		goneAlike := a.Stock.FirstWithout == b.Stock.FirstWithout || (a.Stock.FirstWithout == "" || b.Stock.FirstWithout == "") && !reported(a) && !reported(b)
-		alike := a.AtFault == b.AtFault && a.Stock.Standing == b.Stock.Standing && goneAlike
+		alike := a.AtFault == b.AtFault && a.Stock.Standing == b.Stock.Standing && a.Stock.MayBeStock == b.Stock.MayBeStock && goneAlike
 		return (alike || b.Stock.MayBeStock && a.Stock.Standing == report.AsInStock) && knownbugs.Related(*a.Generated, *b.Generated)
 	})
 	if i < 0 {

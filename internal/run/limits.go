@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,6 +103,14 @@ func (s *Site) stopAtLastingLimit(ctx context.Context) (stopped bool) {
 		s.dead = judge.Limit(room.Limit)
 	}
 	return room.Limit != 0
+}
+
+// RoomForPrograms is what generated programs may hold on disk: --max-bytes or else the usual, within a quarter of the free space.
+func (s *Site) RoomForPrograms(usual int64) int64 {
+	if s.Mount.TotalBytes == 0 { // The mount does not say.
+		return cmp.Or(s.MaxBytes, usual)
+	}
+	return min(cmp.Or(s.MaxBytes, usual), s.Mount.FreeBytes/4)
 }
 
 func (s *Site) tooFull(free int64) bool {

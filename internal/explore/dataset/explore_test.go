@@ -133,7 +133,11 @@ func TestAPlantedFaultIsFoundShrunkAndCalledNew(t *testing.T) {
 	if found := got.Spec("EXPLORE-wrong-data-write", report.Fail); strings.Count(e2e.Fact(found, "steps"), "\n") != 2 {
 		t.Errorf("want three steps, got %q", e2e.Fact(found, "steps"))
 	}
-	stock := explore(t, nil, "--engine=hdf5", "--h5cc="+h5cc, "--replay", filepath.Join(got.Out, "reproducers")).Expect(report.ExitOK)
+	variants := filepath.Join(got.Out, "reproducers", "variants")
+	e2e.Must(t, os.Mkdir(variants, 0o700))
+	e2e.Must(t, os.Rename(saved(t, "hdf5", halves), filepath.Join(variants, "case.json")))
+	stock := explore(t, nil, "--engine=hdf5", "--h5cc="+h5cc, "--replay", filepath.Dir(variants)).Expect(report.ExitOK)
+	stock.Spec("case", report.Pass)
 	e2e.Run(t, "diff", stock.Out, got.Out).Expect(report.ExitFailed, "pass → fail")
 }
 

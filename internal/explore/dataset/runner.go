@@ -2,7 +2,6 @@
 package dataset
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,13 +54,10 @@ func New(_ context.Context, site *run.Site) (*Runner, error) {
 	player, e := site.Engine.(script.Player), &Runner{used: map[dataset.Option]bool{}}
 	e.Site, e.Helper, e.Serve, e.Name = site, player.Helper(), task.Serve, "datasets"
 	e.language = language{
-		player: player, able: player.Abilities(), ranks: min(len(site.ClientOf), dataset.MaxRanks), disk: cmp.Or(site.MaxBytes, defaultDisk),
+		player: player, able: player.Abilities(), ranks: min(len(site.ClientOf), dataset.MaxRanks), disk: site.RoomForPrograms(defaultDisk),
 		prefix: e.Helper.FileName(""), environment: e.Environment(),
 	}
 	l := &e.language
-	if site.Mount.TotalBytes > 0 {
-		l.disk = min(l.disk, site.Mount.FreeBytes/2)
-	}
 	if l.disk < leastDisk {
 		return nil, errors.New("exploring datasets needs 1 MiB on disk: raise --max-bytes, or make room")
 	}

@@ -32,7 +32,7 @@ func Like(f *explore.Failure) func(*explore.Failure) bool {
 // Elsewhere is Repeat in a local folder, if there is one with room for so many bytes.
 func (l *Launcher[P, R]) Elsewhere(ctx context.Context, p P, disk int64, like func(*explore.Failure) bool, runs int) (stats.Tally, error) {
 	local := l.Site.Elsewhere(ctx, l.Site.Stall)
-	if local == nil || disk > local.Mount.FreeBytes/2 {
+	if local == nil || disk > local.Mount.FreeBytes/4 {
 		return stats.Tally{}, nil
 	}
 	return l.Repeat(ctx, p, like, runs, Round{Title: "run the library on a local folder", Folders: local.Scratch, Local: true})

@@ -53,10 +53,7 @@ func Explore(ctx context.Context, s *settings.Settings, replay []string) (int, e
 func New(ctx context.Context, site *run.Site) (*Runner, error) {
 	e := &Runner{}
 	e.Site, e.Helper, e.Serve, e.Name = site, site.Engine.(*mpiio.Engine).Program, task.Serve, "mpi"
-	e.limits = generate.Limits{Disk: cmp.Or(site.MaxBytes, defaultDisk), FileSize: 1 << 36}
-	if site.Mount.TotalBytes > 0 {
-		e.limits.Disk = min(e.limits.Disk, site.Mount.FreeBytes/2)
-	}
+	e.limits = generate.Limits{Disk: site.RoomForPrograms(defaultDisk), FileSize: 1 << 36}
 	if e.limits.Disk < leastDisk {
 		return nil, errors.New("exploring MPI-IO needs 1 MiB on disk: raise --max-bytes, or make room")
 	}

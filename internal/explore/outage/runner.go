@@ -113,11 +113,7 @@ func start(ctx context.Context, site *run.Site) (*Runner, error) {
 	if strings.HasPrefix(site.Mount.Type, "fuse.") || site.Mount.Type == "fuse" {
 		e.generator.Refused[program.Syncfs] = "Linux does not pass it on to a FUSE daemon, so it flushes nothing there"
 	}
-	disk := cmp.Or(site.MaxBytes, usualDisk)
-	if site.Mount.TotalBytes > 0 {
-		disk = min(disk, site.Mount.FreeBytes/4)
-	}
-	if e.most = int(min(disk/2/waitingBytes, mostWaiting)); e.most < fewestWaiting {
+	if e.most = int(min(site.RoomForPrograms(usualDisk)/2/waitingBytes, mostWaiting)); e.most < fewestWaiting {
 		return nil, fmt.Errorf("outages need %s on disk, within --max-bytes and a quarter of the free space", words.Size(2*fewestWaiting*waitingBytes))
 	}
 	e.waiting = min(firstWaiting, e.most)

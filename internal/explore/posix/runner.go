@@ -113,10 +113,8 @@ func newRunner(site *run.Site, promised contract.Contract, ranks int) (*Runner, 
 	if site.For == 0 && site.Programs > 0 {
 		budget = time.Minute
 	}
-	target.Few, target.Disk, target.LongestPause = fewRanks, cmp.Or(site.MaxBytes, usualDisk), budget/16
-	if target.LongestWait = 4 * target.LongestPause; site.Mount.TotalBytes > 0 {
-		target.Disk = min(target.Disk, site.Mount.FreeBytes/4)
-	}
+	target.Few, target.Disk, target.LongestPause = fewRanks, site.RoomForPrograms(usualDisk), budget/16
+	target.LongestWait = 4 * target.LongestPause
 	if site.MayFill {
 		target.MayFill, target.Fill = roomToFill(site)
 	}

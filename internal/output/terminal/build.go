@@ -44,4 +44,10 @@ func (v *View) build(run *report.Run) {
 	default:
 		v.Line("Nothing that was found is new in this build. The stock release has the same %s, with data lost in %d.", words.Count(len(stock), "fault"), losing(stock))
 	}
+	for _, s := range run.Specs {
+		if i := slices.IndexFunc(s.Facts, func(f report.Fact) bool { return f.Label == "not sorted" }); i >= 0 {
+			count, _, _ := strings.Cut(s.Facts[i].Text, ",")
+			v.Line("There was no time to compare another %s, so a new fault may be among them. Give a longer --for.", count)
+		}
+	}
 }

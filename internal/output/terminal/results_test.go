@@ -96,3 +96,14 @@ Against the baseline: 2 results wrong, 3 known, 1 passed unexpectedly.
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
+
+func TestABuildIsNotClearedOfFindingsThatWereNotSorted(t *testing.T) {
+	whole := report.Spec{ID: "EXPLORE", Verdict: report.Info}
+	whole.Add("not sorted", "16 findings, for lack of time")
+	run := &report.Run{Library: &report.Library{Version: "MPICH 4.0.2"}, Specs: []report.Spec{
+		{ID: "EXPLORE-error", Verdict: report.Fail, Stock: &report.Stock{Standing: report.AsInStock}}, whole,
+	}}
+	if got := shown(t, run, run.Specs); !strings.Contains(got, "no time to compare another 16 findings, so a new fault") {
+		t.Error(got)
+	}
+}

@@ -131,7 +131,7 @@ func buildScenes() []scene {
 			name: "replay", slow: true, mpi: "openmpi",
 			before: `saved=$checkout/ci/findings/mpi/seek-end-with-gaps.json; ! pfstest explore /tmp --engine mpi --replay "$saved" && cp "$saved" pfstest-out/reproducers`,
 			steps: []step{
-				{has: "--replay", code: 1, says: []string{"FAIL "}}, {has: "pfstest diff", says: []string{"No verdict or time changed"}},
+				{has: "--out mine", code: 1, says: []string{"FAIL "}}, {has: "--out stock", code: 1}, {has: "pfstest diff", says: []string{"No verdict or time changed"}},
 				{has: "./a.out", swap: []string{"-n 2", "-n 1"}, code: 1, says: []string{"the answer of MPI_File_get_position is"}},
 			},
 		},

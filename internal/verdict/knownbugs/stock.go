@@ -2,6 +2,7 @@ package knownbugs
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,7 +53,8 @@ func (e *Entry) hasVariant(g report.Generated) bool {
 	specific := slices.ContainsFunc(unusual, func(trait string) bool { return !slices.Contains(broad, trait) })
 	lacks := slices.ContainsFunc(unusual, func(trait string) bool { return !slices.Contains(essence(g.Traits), trait) })
 	graver := len(g.Traits) < len(e.Traits) && (&Entry{Engine: e.Engine, Symptom: e.Symptom, Traits: g.Traits}).accountsFor(e.Symptom, e.Traits)
-	return specific && !lacks && !graver && compatible(e.Symptom, g.Symptom)
+	fewerRanks := slices.Contains(e.Traits, "ranks") && !slices.Contains(g.Traits, "ranks")
+	return specific && !lacks && !graver && !fewerRanks && compatible(e.Symptom, g.Symptom)
 }
 
 // covers allows for a deviation that is the library's way, which shows in whichever spec happens to look.
@@ -76,10 +78,11 @@ func (r Record) compare(result *report.Spec, library report.Library, reported *M
 	}
 	s, suspects := &report.Stock{Standing: report.NotCompared, LosesData: losesData(result)}, releases(library, layer)
 	var found *Entry
-	doubt := ""
+	doubt, onlyAlike := "", false
 	if g != nil {
 		if found, s.Release = r.find(library, suspects, func(e *Entry) bool { return e.excuses(*g) }); found == nil {
 			found, s.Release = r.find(library, suspects, func(e *Entry) bool { return e.hasVariant(*g) })
+			onlyAlike = true
 		}
 		if !g.Shrunk {
 			doubt = "it was not shrunk to its end"
@@ -98,10 +101,15 @@ func (r Record) compare(result *report.Spec, library report.Library, reported *M
 	})
 	// A report speaks for the releases before its fix, and for a race that the record of a release has missed.
 	vouched := reported != nil && layer.IsLibrary() && len(result.Faults()) == 1 && (reported.FirstWithout != "" || unrecorded < 0)
+	if onlyAlike && !vouched {
+		doubt = cmp.Or(doubt, "that one needs other calls or has another symptom")
+	}
 	elsewhere, notYetMended := r.inOtherRelease(g, library, suspects[0])
 	switch {
 	case layer == blame.Together:
 		s.Release, s.Reason = "", "it needs this filesystem, and the record was made on a local one"
+	case layer == blame.Undecided && mayBeTheMounts(result):
+		s.Release, s.Reason = "", "the library may only have passed on an error of the filesystem"
 	case (found != nil || vouched) && doubt != "":
 		s.Release, s.MayBeStock, s.Reason = cmp.Or(s.Release, suspects[0]), true, "a stock fault could account for it, but "+doubt
 	case found != nil:
@@ -128,6 +136,15 @@ func (r Record) compare(result *report.Spec, library report.Library, reported *M
 		note(&s.Avoid, reported.Avoid...)
 	}
 	return s
+}
+
+// mountError matches the C library's words for errors that no misuse of a filesystem brings about.
+var mountError = regexp.MustCompile(`Input/output error|Stale file handle|Transport endpoint|Connection timed out|Remote I/O error`)
+
+// mayBeTheMounts reports an error that came only once, as a library's own do not, or that has a filesystem's words and was not planted.
+func mayBeTheMounts(result *report.Spec) bool {
+	g := result.Generated
+	return g != nil && strings.HasPrefix(g.Symptom, "error") && (g.Rare || mountError.MatchString(result.Summary) && !slices.Contains(g.Traits, "io-error"))
 }
 
 // mayHaveMissed reports that the record's silence says nothing, since the record is only a sample of all programs.

@@ -139,9 +139,33 @@ func TestAReportedBugIsStockInAReleaseWithNoRecord(t *testing.T) {
 	}
 }
 
-func TestAnotherSymptomOfAStockFaultIsNotNew(t *testing.T) {
-	if got := stock().compare(new(finding("library", "hang preallocate ranks set-size", true)), old, nil); got.Standing != report.AsInStock {
+func TestAnotherSymptomOfAStockFaultMayBeStock(t *testing.T) {
+	if got := stock().compare(new(finding("library", "crash preallocate", true)), old, nil); got.Standing != report.NotCompared || !got.MayBeStock {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAFaultOfOneRankIsNoVariantOfOneThatNeedsSeveral(t *testing.T) {
+	if got := stock().compare(new(finding("library", "wrong-file nonblocking shared write", true)), library("MPICH 4.0.2", "romio"), nil); got.Standing != report.NotCompared || got.MayBeStock {
+		t.Errorf("got %+v", *got)
+	}
+}
+
+func TestAnErrorThatMayBeTheMountsIsNotExcused(t *testing.T) {
+	for name, c := range map[string]struct {
+		rare    bool
+		summary string
+		excused bool
+	}{
+		"not yet run again": {false, "MPI_File_set_view: Invalid argument", true},
+		"only once":         {true, "MPI_File_write: MPI_ERR_OTHER", false},
+		"EIO":               {false, "ADIOI_GEN_WRITECONTIG(80): Other I/O error Input/output error", false},
+	} {
+		result := finding("undecided", "error from-end seek view write", false)
+		result.Summary, result.Generated.Rare = c.summary, c.rare
+		if got := stock().compare(&result, library("MPICH 4.0.2", "romio"), nil); got.MayBeStock != c.excused {
+			t.Errorf("%s: got %+v", name, *got)
+		}
 	}
 }
 
