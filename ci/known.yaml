@@ -85,13 +85,11 @@ known:
   # NFS 3
   - {spec: LOCK-06, where: {mount-type: nfs}, verdict: fail, reason: ci/confirm read_lock_not_reported}
   - {spec: EXPLORE-wrong-data-direct-mmap-truncate, where: {mount-type: nfs4}, verdict: fail, flaky: true, reason: ci/confirm stale_after_direct_write}
-  # CephFS on Linux 6.1: a read by the size that the client has cached
-  - {spec: "COLL-0[2-9]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
-  - {spec: "COLL-1[012569]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
-  - {spec: "COLL-2[1579]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
-  - {spec: "MPIIO-0[1-4]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
-  - {spec: "HINT-0[124]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
-  - {spec: HINT-10, where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
+  # CephFS on Linux 6.1: a read by the size that the client has cached. Its negative count looks like any errno.
+  - {spec: "COLL-*", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
+  - {spec: "MPIIO-*", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
+  - {spec: "HINT-*", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
+  - {spec: "CONS-3[01]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
   - {spec: STRIPE-08, where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
   - {spec: STRIPE-14, where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
   - {spec: "CONS-0[146]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}

@@ -115,7 +115,6 @@ software:
         as: wrong position
         beds: [ompio-3]
         gone-in: 4.1.4
-      - {text: "A collective read across the end, into a type with a negative stride, writes outside the buffer.", seen-in: 5.0.11}
       - text: A read across the end under `external32` never returns.
         shown-by: [mpi/external32-read-at-end.json]
         as: in MPI_File_read_at
@@ -411,7 +410,6 @@ software:
         as: "no progress: filesystem"
         sometimes: true
         beds: [seaweedfs]
-      - {text: "After the brick restarts, `F_SETLK` never returns.", seen-in: GlusterFS 10.3}
 
   - name: What FUSE clients cache
     note: These depart from POSIX, but may be by design. GlusterFS and MooseFS cache for about a second by default.
@@ -477,10 +475,9 @@ software:
         beds: [guest-ocfs2]
       - text: A read across the end of an object, or during a write, returns shifted data.
         shown-by: [../../suites/boundaries.go STRIPE-08]
-        as: other data|junk
+        as: junk
         sometimes: true
         beds: [guest-cephfs]
-      - {text: A new mapping shows zeros where the other client has called `msync`., seen-in: CephFS 16}
       - text: Punching a hole past the data in a tiny file's inode gives `EINVAL`.
         shown-by: [punch_past_inline_data.json]
         as: EINVAL
@@ -490,9 +487,12 @@ software:
   - name: Lustre
     note: No bed runs Lustre, so nothing replays these. They were seen against a test server, whose back end's own faults are left out.
     faults:
-      - text: A buffered write of 4 MiB from untouched memory gives `EFAULT` (BIG-05), unless `llite.*.hybrid_io=0`.
+      - text: A buffered write of 4 MiB from untouched memory gives `EFAULT`, unless `llite.*.hybrid_io=0`.
+        shown-by: [../../suites/big.go BIG-05]
         seen-in: 2.17.0
       - text: "`copy_file_range` copies nothing from a file that another client wrote."
         shown-by: [short_copy.json]
         seen-in: 2.17.0
-      - {text: "`stat` gives `ENOENT` while a rename replaces the name (META-04). The back end may be at fault.", seen-in: 2.17.0}
+      - text: "`stat` gives `ENOENT` while a rename replaces the name. The back end may be at fault."
+        shown-by: [../../suites/meta.go META-04]
+        seen-in: 2.17.0

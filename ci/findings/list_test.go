@@ -104,7 +104,7 @@ func (f fault) Links() string {
 	for _, r := range f.ShownBy {
 		links = append(links, fmt.Sprintf("[%s](%s)", r.name(), path.Join("../ci/findings", r.file())))
 	}
-	return cmp.Or(strings.Join(links, ", "), "none")
+	return strings.Join(links, ", ")
 }
 
 var onGitHub = regexp.MustCompile(`^https://github.com/[^/]+/([^/]+)/\w+/(\d+)$`)
@@ -136,8 +136,8 @@ func TestEachFaultHasAReleaseAndItsReproducers(t *testing.T) {
 	l := read(t)
 	for _, f := range l.faults() {
 		unknown := slices.ContainsFunc(f.Beds, func(name string) bool { return l.Beds[name].Release == "" })
-		if _, err := regexp.Compile(f.As); err != nil || unknown || (f.Beds == nil) == (f.SeenIn == "") || f.Beds != nil && f.ShownBy == nil {
-			t.Errorf("%q needs known beds and a reproducer, or else seen-in; and a valid pattern (%v)", f.Text, err)
+		if _, err := regexp.Compile(f.As); err != nil || unknown || (f.Beds == nil) == (f.SeenIn == "") || f.ShownBy == nil {
+			t.Errorf("%q needs a reproducer, a valid pattern, and either known beds or seen-in (%v)", f.Text, err)
 		}
 		for _, r := range f.ShownBy {
 			text, err := os.ReadFile(r.file())
