@@ -84,6 +84,7 @@ known:
   - {spec: META-12, cell: seaweedfs, verdict: fail, signature: a stale name or listing, reason: ci/confirm hidden_while_open}
   # NFS 3
   - {spec: LOCK-06, where: {mount-type: nfs}, verdict: fail, reason: ci/confirm read_lock_not_reported}
+  - {spec: "EXPLORE-0[23]", where: {mount-type: nfs}, signature: a lock that does not exclude, flaky: true, reason: ci/confirm read_lock_not_reported}
   - {spec: EXPLORE-wrong-data-direct-mmap-truncate, where: {mount-type: nfs4}, verdict: fail, flaky: true, reason: ci/confirm stale_after_direct_write}
   # CephFS on Linux 6.1: a read by the size that the client has cached. Its negative count looks like any errno.
   - {spec: "COLL-*", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}

@@ -3,6 +3,8 @@ package model
 import (
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/history/program"
 	"github.com/pfstest/pfstest/internal/verdict/judge"
@@ -23,6 +25,8 @@ type Violation struct {
 	// Offset is that in the file of the wrong bytes that Seen speaks of, or -1.
 	Offset         int64
 	Expected, Seen string
+	// SeenErrno is the error that the step gave, whatever kind of finding that makes it.
+	SeenErrno unix.Errno
 	// Resumed says that a write of the program was short or interrupted.
 	Resumed bool
 	// Unreturned lists the steps that did not return.

@@ -55,6 +55,7 @@ func (c *checker) describe(r *race, i int, alternatives []Allowed, seen program.
 // classify names a finding that is not about wrong bytes.
 func (f *Violation) classify(step program.Step, seen program.Result) {
 	class := step.Call.Class()
+	f.SeenErrno = seen.Errno
 	failed := func(errnos ...unix.Errno) bool { return seen.Errno == 0 || slices.Contains(errnos, seen.Errno) }
 	succeeds := slices.IndexFunc(f.Allowed, func(a Allowed) bool { return a.Values != nil })
 	switch {

@@ -67,3 +67,17 @@ func TestEveryCallCompilesAndRuns(t *testing.T) {
 		})
 	}
 }
+
+func TestAMissingNameIsTheFaultOnAnyStepThatIsAlike(t *testing.T) {
+	p := program.Program{Steps: []program.Step{{Call: program.Open, FD: 1, Name: "a"}, {Call: program.Open, FD: 2, Name: "a"}}}
+	finding := &model.Violation{Step: 1, SeenErrno: unix.ENOENT, Allowed: []model.Allowed{{Values: []model.Range{{}}}}, WrongAt: []int64{-1}}
+	dir := t.TempDir()
+	compile := exec.Command(testenv.NeedProgram(t, "cc", "gcc"), "-o", filepath.Join(dir, "a.out"), "-xc", "-")
+	compile.Stdin = strings.NewReader(File{Program: p, MayFail: make([]bool, 2), Finding: finding, ClientOf: []int{0}, Tries: 1}.String())
+	if out, err := compile.CombinedOutput(); err != nil {
+		t.Fatalf("%v:\n%s", err, out)
+	}
+	if out, _ := exec.Command(filepath.Join(dir, "a.out"), dir).CombinedOutput(); !bytes.HasPrefix(out, []byte("FAULT")) {
+		t.Errorf("got %s", out)
+	}
+}

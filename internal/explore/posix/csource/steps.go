@@ -9,7 +9,6 @@ import (
 
 	"github.com/pfstest/pfstest/internal/history"
 	"github.com/pfstest/pfstest/internal/history/program"
-	"github.com/pfstest/pfstest/report"
 )
 
 // printer writes the body of steps().
@@ -268,8 +267,8 @@ func (p *printer) call(number int, s program.Step, looped bool) string {
 func (p *printer) step(index int, s program.Step) {
 	looped, writes := s.Loops(), s.Call.Class() == program.Writes && s.Call != program.Fill
 	call, check := p.call(index+1, s, looped), p.check(index, s)
-	if f := p.Finding; check == "" && !p.MayFail[index] && f != nil && f.Kind == report.Refusal && f.Call == string(s.Call) && unix.ErrnoName(f.Errno) != "" {
-		check = fmt.Sprintf("EXPECT(n >= 0 || errno != %s); /* the same fault, on another step */\nOK(n);", unix.ErrnoName(f.Errno))
+	if f := p.Finding; check == "" && !p.MayFail[index] && f != nil && unix.ErrnoName(f.SeenErrno) != "" && f.Step < len(p.Program.Steps) && p.Program.Steps[f.Step].Call == s.Call {
+		check = fmt.Sprintf("EXPECT(n >= 0 || errno != %s); /* the same fault, on another step */\nOK(n);", unix.ErrnoName(f.SeenErrno))
 	}
 	switch {
 	case check == "" && !p.MayFail[index] && !looped && writes:
