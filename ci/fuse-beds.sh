@@ -93,7 +93,7 @@ mount_seaweedfs() {
 has_file_id() { (exec 3<>/dev/tcp/127.0.0.1/9333 && printf 'GET /dir/assign HTTP/1.0\r\n\r\n' >&3 && grep -q '"fid"' <&3); }
 
 start_ceph() { # ADDRESS NETWORK
-	local dir=$home/server daemon
+	local dir=$home/server
 	mkdir -p "$dir"/{mon,mds,osd}
 	cat >"$dir/ceph.conf" <<-END
 		[global]
@@ -117,12 +117,14 @@ start_ceph() { # ADDRESS NETWORK
 	local -x CEPH_CONF=$dir/ceph.conf
 	ceph-mon --mkfs -i a
 	ceph-mon -i a
-	ceph osd create
+	retry ceph osd create
 	ceph-osd -i 0 --mkfs
 	retry ceph-osd -i 0 # it gives up if the monitor's map comes late
-	for daemon in 'ceph-mds -i a' 'ceph osd pool create data 8' 'ceph osd pool create metadata 8' 'ceph fs new bed metadata data'; do
-		$daemon
-	done
+	ceph-mds -i a
+	# A busy monitor may refuse a command at first.
+	retry ceph osd pool create data 8
+	retry ceph osd pool create metadata 8
+	retry ceph fs new bed metadata data
 	retry_for 300 sh -c 'ceph mds stat | grep up:active'
 }
 

@@ -28,6 +28,8 @@ const (
 	// savedFormat is the version of a saved program that this package writes.
 	savedFormat = 1
 	mostTries   = 100_000
+	// leastOutages is for a program that went wrong only at times. Its runs in one outage tend to fare alike.
+	leastOutages = 8
 )
 
 // savedProgram is the file that --replay reads. It is a stored format.
@@ -165,13 +167,17 @@ func (c *campaign[P]) replayOne(ctx context.Context, saved savedProgram[P], unti
 		clients = c.runner.Clients(saved.Program)
 	}
 	tries, runs, right := max(saved.Tries, 1), 0, 0
+	perBatch := mostInBatch
+	if _, disturbs := c.runner.(Disturber[P]); disturbs && tries > LeastTries {
+		perBatch = min(tries/leastOutages, mostInBatch)
+	}
 	// A run that could not be judged is made again, within a limit. Brief outages count only once there have been several.
 	for unfit == nil && right < tries && runs-right < 2*tries {
 		if !c.mayRun(until) {
 			unfit = fmt.Errorf("not checked: it must run right %d times, and the limits of this run allowed %d", tries, right)
 			break
 		}
-		programs := slices.Repeat([]P{saved.Program}, min(tries-right, mostInBatch))
+		programs := slices.Repeat([]P{saved.Program}, min(tries-right, perBatch))
 		findings, err := c.run(ctx, Batch[P]{Programs: programs, UntilFound: true, Limit: min(batchTime, time.Until(until)), End: c.end, Title: saved.Name, Fresh: true})
 		for _, f := range findings {
 			if runs++; f == nil {

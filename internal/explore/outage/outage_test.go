@@ -150,3 +150,13 @@ func TestADeadMountIsLetGoOfAndNotBlamed(t *testing.T) {
 	}.Start(t).WaitLong().Expect(report.ExitFailed, "STOPPED", "exit status 3")
 	NewWithT(t).Expect(result.Output).NotTo(ContainSubstring("SET-UP"))
 }
+
+func TestARaceMustBeRightInManyOutagesToPass(t *testing.T) {
+	t.Parallel()
+	saved := filepath.Join(t.TempDir(), "race.json")
+	e2e.Must(t, os.WriteFile(saved, []byte(`{"format": 1, "engine": "outage", "name": "race", "tries": 16, "program": {"outage": {"of": "client"}, "before": 2, "steps": [
+		{"rank": 0, "call": "open", "fd": 1, "name": "a1", "flags": "O_RDWR | O_CREAT | O_EXCL | O_SYNC"}, {"rank": 0, "call": "pwrite", "fd": 1, "length": 4096}]}}`), 0o600))
+	fs := faulttest.With(t, faultfs.Recovery())
+	across(t, fs, "--replay", saved, "--outages", "7").Spec("race", report.Skip)
+	across(t, fs, "--replay", saved).Spec("race", report.Pass)
+}
