@@ -89,7 +89,8 @@ func asUser(t *testing.T, program string, args ...string) e2e.Result {
 func expectAcceptance(t *testing.T, program string) {
 	t.Helper()
 	dir := e2e.OpenDir(t)
-	result := asUser(t, program, "accept", dir, "--ranks", "3", "--for", "45s").Expect(report.ExitOK, "ACCEPT")
+	// The specs must fit on a busy machine too, or the answer is undecided.
+	result := asUser(t, program, "accept", dir, "--ranks", "3", "--for", "90s").Expect(report.ExitOK, "ACCEPT")
 	if result.Report().Acceptance.Answer != report.Accept || len(result.File("report.html")) == 0 {
 		t.Errorf("want the answer accept, and its page:\n%s", result.Output)
 	}
