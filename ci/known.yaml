@@ -10,7 +10,7 @@ known:
   - {spec: EXPLORE-eio-copy-direct, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
   - {spec: EXPLORE-eio-atomic-direct, where: {mount-type: xfs}, verdict: fail, flaky: true, reason: ci/confirm direct_read_fails}
   # Power cuts on Linux 7.3: see docs/found.md
-  - {spec: "EXPLORE-lost-data-*inflight*", cell: outages-ext4, verdict: fail, flaky: true, reason: ci/findings/outages/ext4_sync_write_beside_shutdown.json}
+  - {spec: EXPLORE-lost-data-client-outage-inflight, cell: outages-ext4, verdict: fail, flaky: true, reason: ci/findings/outages/ext4_sync_write_beside_shutdown.json}
   - {spec: EXPLORE-lost-data-rare, cell: outages-ext4, verdict: fail, flaky: true, reason: ci/findings/outages/ext4_sync_write_beside_shutdown.json}
   - {spec: EXPLORE-lost-data-rare, cell: outages-btrfs, verdict: fail, flaky: true, reason: ci/findings/outages/btrfs_older_data_under_unlinked_name.c}
   # GlusterFS
@@ -87,9 +87,12 @@ known:
   - {spec: "EXPLORE-0[23]", where: {mount-type: nfs}, signature: a lock that does not exclude, flaky: true, reason: ci/confirm read_lock_not_reported}
   - {spec: EXPLORE-wrong-data-direct-mmap-truncate, where: {mount-type: nfs4}, verdict: fail, flaky: true, reason: ci/confirm stale_after_direct_write}
   # CephFS on Linux 6.1: a read by the size that the client has cached. Its negative count looks like any errno.
-  - {spec: "COLL-*", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
-  - {spec: "MPIIO-*", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
-  - {spec: "HINT-*", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
+  - {spec: "COLL-0[1-9]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
+  - {spec: "COLL-1[012569]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
+  - {spec: "COLL-2[1579]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
+  - {spec: "MPIIO-0[1-46]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
+  - {spec: "HINT-0[124]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
+  - {spec: "HINT-10", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
   - {spec: "CONS-3[01]", where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
   - {spec: STRIPE-08, where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
   - {spec: STRIPE-14, where: {mount-type: ceph}, verdict: fail, flaky: true, reason: ci/confirm short_after_both_close short_first_read negative_count}
